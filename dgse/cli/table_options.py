@@ -1,0 +1,51 @@
+"""The options of every command that reads a table."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+_COLUMN_OPTIONS: dict[str, dict[str, Any]] = {
+    "--target": {"metavar": "COL", "help": "Class column, by name or 0-based position.  [default: the last]"},
+    "--groups": {"metavar": "COL", "help": "Column whose equal values stay in one fold; not a feature."},
+    "--drop": {"metavar": "COL", "multiple": True, "help": "Column to leave out. Repeatable."},
+    "--categorical": {"metavar": "COL", "multiple": True, "help": "Column to read as text. Repeatable."},
+}
+_FORMAT_OPTIONS: dict[str, dict[str, Any]] = {
+    "--sep": {"metavar": "CHAR", "help": "Field separator: a character, 'tab' or 'space'."},
+    "--decimal": {"type": click.Choice([".", ","]), "help": "Decimal mark."},
+    "--header/--no-header": {"default": None, "help": "Whether the first row names the columns."},
+    "--skip-rows": {"type": click.IntRange(min=0), "metavar": "N", "help": "Lines above the table."},
+    "--missing": {
+        "metavar": "TEXT",
+        "multiple": True,
+        "help": "Another mark of a missing value. Repeatable.",
+    },
+    "--encoding": {"metavar": "NAME", "help": "Text encoding, such as cp1252.  [default: utf-8]"},
+    "--sheet": {"metavar": "NAME", "help": "Sheet of a workbook, by name or 0-based position."},
+}
+
+
+def format_options(command: _Command) -> _Command:
+    """Add the options that say how a file is written."""
+    return _with_options(command, _FORMAT_OPTIONS)
+
+
+def table_options(command: _Command) -> _Command:
+    """Add the options that give columns their roles, and those that say how a file is written."""
+    return _with_options(command, _COLUMN_OPTIONS | _FORMAT_OPTIONS)
+
+
+def pop_read_options(params: dict[str, Any]) -> dict[str, Any]:
+    """Remove the table options from a command's parameters; return those given, for `read_table`."""
+    names = [flag.split("/")[0][2:].replace("-", "_") for flag in _COLUMN_OPTIONS | _FORMAT_OPTIONS]
+    values = {name: params.pop(name, None) for name in names}
+    return {name: value for name, value in values.items() if value not in (None, ())}
+
+
+def _with_options(command: _Command, options: dict[str, dict[str, Any]]) -> _Command:
+    for flag, settings in reversed(options.items()):
+        command = click.option(flag, **settings)(command)
+    return command

@@ -1,0 +1,7 @@
+"""Tables: reading them from files or the catalog, and encoding them for a classifier."""
+
+from dgse.data.encoding import TableEncoder
+from dgse.data.read import read_table
+from dgse.data.table import Table
+
+__all__ = ["Table", "TableEncoder", "read_table"]

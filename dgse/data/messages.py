@@ -1,0 +1,18 @@
+"""Phrases that the messages about tables share."""
+
+from collections.abc import Iterable
+
+
+def option(name: str, value: object) -> str:
+    """Spell a `read_table` option for both the command line and Python."""
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{'' if value else 'no-'}{flag} ({name}={value})"
+    typed = value if str(value).replace("-", "").replace("_", "").isalnum() else repr(value)
+    return f"--{flag} {typed} ({name}={value!r})"
+
+
+def listed(values: Iterable[object], limit: int = 8) -> str:
+    """Quote the first few values and count the rest."""
+    shown = [repr(str(value)[:60]) for value in values]
+    return ", ".join(shown[:limit]) + (f" and {len(shown) - limit} more" if len(shown) > limit else "")
