@@ -1,0 +1,190 @@
+"""Partitioning Around Medoids, compiled, on a symmetric distance matrix.
+
+BUILD and SWAP are Kaufman and Rousseeuw's. Pricing the removal of all k medoids in one pass over a
+candidate's distances, and taking each improving swap at once, are Schubert and Rousseeuw's FasterPAM.
+"""
+
+import heapq
+import math
+
+import numpy as np
+from numba import njit
+
+_SUMS = {"reassoc"}
+
+# A swap must lower the total deviation by more than this share, which rounding cannot.
+MIN_IMPROVEMENT = 1e-13
+
+
+@njit(nogil=True, cache=True)
+def build(distances: np.ndarray, k: int) -> np.ndarray:
+    """Choose k medoids greedily, each lowering the total deviation most.
+
+    A point's gain only shrinks as medoids are added, so a stale gain is an upper bound and only the
+    top of the heap needs pricing again. Ties fall as they do in scikit-learn-extra.
+    """
+    n = len(distances)
+    medoids = np.empty(k, np.int64)
+    totals = np.empty(n)
+    for point in range(n):
+        totals[point] = _total(distances[point])
+    medoids[0] = np.argmin(totals)
+    nearest = distances[medoids[0]].copy()
+    heap = [(-np.inf, -point, 0) for point in range(n) if point != medoids[0]]
+    heapq.heapify(heap)
+    for slot in range(1, k):
+        while heap[0][2] != slot:
+            point = -heap[0][1]
+            heapq.heapreplace(heap, (-_gain(distances[point], nearest), -point, slot))
+        medoids[slot] = -heapq.heappop(heap)[1]
+        row = distances[medoids[slot]]
+        for point in range(n):
+            nearest[point] = min(nearest[point], row[point])
+    return medoids
+
+
+@njit(nogil=True, cache=True, fastmath=_SUMS)
+def _total(row: np.ndarray) -> float:
+    total = 0.0
+    for point in range(len(row)):
+        total += row[point]
+    return total
+
+
+@njit(nogil=True, cache=True, fastmath=_SUMS)
+def _gain(row: np.ndarray, nearest: np.ndarray) -> float:
+    gain = 0.0
+    for point in range(len(row)):
+        saving = np.float64(nearest[point]) - np.float64(row[point])
+        gain += saving if saving > 0 else 0.0
+    return gain
+
+
+@njit(nogil=True, cache=True)
+def swap(distances: np.ndarray, start: np.ndarray, eager: bool) -> np.ndarray:
+    """Exchange medoids for other points until no single exchange lowers the total deviation.
+
+    Eager, it takes each improving swap as it is found (FasterPAM). Otherwise it takes the best of all
+    swaps each time (textbook PAM).
+    """
+    n, k = len(distances), len(start)
+    medoids = start.copy()
+    is_medoid = np.zeros(n, np.bool_)
+    # For each point, the slots in `medoids` of its nearest and second-nearest, and the distances to them.
+    slots = np.full((2, n), -1, np.int64)
+    gaps = np.full((2, n), np.inf, distances.dtype)
+    for slot in range(k):
+        is_medoid[medoids[slot]] = True
+        row = distances[medoids[slot]]
+        for point in range(n):
+            _offer(slots, gaps, point, slot, row[point])
+    fallback, removal, change = np.empty(n, distances.dtype), np.empty(k), np.empty(k)
+    total = _price_removals(slots, gaps, fallback, removal)
+
+    candidate, unvisited = 0, n
+    best_change, best_slot, best_point = 0.0, -1, -1
+    while unvisited and total > 0:
+        if not is_medoid[candidate]:
+            slot, price = _price_swap(distances[candidate], slots[0], gaps[0], fallback, removal, change)
+            if price < best_change:
+                best_change, best_slot, best_point = price, slot, candidate
+        candidate = candidate + 1 if candidate + 1 < n else 0
+        unvisited -= 1
+        if best_slot >= 0 and (eager or not unvisited):
+            if _total_after(distances[best_point], best_slot, slots, gaps) < total * (1 - MIN_IMPROVEMENT):
+                is_medoid[medoids[best_slot]], is_medoid[best_point] = False, True
+                medoids[best_slot] = best_point
+                _reassign(distances, medoids, best_slot, slots, gaps)
+                total = _price_removals(slots, gaps, fallback, removal)
+                unvisited = n
+            best_change, best_slot = 0.0, -1
+    return medoids
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _offer(slots: np.ndarray, gaps: np.ndarray, point: int, slot: int, distance: float) -> None:
+    """Record a medoid as a point's nearest or second-nearest, if it is."""
+    if distance < gaps[1, point]:
+        if distance < gaps[0, point]:
+            slots[1, point], gaps[1, point] = slots[0, point], gaps[0, point]
+            slots[0, point], gaps[0, point] = slot, distance
+        else:
+            slots[1, point], gaps[1, point] = slot, distance
+
+
+@njit(nogil=True, cache=True)
+def _reassign(
+    distances: np.ndarray, medoids: np.ndarray, changed: int, slots: np.ndarray, gaps: np.ndarray
+) -> None:
+    row = distances[medoids[changed]]
+    for point in range(len(row)):
+        if slots[0, point] == changed or slots[1, point] == changed:
+            gaps[0, point] = gaps[1, point] = np.inf
+            for slot in range(len(medoids)):
+                _offer(slots, gaps, point, slot, distances[medoids[slot], point])
+        else:
+            _offer(slots, gaps, point, changed, row[point])
+
+
+@njit(nogil=True, cache=True)
+def _price_removals(slots: np.ndarray, gaps: np.ndarray, fallback: np.ndarray, removal: np.ndarray) -> float:
+    """Fill in each point's cost without its medoid and each medoid's cost of removal; return the total."""
+    total = 0.0
+    for point in range(len(fallback)):
+        total += gaps[0, point]
+    # No improving swap leaves a point farther than the whole total from its medoid. Capping there keeps
+    # a remote second medoid (or none, for k = 1) from drowning the small terms in rounding.
+    cap = math.ldexp(1.0, math.frexp(total)[1])
+    removal[:] = 0
+    for point in range(len(fallback)):
+        fallback[point] = min(gaps[1, point], cap)
+        removal[slots[0, point]] += np.float64(fallback[point]) - np.float64(gaps[0, point])
+    return total
+
+
+@njit(nogil=True, cache=True)
+def _price_swap(
+    row: np.ndarray,
+    owner: np.ndarray,
+    nearest: np.ndarray,
+    fallback: np.ndarray,
+    removal: np.ndarray,
+    change: np.ndarray,
+) -> tuple[int, float]:
+    """The best medoid to give up for the point with distances `row`, and the change in the total."""
+    for slot in range(len(change)):
+        change[slot] = removal[slot]
+    shared = 0.0
+    for point in range(len(row)):
+        if row[point] < fallback[point]:
+            distance, current = np.float64(row[point]), np.float64(nearest[point])
+            shared += min(distance - current, 0.0)
+            change[owner[point]] += max(distance, current) - fallback[point]
+    best = 0
+    for slot in range(1, len(change)):
+        if change[slot] < change[best]:
+            best = slot
+    return best, change[best] + shared
+
+
+@njit(nogil=True, cache=True)
+def _total_after(row: np.ndarray, removed: int, slots: np.ndarray, gaps: np.ndarray) -> float:
+    """The total after a swap, summed as `_price_removals` sums it, so that the search cannot cycle."""
+    total = 0.0
+    for point in range(len(row)):
+        total += min(row[point], gaps[1 if slots[0, point] == removed else 0, point])
+    return total
+
+
+@njit(nogil=True, cache=True)
+def assign(distances: np.ndarray, medoids: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each point's nearest medoid (a medoid's is itself, even among duplicates) and the total deviation."""
+    labels = np.zeros(len(distances), np.int64)
+    nearest = np.full(len(distances), np.inf)
+    for slot in range(len(medoids)):
+        row = distances[medoids[slot]]
+        for point in range(len(row)):
+            if row[point] < nearest[point]:
+                labels[point], nearest[point] = slot, row[point]
+        labels[medoids[slot]] = slot
+    return labels, _total(nearest)
