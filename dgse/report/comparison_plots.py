@@ -1,0 +1,173 @@
+"""Plots that compare methods across datasets."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dgse.report.canvas import add_legend, axes_or_new, label, method_style, tidy
+from dgse.report.classes import choose
+from dgse.report.comparisons import Comparison, outcomes_for
+from dgse.report.scores import variable
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+PAPER_METHODS = ("subclass_equidistant", "pam")
+
+
+def plot_gain(
+    results: xr.Dataset, method: str | None = None, *, metric: str = "accuracy", ax: Axes | None = None
+) -> Axes:
+    """Plot one method's gain over each rival, on datasets ordered from most classes to fewest.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep. A feature sweep is averaged over k.
+    method : str, optional
+        By default "subclass_equidistant" or "pam", else the method with the best mean rank.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+        A positive gain is better for every metric.
+    ax : matplotlib.axes.Axes, optional
+        By default, the axes of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from dgse.sweep import sweep_ensembles
+    >>> wine = {"wine": load_wine(return_X_y=True)}
+    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> plot_gain(results, "single").get_title()
+    'Gain of single over each rival'
+    """
+    comparison = Comparison(results, metric)
+    if len(comparison.methods) < 2:
+        raise ValueError("A gain needs two methods, and these results have one.")
+    name = str(choose(results, "method_name", method or gain_subject(comparison), "method"))
+    ax = axes_or_new(ax, gain_width(comparison) + 2, 4.2)
+    lines = draw_gain(ax, comparison, name)
+    add_legend(ax, list(lines.values()), [label(rival) for rival in lines])
+    ax.set_title(f"Gain of {label(name)} over each rival")
+    return ax
+
+
+def gain_subject(comparison: Comparison) -> str:
+    ranked = list(comparison.friedman.mean_ranks.index)
+    return next(iter([name for name in PAPER_METHODS if name in ranked] + ranked + comparison.methods))
+
+
+def gain_width(comparison: Comparison) -> float:
+    return float(np.clip(0.7 * len(comparison.means), 6, 12))
+
+
+def draw_gain(ax: Axes, comparison: Comparison, method: str) -> dict[str, Line2D]:
+    metric = comparison.metric
+    n_classes = variable(comparison.results, "n_classes", "dataset").to_series()
+    n_classes = n_classes.sort_values(ascending=False, kind="stable")
+    means = comparison.means.loc[n_classes.index]
+    places = np.arange(len(means))
+    rivals = [rival for rival in comparison.methods if rival != method]
+    lines = {}
+    for rival, offset in zip(rivals, np.linspace(-0.42, 0.42, len(rivals) + 2)[1:-1], strict=True):
+        gains = (metric.sign * metric.scale * (means[method] - means[rival])).to_numpy()
+        style = method_style(comparison.methods.index(rival))
+        ax.vlines(places + offset, 0, gains, color=style["color"], linewidth=1.5)
+        [lines[rival]] = ax.plot(places + offset, gains, linestyle="none", markersize=4.5, **style)
+    ax.axhline(0, color="black", linewidth=0.8)
+    names = [f"{label(name)} ({count})" for name, count in n_classes.items()]
+    ax.set_xticks(places, names, rotation=30, ha="right", rotation_mode="anchor")
+    ax.set(xlim=(-0.6, len(means) - 0.4), xlabel="Dataset (classes)")
+    ax.set_ylabel(f"Gain in {metric.title}" + " (points)" * metric.is_share)
+    tidy(ax)
+    return lines
+
+
+def plot_critical_difference(
+    results: xr.Dataset, *, metric: str = "accuracy", ax: Axes | None = None
+) -> Axes:
+    """Plot the methods' mean ranks, with a bar joining those that do not differ significantly.
+
+    The bars come from :func:`wilcoxon_tests`, so the diagram agrees with the verdict.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep. A feature sweep is averaged over k.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    ax : matplotlib.axes.Axes, optional
+        By default, the axes of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from dgse.sweep import sweep_ensembles
+    >>> wine = {"wine": load_wine(return_X_y=True)}
+    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> plot_critical_difference(results).get_xlabel()
+    'Mean rank (1 is best)'
+    """
+    comparison = Comparison(results, metric)
+    if len(comparison.friedman.mean_ranks) < 2:
+        raise ValueError("Ranks need two methods with full results on the same dataset.")
+    ax = axes_or_new(ax, 8, ranks_height(comparison) + 0.5)
+    draw_ranks(ax, comparison)
+    return ax
+
+
+def tied_runs(comparison: Comparison) -> list[tuple[int, int]]:
+    """Find the longest runs of neighbours in rank, as first and last place, in which no pair differs."""
+    ranked = list(comparison.friedman.mean_ranks.index)
+    outcomes = [outcomes_for(method, comparison.wilcoxon) for method in ranked]
+    runs: list[tuple[int, int]] = []
+    for first in range(len(ranked)):
+        last = first
+        while last + 1 < len(ranked) and all(
+            outcomes[last + 1][rival] == "tie" for rival in ranked[first : last + 1]
+        ):
+            last += 1
+        if last > first and (not runs or last > runs[-1][1]):
+            runs.append((first, last))
+    return runs
+
+
+def ranks_height(comparison: Comparison) -> float:
+    return 0.5 + 0.14 * len(tied_runs(comparison)) + 0.15 * len(comparison.friedman.mean_ranks)
+
+
+def draw_ranks(ax: Axes, comparison: Comparison) -> None:
+    ranks, runs = comparison.friedman.mean_ranks, tied_runs(comparison)
+    n_methods = len(ranks)
+    n_left, margin = (n_methods + 1) // 2, 0.04 * (n_methods - 1)
+    below_bars = 0.5 * len(runs) + 0.9
+    for place, (method, rank) in enumerate(ranks.items()):
+        is_left = place < n_left
+        edge = 1 - margin if is_left else n_methods + margin
+        depth = below_bars + (place if is_left else n_methods - 1 - place)
+        colour = method_style(comparison.methods.index(method))["color"]
+        ax.plot([rank, rank, edge], [0, depth, depth], color=colour, linewidth=1.4, clip_on=False)
+        text = f"{label(method)} ({rank:.2f})"
+        ax.text(edge, depth, f"  {text}  ", ha="right" if is_left else "left", va="center")
+    for level, (first, last) in enumerate(runs):
+        span = [ranks.iloc[first] - margin / 4, ranks.iloc[last] + margin / 4]
+        ax.plot(span, [0.5 * (level + 1)] * 2, color="black", linewidth=3.5, clip_on=False)
+    ax.set(
+        xlim=(1, n_methods), ylim=(below_bars + n_left - 0.5, 0), yticks=[], xlabel="Mean rank (1 is best)"
+    )
+    ax.set_xticks(range(1, n_methods + 1, 1 + n_methods // 20))
+    ax.xaxis.tick_top()
+    ax.xaxis.set_label_position("top")
+    ax.spines[["left", "right", "bottom"]].set_visible(False)

@@ -1,0 +1,145 @@
+"""A dataset's scores against ensemble size, and against the number of features."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from dgse.report.canvas import add_legend, axes_or_new, label, method_style, tidy
+from dgse.report.classes import choose
+from dgse.report.conclusions import ALL_FEATURES
+from dgse.report.scores import Metric, find_metric, is_feature_sweep, mean_where, variable
+from dgse.report.text import sentence_case
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+MOST_MARKERS = 12
+
+
+def plot_size_curves(
+    results: xr.Dataset, dataset: str | None = None, *, metric: str = "accuracy", ax: Axes | None = None
+) -> Axes:
+    """Plot each method's mean score against the number of members.
+
+    A method with one size, such as a single classifier, is a dotted level line.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of an ensemble sweep.
+    dataset : str, optional
+        Needed if there are several.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    ax : matplotlib.axes.Axes, optional
+        By default, the axes of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from dgse.sweep import sweep_ensembles
+    >>> wine = {"wine": load_wine(return_X_y=True)}
+    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> plot_size_curves(results).get_xlabel()
+    'Ensemble size'
+    """
+    if is_feature_sweep(results):
+        raise ValueError("A feature sweep has no ensemble sizes. Use plot_k_curves.")
+    return _plot(results, dataset, find_metric(metric), ax)
+
+
+def plot_k_curves(
+    results: xr.Dataset, dataset: str | None = None, *, metric: str = "accuracy", ax: Axes | None = None
+) -> Axes:
+    """Plot each selector's mean score against k, with the method "all" as a dotted level line.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a feature sweep.
+    dataset : str, optional
+        Needed if there are several.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    ax : matplotlib.axes.Axes, optional
+        By default, the axes of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from dgse.sweep import sweep_features
+    >>> results = sweep_features({"wine": load_wine(return_X_y=True)}, [2, 4], ["anova", "all"], cv=3)
+    >>> plot_k_curves(results).get_xlabel()
+    'Features selected (k)'
+    """
+    if not is_feature_sweep(results):
+        raise ValueError("An ensemble sweep has no k. Use plot_size_curves.")
+    return _plot(results, dataset, find_metric(metric), ax)
+
+
+def _plot(results: xr.Dataset, dataset: str | None, metric: Metric, ax: Axes | None) -> Axes:
+    name = choose(results, "dataset", dataset, "dataset")
+    curves = read_curves(results, name, metric)
+    ax = axes_or_new(ax, 7.5, 4)
+    lines = draw_curves(ax, curves, metric)
+    notes = [" (no result)" * bool(curves[method].isna().all()) for method in curves]
+    add_legend(ax, lines, [label(method) + note for method, note in zip(curves, notes, strict=True)])
+    ax.set_title(label(name))
+    return ax
+
+
+def read_curves(results: xr.Dataset, dataset: object, metric: Metric) -> pd.DataFrame:
+    """Mean scores by size or k (rows) and method; NaN unless every fold has one."""
+    along, name = (
+        ("k", metric.name) if is_feature_sweep(results) else ("ensemble_size", f"{metric.name}_by_size")
+    )
+    dims = ("dataset", along, "method_name", "fold")
+    scores = variable(results, name, *dims).sel(dataset=dataset)
+    status = variable(results, "status", "dataset", "method_name", "fold").sel(dataset=dataset)
+    done, applies = (
+        mask.broadcast_like(scores).transpose(*dims[1:]).values
+        for mask in (status == "done", status != "skipped")
+    )
+    means = mean_where(np.where(done & np.isfinite(scores.values), scores.values, np.nan), applies)
+    return pd.DataFrame(means, scores.indexes[along], scores.indexes["method_name"]).sort_index()
+
+
+def draw_curves(ax: Axes, curves: pd.DataFrame, metric: Metric) -> list[Line2D]:
+    from matplotlib.ticker import MaxNLocator
+
+    along_k = curves.index.name == "k"
+    lines = []
+    for position, method in enumerate(curves):
+        curve, style = metric.scale * curves[method].dropna(), method_style(position)
+        is_level = len(curve) > 0 and (method == ALL_FEATURES if along_k else len(curve) == 1)
+        if is_level:
+            ax.axhline(curve.iloc[0], color=style["color"], linestyle=":")
+        every = -(-len(curve) // MOST_MARKERS) or 1
+        lines += ax.plot(
+            curve.index,
+            curve.to_numpy(),
+            linestyle=":" if is_level else "-",
+            linewidth=1.4,
+            markersize=4,
+            markevery=every,
+            **style,
+        )
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.set(
+        xlabel="Features selected (k)" if along_k else "Ensemble size", ylabel=sentence_case(metric.heading)
+    )
+    tidy(ax)
+    return lines

@@ -1,0 +1,191 @@
+"""A sweep's scores and tests as DataFrames, and its verdict as text."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from dgse.report.comparisons import PAIR, Comparison, FriedmanResult
+from dgse.report.conclusions import reach_verdict
+from dgse.report.tables import numeric_scores
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def score_table(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFrame:
+    """Tabulate each method's mean score, deviation, size and fit time.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep, or a slice of it.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by ``dataset``, ``k`` (feature sweeps) and ``method_name``. ``mean``, ``std`` (the sample
+        deviation), ``n_members`` and ``fit_seconds`` are taken over folds, and are NaN unless all are done.
+        ``n_folds``, ``n_done`` and ``status`` say why.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from dgse.sweep import sweep_ensembles
+    >>> wine = {"wine": load_wine(return_X_y=True)}
+    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> float(score_table(results).loc[("wine", "single"), "n_members"])
+    1.0
+    """
+    return numeric_scores(Comparison(results, metric))
+
+
+def corrected_t_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFrame:
+    """Test every pair of methods within each dataset, with the corrected resampled t-test.
+
+    A feature sweep is averaged over k; pass ``results.sel(k=50)`` to test at one k.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep, or a slice of it.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by ``dataset``, ``method_name`` and ``rival``, each pair once. ``difference`` is the method's
+        mean minus the rival's. ``t`` and ``p_value`` are two-sided, and ``p_holm`` is corrected for the pairs
+        of that dataset. ``outcome`` is "win", "tie" or "loss" at the 5% level, or "untested" if a fold is
+        missing or there is only one.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from dgse.sweep import sweep_ensembles
+    >>> wine = {"wine": load_wine(return_X_y=True)}
+    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> corrected_t_tests(results).loc[("wine", "single", "subclass_distance"), "outcome"]
+    'tie'
+    """
+    return Comparison(results, metric).t_tests
+
+
+def win_tie_loss(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFrame:
+    """Count the outcomes of :func:`corrected_t_tests` over the datasets.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep, or a slice of it.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``wins``, ``ties``, ``losses`` and ``untested``, indexed by ``method_name`` and ``rival`` both ways round.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from dgse.sweep import sweep_ensembles
+    >>> wine = {"wine": load_wine(return_X_y=True)}
+    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> win_tie_loss(results).loc["single", "subclass_distance"].to_dict()
+    {'wins': 0, 'ties': 1, 'losses': 0, 'untested': 0}
+    """
+    return Comparison(results, metric).records
+
+
+def wilcoxon_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFrame:
+    """Test every pair of methods across datasets, with Wilcoxon's exact signed-rank test on their means.
+
+    It covers the same datasets and methods as :func:`friedman_test`.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep, or a slice of it.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by ``method_name`` and ``rival``, each pair once: ``n_datasets``, the mean ``difference``, the
+        ``statistic`` (the smaller rank sum), the two-sided ``p_value``, ``p_holm`` (corrected for all pairs)
+        and the ``outcome``: "win", "tie" or "loss" at the 5% level.
+
+    Examples
+    --------
+    One dataset proves nothing:
+
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from dgse.sweep import sweep_ensembles
+    >>> wine = {"wine": load_wine(return_X_y=True)}
+    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> wilcoxon_tests(results)["p_holm"].tolist()
+    [1.0]
+    """
+    return Comparison(results, metric).wilcoxon.set_index(PAIR)
+
+
+def friedman_test(results: xr.Dataset, *, metric: str = "accuracy") -> FriedmanResult:
+    """Rank the methods on each dataset, and test whether their mean ranks differ.
+
+    Ranks need a table without gaps. If folds failed or are pending, the datasets or methods concerned are
+    left out, whichever keeps more comparisons.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep, or a slice of it.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+
+    Returns
+    -------
+    FriedmanResult
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from dgse.sweep import sweep_ensembles
+    >>> wine = {"wine": load_wine(return_X_y=True)}
+    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> friedman_test(results).datasets
+    ('wine',)
+    """
+    return Comparison(results, metric).friedman
+
+
+def verdict(results: xr.Dataset, *, metric: str = "accuracy") -> str:
+    """Say in plain words which method is better, or why the results cannot tell.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep, or a slice of it.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+
+    Returns
+    -------
+    str
+        One paragraph a line.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from dgse.sweep import sweep_ensembles
+    >>> wine = {"wine": load_wine(return_X_y=True)}
+    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> "One dataset is too few" in verdict(results)
+    True
+    """
+    return "\n".join(reach_verdict(Comparison(results, metric)).paragraphs())

@@ -1,0 +1,120 @@
+"""The summary that a sweep prints."""
+
+from __future__ import annotations
+
+import shutil
+import textwrap
+import unicodedata
+from typing import TYPE_CHECKING
+
+from dgse.report import tables
+from dgse.report.comparisons import Comparison
+from dgse.report.conclusions import reach_verdict
+from dgse.report.text import counted, printable
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MARKS = {"best": "*", "worse": "<", "": " "}
+LEGEND = {"best": "* best mean in its row", "worse": "< significantly worse than the best"}
+WIDTH_WITHOUT_TERMINAL = 132
+PROSE_WIDTH = 100
+FAILURES_SHOWN = 3
+GAP = "  "
+
+
+def summary(results: xr.Dataset, *, metric: str = "accuracy") -> str:
+    """Return the table of scores and the verdict, as plain text.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep, or a slice of it. It may be incomplete.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+
+    Returns
+    -------
+    str
+        A table too wide for the terminal is continued below itself.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from dgse.sweep import sweep_ensembles
+    >>> wine = {"wine": load_wine(return_X_y=True)}
+    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> print(summary(results))  # doctest: +ELLIPSIS
+    Accuracy (%), mean ± standard deviation over 3 folds
+    ...
+    """
+    comparison = Comparison(results, metric)
+    width = shutil.get_terminal_size((WIDTH_WITHOUT_TERMINAL, 0)).columns
+    paragraphs = [_wrap(text, width) for text in reach_verdict(comparison).paragraphs()]
+    prose = "\n\n".join(paragraphs).replace("\n\n- ", "\n- ")
+    parts = [*_score_table(comparison, width), _failures(comparison, width), prose]
+    return "\n\n".join(part for part in parts if part)
+
+
+def _wrap(text: str, width: int) -> str:
+    indent = "  " if text.startswith("- ") else ""
+    return textwrap.fill(
+        text,
+        min(width, PROSE_WIDTH),
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _score_table(comparison: Comparison, width: int) -> list[str]:
+    texts, marks = tables.score_texts(comparison), tables.score_marks(comparison)
+    if texts.empty:
+        return []
+    footer = tables.overall_texts(comparison) | tables.average_cost_texts(comparison)
+    keys = texts.index.to_frame().map(printable)
+    stubs = [_column("dataset", list(keys["dataset"]), list(footer), left=True)]
+    if "k" in keys:
+        stubs.append(_column("k", list(keys["k"]), [""] * len(footer)))
+    columns = [
+        _column(
+            printable(method) + " ",
+            [text + MARKS[mark] for text, mark in zip(texts[method], marks[method], strict=True)],
+            [line[position] + " " for line in footer.values()],
+        )
+        for position, method in enumerate(comparison.methods)
+    ]
+    blocks = [[*stubs, columns[0]]]
+    for column in columns[1:]:
+        if sum(_width(each[0] + GAP) for each in blocks[-1]) + _width(column[0]) > width:
+            blocks.append([*stubs])
+        blocks[-1].append(column)
+    printed = ["\n".join(GAP.join(line).rstrip() for line in zip(*block, strict=True)) for block in blocks]
+    legend = "   ".join(text for mark, text in LEGEND.items() if (marks == mark).any(axis=None))
+    return [tables.score_caption(comparison), *printed, legend]
+
+
+def _column(heading: str, body: list[str], footer: list[str], *, left: bool = False) -> list[str]:
+    width = max(map(_width, [heading, *body, *footer]))
+    lines = [heading, "-" * width, *body, "-" * width, *footer]
+    padding = [" " * (width - _width(line)) for line in lines]
+    return [line + pad if left else pad + line for line, pad in zip(lines, padding, strict=True)]
+
+
+def _width(text: str) -> int:
+    """Count terminal columns: two for a wide character, none for an accent."""
+    return sum(
+        1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char)
+    )
+
+
+def _failures(comparison: Comparison, width: int) -> str:
+    failed = tables.failures(comparison.results, comparison.by_row)
+    lines = [
+        f"{printable(method)} failed on {counted(folds, 'fold')} of {printable(dataset)}: "
+        + printable(" ".join(error.split()))[:300]
+        for dataset, method, error, folds in failed.head(FAILURES_SHOWN).itertuples(index=False)
+    ]
+    if len(failed) > FAILURES_SHOWN:
+        lines.append(f"The report lists {counted(len(failed) - FAILURES_SHOWN, 'more failure')}.")
+    return "\n".join(_wrap(line, width) for line in lines)

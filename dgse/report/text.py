@@ -1,0 +1,39 @@
+"""Put names and numbers into words."""
+
+from __future__ import annotations
+
+import math
+import unicodedata
+from collections.abc import Iterable
+
+
+def printable(value: object) -> str:
+    """Spell out line breaks, terminal codes and direction overrides, so a name stays one line of text."""
+    return "".join(
+        char
+        if char.isprintable() or char in "\u200c\u200d" or unicodedata.category(char) == "Zs"
+        else char.encode("unicode_escape").decode()
+        for char in str(value)
+    )
+
+
+def listing(names: Iterable[object], limit: int = 8) -> str:
+    """Join names as 'a, b and c', counting those past the limit."""
+    words = [printable(name) for name in names]
+    if len(words) > limit:
+        words[limit - 1 :] = [f"{len(words) - limit + 1} more"]
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def p_text(p_value: float) -> str:
+    if math.isnan(p_value):
+        return ""
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
