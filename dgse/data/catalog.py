@@ -1,0 +1,165 @@
+"""Datasets by name: the papers', scikit-learn's bundled ones and OpenML's."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dgse.data.read import read_table
+from dgse.data.table import Table
+
+
+class _PaperDataset(NamedTuple):
+    shape: tuple[int, int, int]  # rows, features, classes
+    openml_ids: tuple[int, ...] = ()
+
+
+_PAPER_DATASETS = {
+    "abalone": _PaperDataset((4177, 8, 3), (1557,)),
+    "cleafs": _PaperDataset((4758, 64, 8)),
+    "cmc": _PaperDataset((1473, 9, 3), (23,)),
+    "derm": _PaperDataset((358, 34, 6), (35,)),
+    "ecoli": _PaperDataset((336, 7, 8), (39,)),
+    "glass": _PaperDataset((214, 9, 6), (41,)),
+    "har": _PaperDataset((10299, 561, 6), (1478,)),
+    "mfeat": _PaperDataset((2000, 649, 10), (12, 14, 16, 18, 40979, 22)),
+    "mfeat-fou": _PaperDataset((2000, 76, 10), (14,)),
+    "mfeat-pix": _PaperDataset((2000, 240, 10), (40979,)),
+    "pendigits": _PaperDataset((10992, 16, 10), (32,)),
+    "sat": _PaperDataset((6435, 36, 6), (294,)),
+    "semeion": _PaperDataset((1593, 256, 10), (1501,)),
+    "vowel": _PaperDataset((528, 10, 11), (307,)),
+    "vowel-990": _PaperDataset((990, 10, 11), (307,)),
+    "waveforms": _PaperDataset((5000, 40, 3), (60,)),
+    "wine": _PaperDataset((178, 13, 3)),
+    "yeast": _PaperDataset((1484, 8, 10), (181,)),
+}
+_BUNDLED = ("breast_cancer", "digits", "iris", "wine")
+_OPENML_PREFIX = "openml:"
+
+CATALOG_NAMES = tuple(sorted({*_PAPER_DATASETS, *_BUNDLED}))
+
+
+def is_catalog_name(name: str) -> bool:
+    """Whether `name` is for `load_dataset`, as opposed to a file's path."""
+    return name in CATALOG_NAMES or name.startswith(_OPENML_PREFIX)
+
+
+def load_dataset(name: str, *, data_dir: str | os.PathLike[str] | None = None) -> Table:
+    """Load a dataset by name.
+
+    A file ``NAME.csv.gz`` or ``NAME.csv`` in the data folder comes first, then the copy bundled with
+    scikit-learn, then a download from OpenML, which scikit-learn caches.
+
+    Parameters
+    ----------
+    name : str
+        One of the papers' datasets, such as "glass" or "har"; "iris", "wine", "digits" or
+        "breast_cancer", which need no network; or "openml:ID".
+    data_dir : str or path, default=None
+        The data folder. By default, the one named by the environment variable ``DGSE_DATA_DIR``, if any.
+
+    Returns
+    -------
+    table : Table
+        The dataset, with its class labels as strings.
+
+    Raises
+    ------
+    ValueError
+        If the name is unknown.
+    OSError
+        If the data folder does not exist, or the dataset is neither there nor downloadable.
+
+    Examples
+    --------
+    >>> from dgse.data import load_dataset
+    >>> iris = load_dataset("iris")
+    >>> iris.X.shape, iris.y[0]
+    ((150, 4), 'setosa')
+    """
+    if not is_catalog_name(name):
+        raise ValueError(f"Unknown dataset {name!r}. Choose from {', '.join(CATALOG_NAMES)} or openml:ID.")
+    folder = _data_folder(data_dir)
+    if name.startswith(_OPENML_PREFIX):
+        return _load_by_openml_id(name)
+
+    files = [folder / f"{name}{suffix}" for suffix in (".csv.gz", ".csv")] if folder else []
+    file = next((file for file in files if file.is_file()), None)
+    if file:
+        table = read_table(file)
+    elif name in _BUNDLED:
+        table = _load_bundled(name)
+    else:
+        table = _download(name, folder)
+    if name in _PAPER_DATASETS:
+        _warn_of_other_shape(table, _PAPER_DATASETS[name].shape, origin=file or f"OpenML's {name}")
+    return table
+
+
+def _data_folder(data_dir: str | os.PathLike[str] | None) -> Path | None:
+    given = data_dir or os.environ.get("DGSE_DATA_DIR")
+    if not given:
+        return None
+    folder = Path(given).expanduser()
+    described = f"The data folder {folder}" + ("" if data_dir else " (from DGSE_DATA_DIR)")
+    if not folder.exists():
+        raise FileNotFoundError(f"{described} does not exist.")
+    if not folder.is_dir():
+        raise NotADirectoryError(f"{described} is a file, not a folder.")
+    return folder
+
+
+def _load_bundled(name: str) -> Table:
+    from sklearn import datasets
+
+    bundled = getattr(datasets, f"load_{name}")(as_frame=True)
+    # Wine's cultivars are 1 to 3 in the published file.
+    labels = ["1", "2", "3"] if name == "wine" else [str(label) for label in bundled.target_names]
+    return Table(name, bundled.data, np.array(labels, dtype=object)[bundled.target], target="class")
+
+
+def _load_by_openml_id(name: str) -> Table:
+    from dgse.data.openml import fetch_table
+
+    data_id = name.removeprefix(_OPENML_PREFIX)
+    if not data_id.isdecimal():
+        raise ValueError(f"{name!r} is not an OpenML id. Give the dataset's number, as in openml:61.")
+    try:
+        return fetch_table(int(data_id), name)
+    except OSError as error:
+        raise OSError(
+            f"Could not download {name} from OpenML ({error}). To work offline, download its ARFF file "
+            "elsewhere and give the file's path."
+        ) from error
+
+
+def _download(name: str, folder: Path | None) -> Table:
+    from dgse.data.openml import fetch_paper_table
+
+    how_to_supply = (
+        f"put {name}.csv or {name}.csv.gz (a header row, the class last) in "
+        f"{folder or 'a folder, and name it with --data-dir, data_dir= or DGSE_DATA_DIR'}."
+    )
+    data_ids = _PAPER_DATASETS[name].openml_ids
+    if not data_ids:
+        raise FileNotFoundError(f"{name} has no public copy. If you have the data, {how_to_supply}")
+    try:
+        return fetch_paper_table(data_ids, name)
+    except OSError as error:
+        raise OSError(
+            f"Could not download {name} from OpenML ({error}). To work offline, {how_to_supply}"
+        ) from error
+
+
+def _warn_of_other_shape(table: Table, expected: tuple[int, int, int], origin: str | Path) -> None:
+    found = (*table.X.shape, len(set(table.y)))
+    if found != expected:
+        shape = "{} rows, {} features and {} classes".format
+        warnings.warn(
+            f"{origin} has {shape(*found)}, but the published {table.name} has {shape(*expected)}, so "
+            "results on the two are not comparable.",
+            stacklevel=3,
+        )

@@ -1,0 +1,88 @@
+"""Datasets from OpenML, fetched and cached by scikit-learn."""
+
+import socket
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.client import HTTPException
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.datasets import fetch_openml
+
+from dgse.data.table import Table
+
+_TIMEOUT_SECONDS = 10
+_MFEAT_VIEWS = ("fac", "fou", "kar", "mor", "pix", "zer")
+_VOWEL_TRAINING_ROWS = 528
+
+
+def fetch_table(data_id: int, name: str) -> Table:
+    """An OpenML dataset as it is, with its default target as the class."""
+    try:
+        with _failing_promptly():
+            dataset = fetch_openml(data_id=data_id, as_frame="auto")
+    except HTTPException as error:
+        raise OSError(f"the download broke off: {error!r}") from error
+    if len(dataset.target_names) != 1:
+        raise ValueError(
+            f"OpenML dataset {data_id} declares {len(dataset.target_names)} target columns, and dgse needs "
+            "exactly one. Download its ARFF file, give the file's path and name the target."
+        )
+    X, y = dataset.data, pd.Series(dataset.target)
+    if sparse.issparse(X):
+        X = pd.DataFrame(X.toarray(), columns=dataset.feature_names)
+    if y.isna().any():
+        raise ValueError(f"OpenML dataset {data_id} has no class label in {y.isna().sum()} of its rows.")
+    if pd.api.types.is_float_dtype(y):
+        if (y % 1 != 0).any():
+            raise ValueError(f"The target of OpenML dataset {data_id} is a measurement, not a class label.")
+        y = y.astype(np.int64)
+    return Table(name, X, y.astype(str).to_numpy(dtype=object), target=dataset.target_names[0])
+
+
+def fetch_paper_table(data_ids: tuple[int, ...], name: str) -> Table:
+    """One of the papers' datasets, in the shape the paper uses."""
+    parts = [fetch_table(data_id, name) for data_id in data_ids]
+    X, y = parts[0].X, parts[0].y
+    if name == "mfeat":
+        X = _join_views(parts)
+    elif name == "abalone":
+        sex = X.columns[0]
+        X = X.assign(**{sex: X[sex].astype(str).replace({"M": "1", "F": "2", "I": "3"})})
+    elif name == "derm":
+        complete = X.notna().all(axis=1).to_numpy()
+        X, y = X[complete], y[complete]
+    elif name in ("vowel", "vowel-990"):
+        rows = slice(_VOWEL_TRAINING_ROWS if name == "vowel" else None)
+        X, y = X.select_dtypes("number")[rows], y[rows]  # the speaker and their sex are not features
+    # The papers take nominal codes as numbers.
+    return Table(name, X.astype(np.float64).reset_index(drop=True), y, target=parts[0].target)
+
+
+def _join_views(views: list[Table]) -> pd.DataFrame:
+    classes = [pd.factorize(view.y)[0] for view in views]  # the views may spell their labels differently
+    if not all(np.array_equal(classes[0], other) for other in classes):
+        raise ValueError(
+            "OpenML's six mfeat tables disagree on the rows' labels, so they cannot be joined. "
+            "Supply mfeat.csv in a data folder instead."
+        )
+    renamed = [
+        view.X.set_axis([f"{prefix}_{number + 1}" for number in range(view.X.shape[1])], axis=1)
+        for prefix, view in zip(_MFEAT_VIEWS, views, strict=True)
+    ]
+    return pd.concat(renamed, axis=1)
+
+
+@contextmanager
+def _failing_promptly() -> Iterator[None]:
+    """fetch_openml takes no timeout, so a firewall that drops packets would stall it for minutes."""
+    previous = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(previous or _TIMEOUT_SECONDS)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "A network error occurred")
+            yield
+    finally:
+        socket.setdefaulttimeout(previous)
