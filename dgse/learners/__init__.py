@@ -1,0 +1,5 @@
+"""Base learners: the compiled perceptron, and others by name."""
+
+from dgse.learners.mlp import TanhMLPClassifier
+
+__all__ = ["TanhMLPClassifier"]

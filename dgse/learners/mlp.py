@@ -1,0 +1,295 @@
+"""The paper's base learner: a perceptron with one hidden layer of tanh units."""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from dgse.learners.kernel import entry
+from dgse.learners.kernel.products import PANEL
+from dgse.learners.scaling import Scaling
+
+_FLOATS = (np.float64, np.float32)
+# Per unit of row weight. It already flattens the network, and more could overflow float32.
+_STRONGEST_PENALTY = 1e6
+
+
+class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
+    """A small, fast neural network: one hidden layer of tanh units, trained by L-BFGS.
+
+    It minimises the same loss as scikit-learn's ``MLPClassifier(activation="tanh", solver="lbfgs")``, in
+    compiled float32 code on one thread. Each feature's training range is first mapped to [-1, 1], so no
+    scaler is needed in front.
+
+    Parameters
+    ----------
+    hidden_units : int, default=10
+        Width of the hidden layer.
+    alpha : float, default=0.1
+        Strength of the L2 penalty. As in ``MLPClassifier``, it is divided by the number of rows, or by
+        the sum of their weights.
+    max_iter : int, default=100
+        Most L-BFGS iterations. Stopping here is normal, and gives no warning.
+    tol : float, default=1e-4
+        Training stops earlier once no component of the gradient is larger than this.
+    random_state : int, RandomState or None, default=None
+        Seeds the initial weights. An integer makes fits repeat bit for bit.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class labels.
+    coefs_ : list of two ndarrays
+        Weights of shapes (n_features, hidden_units) and (hidden_units, n_outputs), for scaled features.
+        Two classes share one logistic output; more have one softmax output each.
+    intercepts_ : list of two ndarrays
+        Of shapes (hidden_units,) and (n_outputs,).
+    scaling_ : object
+        Each feature's ``centre`` and ``half_range``.
+    loss_ : float
+        The final training loss, penalty included.
+    n_iter_ : int
+        Iterations run.
+    n_features_in_ : int
+        Number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they were all strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from dgse import TanhMLPClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = TanhMLPClassifier(random_state=0).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        hidden_units: int = 10,
+        *,
+        alpha: float = 0.1,
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden_units = hidden_units
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> TanhMLPClassifier:
+        """Train the network.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Dense, finite numbers.
+        y : array-like of shape (n_samples,)
+            Labels of at least two classes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A row of weight ``w`` counts as ``w`` copies of it.
+
+        Returns
+        -------
+        self : TanhMLPClassifier
+        """
+        check_mlp_parameters(self)
+        table, labels = validate_data(self, X, y, dtype=_FLOATS)
+        check_classification_targets(labels)
+        classes, targets = np.unique(labels, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError(f"Training needs at least two classes, but y has one class: {classes[0]}.")
+        weights = None if sample_weight is None else _check_weights(sample_weight, len(table))
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+
+        self.classes_ = classes
+        self.scaling_ = Scaling.of(table if weights is None else table[weights > 0])
+        self._train(self.scaling_.apply(table), None, None, targets, weights, int(seed))
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Estimate the probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            Columns are in the order of ``classes_``.
+        """
+        check_is_fitted(self, "coefs_")
+        return predict_scaled(self, self.scaling_.apply(validate_data(self, X, dtype=_FLOATS, reset=False)))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict the most probable class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _train(
+        self,
+        scaled: np.ndarray,
+        rows: np.ndarray | None,
+        features: np.ndarray | None,
+        targets: np.ndarray,
+        weights: np.ndarray | None,
+        seed: int,
+    ) -> None:
+        rows, features = _positions(rows, scaled.shape[0]), _positions(features, scaled.shape[1])
+        if len(targets) != len(rows):
+            raise ValueError(f"There are {len(targets)} targets for {len(rows)} rows.")
+        penalty = float(self.alpha)
+        if weights is None:
+            weights = np.ones(len(rows))
+        else:
+            counted = weights > 0
+            rows, targets, weights = rows[counted], targets[counted], weights[counted].astype(np.float64)
+            # Only the ratio of weights to penalty matters; this brings both within float32's range.
+            heaviest = float(weights.max())
+            weights, penalty = weights / heaviest, penalty / heaviest
+
+        n_hidden, n_classes = int(self.hidden_units), len(self.classes_)
+        generator = np.random.default_rng(seed)
+        first, first_view = _blank_layer(len(features), n_hidden)
+        second, second_view = _blank_output_layer(n_hidden, n_classes)
+        for view in first_view, second_view:
+            bound = math.sqrt(6 / (view.shape[0] - 1 + view.shape[1]))  # Glorot and Bengio's
+            view[:] = generator.uniform(-bound, bound, view.shape)
+
+        self.loss_, self.n_iter_ = entry.train.load()(
+            *(first, second, n_hidden, n_classes),
+            *(np.ascontiguousarray(scaled), rows, features),
+            targets.astype(np.uintp),
+            weights,
+            min(penalty, _STRONGEST_PENALTY * weights.sum()),
+            int(self.max_iter),
+            float(self.tol),
+        )
+        self.coefs_ = [first_view[1:].copy(), second_view[1:].copy()]
+        self.intercepts_ = [first_view[0].copy(), second_view[0].copy()]
+
+
+def check_mlp_parameters(template: TanhMLPClassifier) -> None:
+    """Raise ValueError if a hyperparameter is out of range."""
+    for name in "hidden_units", "max_iter":
+        value = getattr(template, name)
+        if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) < 2**31:
+            raise ValueError(f"{name} must be a whole number from 1 to 2**31 - 1, not {value!r}.")
+    for name in "alpha", "tol":
+        value = getattr(template, name)
+        if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+            raise ValueError(f"{name} must be a finite number, 0 or more, not {value!r}.")
+
+
+def fit_scaled(
+    template: TanhMLPClassifier,
+    scaling: Scaling,
+    scaled: np.ndarray,
+    *,
+    rows: np.ndarray | None,
+    features: np.ndarray | None,
+    targets: np.ndarray,
+    classes: np.ndarray,
+    sample_weight: np.ndarray | None,
+    seed: int,
+) -> TanhMLPClassifier:
+    """Fit a copy of a checked ``template`` on part of ``scaled = scaling.apply(X)``, with no validation.
+
+    ``rows`` and ``features`` index ``scaled``; None takes all. ``targets`` (positions in ``classes``) and
+    ``sample_weight`` have an entry for each chosen row. The result predicts from raw ``X[:, features]``.
+    """
+    model = TanhMLPClassifier(
+        template.hidden_units,
+        alpha=template.alpha,
+        max_iter=template.max_iter,
+        tol=template.tol,
+        random_state=seed,
+    )
+    model.classes_ = classes
+    model.scaling_ = scaling if features is None else scaling.select(features)
+    model.n_features_in_ = len(model.scaling_.centre)
+    model._train(scaled, rows, features, targets, sample_weight, seed)
+    return model
+
+
+def predict_scaled(
+    model: TanhMLPClassifier,
+    scaled: np.ndarray,
+    *,
+    rows: np.ndarray | None = None,
+    features: np.ndarray | None = None,
+) -> np.ndarray:
+    """Class probabilities for part of a table that has been scaled as the model's training table was."""
+    rows, features = _positions(rows, scaled.shape[0]), _positions(features, scaled.shape[1])
+    (n_features, n_hidden), n_classes = model.coefs_[0].shape, len(model.classes_)
+    if len(features) != n_features:
+        raise ValueError(f"The network has {n_features} inputs, but {len(features)} features were chosen.")
+    first, first_view = _blank_layer(n_features, n_hidden)
+    second, second_view = _blank_output_layer(n_hidden, n_classes)
+    first_view[0], second_view[0] = model.intercepts_
+    first_view[1:], second_view[1:] = model.coefs_
+    probabilities = np.empty((len(rows), n_classes))
+    entry.predict.load()(
+        first, second, n_hidden, n_classes, np.ascontiguousarray(scaled), rows, features, probabilities
+    )
+    return probabilities
+
+
+def warm_up() -> None:
+    """Compile the kernels or load them from the cache, so that the first fit's time is its own."""
+    entry.train.load()
+    entry.predict.load()
+
+
+def _check_weights(sample_weight: ArrayLike, n_rows: int) -> np.ndarray:
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
+    if weights.min() < 0:
+        raise ValueError("sample_weight must not be negative.")
+    if weights.max() == 0:
+        raise ValueError("Every sample_weight is zero: at least one must be positive.")
+    return weights
+
+
+def _positions(chosen: np.ndarray | None, length: int) -> np.ndarray:
+    """Indices that are certain to be in range, as the kernels do not check them."""
+    everything = np.arange(length, dtype=np.uintp)
+    return everything if chosen is None else everything[chosen]
+
+
+def _blank_layer(n_inputs: int, n_units: int) -> tuple[np.ndarray, np.ndarray]:
+    """A layer padded for the kernels, and the view of it that holds the intercepts and then the weights."""
+    height = 1 + n_inputs
+    layer = np.zeros((height + height % 2, n_units + -n_units % PANEL), dtype=np.float32)
+    return layer, layer[:height, :n_units]
+
+
+def _blank_output_layer(n_hidden: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    layer, view = _blank_layer(n_hidden, n_classes)
+    return layer, view[:, 1:] if n_classes == 2 else view
