@@ -1,0 +1,95 @@
+"""Combine members' votes into class probabilities, one member at a time."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+# "hamming" and "likelihood" multiply the members' probabilities. "majority" decides as "hamming" does but
+# averages them, which is what suits members that all answer the same question.
+Rule = Literal["hamming", "likelihood", "majority"]
+
+# One member that is sure and wrong must not veto a class.
+MIN_PROBABILITY = 1e-6
+# Sums that are equal but for rounding count as tied.
+TIE_TOLERANCE = 1e-12
+
+
+class Ballot(NamedTuple):
+    """What one member says about some rows."""
+
+    column: np.ndarray  # (n_classes,) the member's code column
+    weight: float
+    symbols: np.ndarray  # (n_symbols,) the column's distinct non-zero symbols, sorted
+    votes: np.ndarray  # (n_rows,) positions in `symbols`
+    probabilities: np.ndarray  # (n_symbols, n_rows)
+
+
+class Tally:
+    """Running sums over ballots. After s ballots it decodes as the ensemble of the first s members."""
+
+    def __init__(self, n_classes: int, n_rows: int, rule: Rule) -> None:
+        self.rule = rule
+        self.n_members = 0
+        self._mismatches = np.zeros((n_classes, n_rows))
+        self._support = np.zeros((n_classes, n_rows))
+        self._columns_of_class = np.zeros(n_classes)
+        self._pairs_separated = 0
+
+    def add(self, ballot: Ballot) -> None:
+        classes = np.flatnonzero(ballot.column)
+        positions = np.searchsorted(ballot.symbols, ballot.column[classes])
+        if self.rule == "majority":
+            support = ballot.weight * ballot.probabilities.astype(np.float64)
+        else:
+            support = np.log(np.maximum(ballot.probabilities, MIN_PROBABILITY, dtype=np.float64))
+        self._support[classes] += support[positions]
+        if self.rule != "likelihood":
+            self._mismatches[classes] += ballot.weight * (ballot.votes != positions[:, None])
+        self._columns_of_class[classes] += 1
+        self._pairs_separated += len(classes) ** 2 - int((np.bincount(positions) ** 2).sum())
+        self.n_members += 1
+
+    def distances(self) -> np.ndarray:
+        """The paper's weighted Hamming distance to each codeword, of shape (n_classes, n_rows)."""
+        return self._per_column(self._mismatches, unseen=np.inf)
+
+    def probabilities(self) -> np.ndarray:
+        """Probabilities of shape (n_rows, n_classes), whose argmax is the decoded class."""
+        soft = self._soft_scores()
+        contenders = soft
+        if self.rule != "likelihood":
+            distances = self.distances()
+            contenders = np.where(distances <= distances.min(axis=0) + TIE_TOLERANCE, soft, -1)
+        winners = (contenders >= contenders.max(axis=0) - TIE_TOLERANCE).argmax(axis=0)
+        return _put_first(np.ascontiguousarray(soft.T), winners)
+
+    def _soft_scores(self) -> np.ndarray:
+        if self.rule == "majority":
+            scores = self._support
+        else:
+            # Columns that separate the same two classes repeat one piece of evidence: count it once.
+            n_classes = len(self._columns_of_class)
+            columns_per_pair = self._pairs_separated / (n_classes * (n_classes - 1))
+            sharpness = self._columns_of_class.mean() / columns_per_pair
+            log_scores = self._per_column(self._support, unseen=-np.inf) * sharpness
+            scores = np.exp(log_scores - log_scores.max(axis=0))
+        # Python's sum adds in class order; NumPy's picks an order that depends on the number of rows.
+        return scores / sum(scores)
+
+    def _per_column(self, sums: np.ndarray, unseen: float) -> np.ndarray:
+        means = sums / np.maximum(self._columns_of_class, 1)[:, None]
+        means[self._columns_of_class == 0] = unseen
+        return means
+
+
+def _put_first(probabilities: np.ndarray, winners: np.ndarray) -> np.ndarray:
+    """Where the vote overrules the probabilities, level the winner with those above it, a hair ahead."""
+    rows = np.flatnonzero(probabilities.argmax(axis=1) != winners)
+    disputed = probabilities[rows]
+    winner = (np.arange(len(rows)), winners[rows])
+    levelled = disputed >= disputed[winner][:, None]
+    level = (disputed * levelled).sum(axis=1) / levelled.sum(axis=1)
+    disputed = np.where(levelled, level[:, None], disputed)
+    disputed[winner] *= 1 + 1e-6  # large enough to survive a cast to float32
+    probabilities[rows] = disputed / disputed.sum(axis=1, keepdims=True)
+    return probabilities

@@ -1,0 +1,214 @@
+"""The fit and the vote that all ensembles share."""
+
+from collections import deque
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state, gen_even_slices, get_tags
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from dgse.codes.decoding import Rule, Tally
+from dgse.codes.validation import MAX_MEMBERS
+from dgse.ensembles.inputs import Inputs, TrainingSet, check_features, is_compiled
+from dgse.ensembles.learner import check_learner, extract_class_weights
+from dgse.ensembles.member import FittedMember, cast_ballot
+from dgse.ensembles.plan import Common, Plan, identity_column
+from dgse.learners import TanhMLPClassifier
+from dgse.learners.scaling import Scaling
+
+# Members differ in cost, so each job gets several smaller shares.
+SHARES_PER_JOB = 4
+
+
+class BaseEnsemble(ClassifierMixin, BaseEstimator):
+    """An ensemble supplies `_plan`; training, voting and validation happen here."""
+
+    estimator: Any
+    n_jobs: int | None
+    random_state: Any
+    _scaling: Scaling | None
+    classes_: np.ndarray
+    estimators_: list[Any]
+    weights_: np.ndarray
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the members.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            Anything that the base learner accepts.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Non-negative weights.
+
+        Returns
+        -------
+        self
+        """
+        training = prepare_training(self, X, y, sample_weight)
+        plan = plan_members(self, training)
+        n_jobs = 1 if plan.sequential else effective_n_jobs(self.n_jobs)
+        if n_jobs == 1:
+            members = train_members(plan, training, range(plan.size))
+        else:
+            shares = Parallel(n_jobs, prefer="threads" if is_compiled(plan.common.learner) else None)(
+                delayed(train_members)(plan, training, range(plan.size)[share])
+                for share in gen_even_slices(plan.size, n_jobs * SHARES_PER_JOB)
+            )
+            members = [member for share in shares for member in share]
+        adopt_members(self, plan, training, members)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the class of each row: the argmax of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Combine the members' probabilities.
+
+        Where the vote picks another class than the probabilities would, that class is raised to first
+        place, so the argmax is always the prediction.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
+        return deque(self._tallies(X), maxlen=1).pop().probabilities()
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """Yield the predictions of the first 1, 2, ... members.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+
+        Yields
+        ------
+        ndarray of shape (n_samples,)
+        """
+        for probabilities in self.staged_predict_proba(X):
+            yield self.classes_[probabilities.argmax(axis=1)]
+
+    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+        """Yield the probabilities of the first 1, 2, ... members.
+
+        A class that no member has been trained on yet has probability 0.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+
+        Yields
+        ------
+        ndarray of shape (n_samples, n_classes)
+        """
+        for tally in self._tallies(X):
+            yield tally.probabilities()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        learner = self._learner()
+        if hasattr(learner, "__sklearn_tags__") and not isinstance(learner, type):
+            accepted = get_tags(learner).input_tags
+            tags.input_tags.sparse = accepted.sparse
+            tags.input_tags.allow_nan = accepted.allow_nan
+        return tags
+
+    def _learner(self) -> Any:
+        return TanhMLPClassifier() if self.estimator is None else self.estimator
+
+    def _plan(self, common: Common, training: TrainingSet) -> Plan:
+        raise NotImplementedError
+
+    def _describe(self, plan: Any, members: list[FittedMember]) -> None:
+        """Set the fitted attributes that are particular to the method."""
+
+    def _rule(self) -> Rule:
+        return "majority"
+
+    def _member(self, index: int) -> FittedMember:
+        column = identity_column(len(self.classes_))
+        return FittedMember(self.estimators_[index], column, weight=self.weights_[index])
+
+    def _tallies(self, X: Any) -> Iterator[Tally]:
+        check_is_fitted(self, "estimators_")
+        if not hasattr(X, "columns"):
+            X = check_features(X, numeric=False)  # so that a wrong shape is not reported as a wrong width
+        validate_data(self, X, reset=False, skip_check_array=True)
+        inputs = Inputs.for_prediction(X, self._scaling)
+        tally = Tally(len(self.classes_), inputs.n_rows, self._rule())
+        for index in range(len(self.estimators_)):
+            tally.add(cast_ballot(self._member(index), inputs))
+            yield tally
+
+
+# `fit` in four steps, so that a cluster can run the third one elsewhere.
+
+
+def prepare_training(ensemble: BaseEnsemble, X: Any, y: Any, sample_weight: Any = None) -> TrainingSet:
+    learner = ensemble._learner()
+    check_learner(learner)
+    validate_data(ensemble, X, y, skip_check_array=True)
+    return TrainingSet.of(X, y, learner, sample_weight)
+
+
+def plan_members(ensemble: BaseEnsemble, training: TrainingSet) -> Plan:
+    learner, class_weights = extract_class_weights(ensemble._learner(), training.classes, training.targets)
+    seed = int(check_random_state(ensemble.random_state).randint(2**31 - 1))
+    return ensemble._plan(Common(learner, seed, class_weights), training)
+
+
+def train_members(plan: Plan, training: TrainingSet, indices: range) -> list[FittedMember]:
+    return list(plan.train(training, indices))
+
+
+def adopt_members(
+    ensemble: BaseEnsemble, plan: Plan, training: TrainingSet, members: list[FittedMember]
+) -> None:
+    ensemble.classes_ = training.classes
+    ensemble.estimators_ = [member.estimator for member in members]
+    ensemble.weights_ = np.array([member.weight for member in members])
+    ensemble._scaling = training.inputs.scaling
+    ensemble._describe(plan, members)
+
+
+def learner_of(ensemble: BaseEnsemble) -> Any:
+    return ensemble._learner()
+
+
+def splits_into_members(estimator: Any) -> bool:
+    """Whether the four steps do what this estimator's own `fit` and `predict` would."""
+    return isinstance(estimator, BaseEnsemble) and all(
+        getattr(type(estimator), name) is getattr(BaseEnsemble, name)
+        for name in ("fit", "predict", "predict_proba")
+    )
+
+
+def check_n_estimators(n_estimators: Any) -> int:
+    if not isinstance(n_estimators, Integral) or not 1 <= int(n_estimators) <= MAX_MEMBERS:
+        raise ValueError(
+            f"n_estimators must be an integer of at least 1 and at most {MAX_MEMBERS:,}, got {n_estimators!r}."
+        )
+    return int(n_estimators)

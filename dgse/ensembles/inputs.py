@@ -1,0 +1,99 @@
+"""Rows validated, and scaled for the compiled learner, once for all of an ensemble's members."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from dgse.learners import TanhMLPClassifier
+from dgse.learners.scaling import Scaling
+
+
+def is_compiled(learner: Any) -> bool:
+    # A subclass may override `fit`, so it takes the general path.
+    return type(learner) is TanhMLPClassifier
+
+
+def take(X: Any, rows: np.ndarray | None = None, features: np.ndarray | None = None) -> Any:
+    """Copy rows and columns of a DataFrame, array or sparse matrix; None takes them all."""
+    if rows is None and features is None:
+        return X.copy()  # members share X, and some learners overwrite their input
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[slice(None) if rows is None else rows, slice(None) if features is None else features]
+    if rows is not None:
+        X = X[rows]
+    return X if features is None else X[:, features]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Features as the user gave them and, for the compiled learner only, scaled."""
+
+    X: Any
+    scaling: Scaling | None
+    scaled: Any
+
+    @property
+    def n_rows(self) -> int:
+        return self.X.shape[0]
+
+    @property
+    def n_features(self) -> int:
+        return self.X.shape[1]
+
+    @classmethod
+    def for_training(cls, X: Any, learner: Any) -> Self:
+        X = check_features(X, numeric=is_compiled(learner))
+        return cls._of(X, Scaling.of(X) if is_compiled(learner) else None)
+
+    @classmethod
+    def for_prediction(cls, X: Any, scaling: Scaling | None) -> Self:
+        return cls._of(check_features(X, numeric=scaling is not None), scaling)
+
+    @classmethod
+    def _of(cls, X: Any, scaling: Scaling | None) -> Self:
+        return cls(X, scaling, None if scaling is None else scaling.apply(X))
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Inputs with their labels, as positions in `classes`."""
+
+    inputs: Inputs
+    classes: np.ndarray
+    targets: np.ndarray
+    sample_weight: np.ndarray | None
+
+    @classmethod
+    def of(cls, X: Any, y: Any, learner: Any, sample_weight: Any = None) -> Self:
+        inputs = Inputs.for_training(X, learner)
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(range(inputs.n_rows), y)
+        check_classification_targets(y)
+        targets, classes = pd.factorize(y, sort=True)
+        if len(classes) < 2:
+            raise ValueError(f"y holds only one class, {y[:1].tolist()[0]!r}; at least 2 classes are needed.")
+        weights = None if sample_weight is None else _validate_weights(sample_weight, len(y))
+        return cls(inputs, classes.astype(y.dtype), targets, weights)
+
+
+def check_features(X: Any, *, numeric: bool) -> Any:
+    if numeric:
+        return check_array(X, dtype=[np.float64, np.float32], input_name="X", estimator="TanhMLPClassifier")
+    if isinstance(X, pd.DataFrame):
+        return X
+    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
+
+
+def _validate_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
+    if (weights < 0).any():
+        raise ValueError("sample_weight must not be negative.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row; at least one weight must be positive.")
+    return weights

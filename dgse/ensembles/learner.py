@@ -1,0 +1,78 @@
+"""Adapt any scikit-learn classifier or Pipeline to serve as a member."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import has_fit_parameter
+
+from dgse.ensembles.inputs import is_compiled
+from dgse.learners.mlp import check_mlp_parameters
+
+
+def check_learner(learner: Any) -> None:
+    if isinstance(learner, type) or not hasattr(learner, "__sklearn_tags__") or not is_classifier(learner):
+        raise ValueError(f"estimator must be an instance of a scikit-learn classifier, got {learner!r}.")
+    if get_tags(learner).input_tags.pairwise:
+        raise ValueError("estimator must take features: a precomputed kernel cannot be split among members.")
+    if is_compiled(learner):
+        check_mlp_parameters(learner)
+
+
+def parameters_named(estimator: Any, name: str) -> dict[str, Any]:
+    """The estimator's parameters of this name, at any depth."""
+    return {key: value for key, value in estimator.get_params().items() if key.split("__")[-1] == name}
+
+
+def seeded(learner: Any, seed: int) -> Any:
+    return clone(learner).set_params(**dict.fromkeys(parameters_named(learner, "random_state"), seed))
+
+
+def extract_class_weights(learner: Any, classes: np.ndarray, targets: np.ndarray) -> tuple[Any, Any]:
+    """Return the learner without its `class_weight` dict, and that dict as one weight per class or None.
+
+    The dict's keys are the user's labels, which members never see: they are trained on code symbols.
+    """
+    found = {k: v for k, v in parameters_named(learner, "class_weight").items() if isinstance(v, dict)}
+    if not found:
+        return learner, None
+    weights, *others = found.values()
+    if any(other != weights for other in others):
+        raise ValueError(f"The estimator has different class_weight dicts ({', '.join(found)}); keep one.")
+    return (
+        clone(learner).set_params(**dict.fromkeys(found)),
+        compute_class_weight(weights, classes=classes, y=classes[targets]),
+    )
+
+
+def sample_weight_keyword(learner: Any) -> str:
+    """The `fit` keyword that carries row weights to the classifier."""
+    if isinstance(learner, Pipeline):
+        name, last = learner.steps[-1]
+        return f"{name}__{sample_weight_keyword(last)}"
+    if not has_fit_parameter(learner, "sample_weight"):
+        raise ValueError(
+            f"{type(learner).__name__}.fit takes no sample_weight, so neither sample_weight nor a "
+            "class_weight dict can be applied to it."
+        )
+    return "sample_weight"
+
+
+def soft_scores(learner: Any, X: Any, votes: np.ndarray) -> np.ndarray:
+    """Probabilities over `learner.classes_`, or the nearest thing to them that the learner offers."""
+    certain = np.eye(len(learner.classes_))[votes]
+    if hasattr(learner, "predict_proba"):
+        scores = np.asarray(learner.predict_proba(X))
+    elif hasattr(learner, "decision_function"):
+        margins = np.asarray(learner.decision_function(X))
+        scores = softmax(np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins, axis=1)
+    else:
+        return certain
+    if scores.shape != certain.shape:  # an SVC may give one margin per pair of classes
+        return certain
+    # Naive Bayes gives NaN on features that never vary.
+    return np.where(np.isfinite(scores).all(axis=1, keepdims=True), scores, certain)

@@ -1,0 +1,147 @@
+"""The Generic Subclass Ensemble."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dgse.codes import code_imbalance, shortest_valid_prefix
+from dgse.codes.decoding import Rule
+from dgse.codes.validation import check_code_size
+from dgse.ensembles.base import BaseEnsemble, check_n_estimators
+from dgse.ensembles.coding import build_code
+from dgse.ensembles.inputs import TrainingSet
+from dgse.ensembles.member import FittedMember, Member, fit_member, predict_symbols
+from dgse.ensembles.plan import Common, Plan
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubclassPlan(Plan):
+    code: np.ndarray  # at its own length; longer ensembles repeat it
+    linkage: np.ndarray | None
+
+    def columns(self, count: int) -> np.ndarray:
+        return self.code[:, np.arange(count) % self.code.shape[1]]
+
+    def member(self, index: int, training: TrainingSet) -> Member:
+        return self.on_all_rows(index, training, self.code[:, index % self.code.shape[1]].copy())
+
+    def train(self, training: TrainingSet, indices: range) -> Iterator[FittedMember]:
+        for index in indices:
+            member = self.member(index, training)
+            fitted = fit_member(member, training)
+            yield replace(fitted, weight=_training_accuracy(member, fitted, training))
+
+
+def _training_accuracy(member: Member, fitted: FittedMember, training: TrainingSet) -> float:
+    if not len(member.rows):
+        return 0.0
+    right = (
+        predict_symbols(fitted, training.inputs, member.rows) == member.column[training.targets[member.rows]]
+    )
+    return float(np.average(right, weights=member.row_weights))
+
+
+class SubclassEnsembleClassifier(BaseEnsemble):
+    """Generic Subclass Ensemble: each column of a code matrix trains one member on some of the classes.
+
+    Parameters
+    ----------
+    estimator : classifier or Pipeline, optional
+        The base learner; by default `TanhMLPClassifier`. A ``class_weight`` dict on it is keyed by your
+        labels, and is applied as row weights.
+    coding : str or array-like of shape (n_classes, n_members), default="equidistant"
+        "equidistant", "exhaustive", "distance", "mutual_information", "ovo", "ova" or "random" (see
+        `dgse.codes`), or your own integer matrix, with rows in the order of ``classes_``. A 0 leaves a
+        class out of a column; classes that share any other symbol form one meta-class.
+    block_sizes : sequence of int, optional
+        Classes per column of the equidistant and exhaustive codes. Larger blocks give shorter codes.
+    n_estimators : int, optional
+        Number of members; by default the code's own length. More repeat the code with fresh seeds. Fewer
+        take its first columns, which must still tell every pair of classes apart.
+    decoding : {"hamming", "likelihood"}, default="hamming"
+        "hamming" picks the codeword with the least weighted mismatch per column it takes part in; ties go
+        to the members' probabilities, then to class order. "likelihood" uses the probabilities alone.
+    n_jobs : int, optional
+        Members to train at once, through joblib.
+    random_state : int or RandomState, optional
+        Seeds the members, the random code and the mutual information's sample.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    code_matrix_ : ndarray of shape (n_classes, n_members)
+    estimators_ : list of classifiers
+        Each predicts the symbols of its column.
+    weights_ : ndarray of shape (n_members,)
+        Each member's accuracy on its own training rows.
+    imbalance_ : int
+        The most columns that any pair of classes shares, less the fewest: 0 for an equidistant code.
+    linkage_ : ndarray of shape (n_classes - 1, 4) or None
+        The class dendrogram behind a hierarchical code, in SciPy's format.
+
+    References
+    ----------
+    Bagheri, Gao and Escalera, "Generic Subclass Ensemble: A Novel Approach to Ensemble Classification".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ensemble = SubclassEnsembleClassifier(random_state=0).fit(X, y)
+    >>> ensemble.code_matrix_.tolist()
+    [[0, 1, 1, 1], [1, 0, 2, 2], [2, 2, 0, 3]]
+    >>> ensemble.predict(X[::50]).tolist()
+    [0, 1, 2]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        coding: str | ArrayLike = "equidistant",
+        block_sizes: Sequence[int] | None = None,
+        n_estimators: int | None = None,
+        decoding: str = "hamming",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.coding = coding
+        self.block_sizes = block_sizes
+        self.n_estimators = n_estimators
+        self.decoding = decoding
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _plan(self, common: Common, training: TrainingSet) -> Plan:
+        rule = self._rule()
+        code, linkage = build_code(self.coding, self.block_sizes, training, common.seed)
+        shortest = shortest_valid_prefix(code)
+        size = code.shape[1] if self.n_estimators is None else check_n_estimators(self.n_estimators)
+        if size < shortest:
+            raise ValueError(
+                f"n_estimators={size} is too few: this code needs a minimum of {shortest} members to tell "
+                f"every pair of the {len(code)} classes apart."
+            )
+        check_code_size(len(code), size)
+        return SubclassPlan(
+            common=common, size=size, rule=rule, shortest=shortest, code=code, linkage=linkage
+        )
+
+    def _rule(self) -> Rule:
+        if self.decoding == "hamming":
+            return "hamming"
+        if self.decoding == "likelihood":
+            return "likelihood"
+        raise ValueError(f"decoding must be 'hamming' or 'likelihood', got {self.decoding!r}.")
+
+    def _describe(self, plan: SubclassPlan, members: list[FittedMember]) -> None:
+        self.code_matrix_ = plan.columns(plan.size)
+        self.imbalance_ = code_imbalance(self.code_matrix_)
+        self.linkage_ = plan.linkage
+
+    def _member(self, index: int) -> FittedMember:
+        return FittedMember(self.estimators_[index], self.code_matrix_[:, index], weight=self.weights_[index])

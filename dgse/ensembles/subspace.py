@@ -1,0 +1,94 @@
+"""The random subspace method."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from dgse.ensembles.base import BaseEnsemble, check_n_estimators
+from dgse.ensembles.inputs import TrainingSet
+from dgse.ensembles.member import FittedMember, Member
+from dgse.ensembles.plan import Common, Plan, identity_column
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubspacePlan(Plan):
+    width: int
+
+    def member(self, index: int, training: TrainingSet) -> Member:
+        generator = np.random.default_rng(self.seed_of(index))
+        features = np.sort(generator.choice(training.inputs.n_features, self.width, replace=False))
+        return self.on_all_rows(index, training, identity_column(len(training.classes)), features)
+
+
+class RandomSubspaceClassifier(BaseEnsemble):
+    """Majority vote of members that each see a random subset of the features.
+
+    Parameters
+    ----------
+    estimator : classifier or Pipeline, optional
+        The base learner; by default `TanhMLPClassifier`.
+    n_estimators : int, default=25
+        Number of members.
+    max_features : int or float, default=0.5
+        Features per member: a count, or a fraction (rounded down, but at least one feature).
+    n_jobs : int, optional
+        Members to train at once, through joblib.
+    random_state : int or RandomState, optional
+        Seeds the subsets and the members.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    estimators_ : list of classifiers
+        They predict 1 for ``classes_[0]``, 2 for ``classes_[1]`` and so on.
+    estimators_features_ : list of ndarray
+        The positions of each member's features.
+    weights_ : ndarray of shape (n_estimators,)
+        All 1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> ensemble = RandomSubspaceClassifier(n_estimators=5, random_state=0).fit(X, y)
+    >>> len(ensemble.estimators_features_[0]), X.shape[1]
+    (6, 13)
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 25,
+        *,
+        max_features: float = 0.5,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _plan(self, common: Common, training: TrainingSet) -> Plan:
+        size = check_n_estimators(self.n_estimators)
+        return SubspacePlan(common=common, size=size, width=self._width(training.inputs.n_features))
+
+    def _width(self, n_features: int) -> int:
+        wanted: Any = self.max_features
+        if isinstance(wanted, Integral):
+            if 1 <= int(wanted) <= n_features:
+                return int(wanted)
+        elif isinstance(wanted, Real) and 0 < float(wanted) <= 1:
+            return max(1, int(float(wanted) * n_features))
+        raise ValueError(
+            f"max_features must be a fraction in (0, 1] or a count from 1 to {n_features}, got {wanted!r}."
+        )
+
+    def _describe(self, plan: Plan, members: list[FittedMember]) -> None:
+        self.estimators_features_ = [member.features for member in members]
+
+    def _member(self, index: int) -> FittedMember:
+        return replace(super()._member(index), features=self.estimators_features_[index])
