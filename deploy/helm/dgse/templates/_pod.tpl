@@ -1,0 +1,105 @@
+{{/*
+The parts that all pods share. Each takes a dict of:
+  root       the chart's context
+  component  the pod's role
+  values     that role's values: resources, probes and scheduling
+  claims     optional: a dict of volume name to claim, for "data", "results" and "home"
+*/}}
+
+{{- define "dgse.podMetadata" -}}
+{{- $own := include "dgse.selectorLabels" (list .root .component) | fromYaml -}}
+labels: {{- merge $own (.values.podLabels | default dict) | toYaml | nindent 2 }}
+{{- with .values.podAnnotations }}
+annotations: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- define "dgse.podSpec" -}}
+{{- $claims := .claims | default dict -}}
+automountServiceAccountToken: false
+{{- /* Service links would define variables like DASK_SCHEDULER_PORT, which Dask reads as settings. */}}
+enableServiceLinks: false
+{{- /* As PID 1, a command would ignore any SIGTERM it has no handler for, and reap no orphans. */}}
+shareProcessNamespace: true
+securityContext: {{- toYaml .root.Values.podSecurityContext | nindent 2 }}
+{{- with .root.Values.imagePullSecrets }}
+imagePullSecrets: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- range $key := list "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" }}
+{{- with get $.values $key }}
+{{ dict $key . | toYaml }}
+{{- end }}
+{{- end }}
+volumes:
+  - name: tmp
+    emptyDir: {}
+  {{- if not $claims.home }}
+  - name: home
+    emptyDir: {}
+  {{- end }}
+  {{- range $name, $claim := $claims }}
+  {{- if $claim }}
+  - name: {{ $name }}
+    persistentVolumeClaim:
+      claimName: {{ $claim | quote }}
+      {{- if eq $name "data" }}
+      {{- /* Also stops fsGroup from changing the ownership of the user's files. */}}
+      readOnly: true
+      {{- end }}
+  {{- end }}
+  {{- end }}
+  {{- with .root.Values.tls.existingSecret }}
+  - name: tls
+    secret:
+      secretName: {{ quote . }}
+      defaultMode: 288 # 0440
+  {{- end }}
+{{- end }}
+
+{{/* Ends inside volumeMounts, so that a caller can add to that list. Also takes "env", a list. */}}
+{{- define "dgse.container" -}}
+{{- $values := .root.Values -}}
+{{- $claims := .claims | default dict -}}
+image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default .root.Chart.AppVersion) | quote }}
+imagePullPolicy: {{ $values.image.pullPolicy }}
+securityContext: {{- toYaml $values.securityContext | nindent 2 }}
+{{- range $key := list "resources" "readinessProbe" "livenessProbe" }}
+{{- with get $.values $key }}
+{{ dict $key . | toYaml }}
+{{- end }}
+{{- end }}
+env:
+  - name: DASK_SCHEDULER_ADDRESS
+    value: {{ include "dgse.schedulerAddress" .root | quote }}
+  {{- if $claims.data }}
+  - name: DGSE_DATA_DIR
+    value: /data
+  {{- end }}
+  {{- if $values.tls.existingSecret }}
+  - name: DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION
+    value: "True"
+  - name: DASK_DISTRIBUTED__COMM__TLS__CA_FILE
+    value: /etc/dgse/tls/ca.crt
+  {{- range list "SCHEDULER" "WORKER" "CLIENT" }}
+  - name: DASK_DISTRIBUTED__COMM__TLS__{{ . }}__CERT
+    value: /etc/dgse/tls/tls.crt
+  - name: DASK_DISTRIBUTED__COMM__TLS__{{ . }}__KEY
+    value: /etc/dgse/tls/tls.key
+  {{- end }}
+  {{- end }}
+  {{- with concat (.env | default list) ($values.extraEnv | default list) }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+volumeMounts:
+  - {name: tmp, mountPath: /tmp}
+  - {name: home, mountPath: /home/dgse}
+  {{- if $claims.data }}
+  - {name: data, mountPath: /data, readOnly: true}
+  {{- end }}
+  {{- if $claims.results }}
+  - {name: results, mountPath: /results, readOnly: {{ ne .component "sweep" }}}
+  {{- end }}
+  {{- if $values.tls.existingSecret }}
+  - {name: tls, mountPath: /etc/dgse/tls, readOnly: true}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,63 @@
+{{- $id := list . "worker" }}
+{{- $worker := .Values.worker }}
+{{- $pod := dict "root" . "component" "worker" "values" $worker }}
+{{- $resources := $worker.resources | default dict }}
+{{- $limits := $resources.limits | default dict }}
+{{- $requests := $resources.requests | default dict }}
+{{- $cpu := coalesce $limits.cpu $requests.cpu 1 | toString }}
+{{- $cores := divf (trimSuffix "m" $cpu) (hasSuffix "m" $cpu | ternary 1000 1) }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "dgse.metadata" $id | nindent 2 }}
+spec:
+  {{- if not $worker.autoscaling.enabled }}
+  replicas: {{ int $worker.replicas }}
+  {{- end }}
+  # A rolling update would mix two images in one sweep.
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {{- include "dgse.selectorLabels" $id | nindent 6 }}
+  template:
+    metadata: {{- include "dgse.podMetadata" $pod | nindent 6 }}
+    spec:
+      {{- include "dgse.podSpec" $pod | nindent 6 }}
+      containers:
+        - name: worker
+          command: [dask, worker]
+          args:
+            - {{ include "dgse.schedulerAddress" . | quote }}
+            - --nthreads={{ ceil $cores | int | max 1 }}
+            - {{ printf "--memory-limit=%v" (coalesce $limits.memory $requests.memory "auto") | quote }}
+            - --death-timeout=120
+            # This port still answers /health and /metrics.
+            - --no-dashboard
+            - --dashboard-address=:8790
+          ports:
+            - {name: http, containerPort: 8790}
+          {{- include "dgse.container" $pod | nindent 10 }}
+{{- with $worker.autoscaling }}
+{{- if .enabled }}
+{{- if gt (int .minReplicas) (int .maxReplicas) }}
+{{- fail "worker.autoscaling.minReplicas is above maxReplicas" }}
+{{- end }}
+{{- if not (or $limits.cpu $requests.cpu) }}
+{{- fail "worker.autoscaling needs a CPU request or limit in worker.resources" }}
+{{- end }}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {{- include "dgse.metadata" $id | nindent 2 }}
+spec:
+  scaleTargetRef:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: {{ include "dgse.fullname" $ }}-worker
+  minReplicas: {{ int .minReplicas }}
+  maxReplicas: {{ int .maxReplicas }}
+  metrics:
+    - type: Resource
+      resource:
+        name: cpu
+        target: {type: Utilization, averageUtilization: {{ int .targetCPUUtilizationPercentage }}}
+{{- end }}
+{{- end }}

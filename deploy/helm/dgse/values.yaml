@@ -1,0 +1,184 @@
+# Every pod runs this image. None is published: build and push it first (docs/kubernetes.md).
+image:
+  repository: dgse
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+# For example [{name: my-registry}].
+imagePullSecrets: []
+
+# The prefix of every object's name. Empty means RELEASE-dgse, or RELEASE if that contains "dgse".
+fullnameOverride: ""
+
+# Environment variables for every container, such as Dask settings:
+# [{name: DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL, value: "10 minutes"}]
+extraEnv: []
+
+scheduler:
+  resources:
+    requests: {cpu: 500m, memory: 1Gi}
+    limits: {memory: 2Gi}
+  readinessProbe:
+    httpGet: {path: /health, port: http}
+    periodSeconds: 5
+    timeoutSeconds: 5
+    failureThreshold: 12
+  livenessProbe:
+    httpGet: {path: /health, port: http}
+    periodSeconds: 30
+    timeoutSeconds: 10
+    failureThreshold: 10
+  # These seven go into the pod as they are, here and for worker, sweep and jupyter.
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+
+worker:
+  # Ignored when autoscaling is on.
+  replicas: 2
+  # A worker runs one thread per CPU, rounded up, and Dask keeps it within the memory. Both are
+  # read from the limits, else from the requests. Kubernetes takes a missing request from its limit.
+  resources:
+    limits: {cpu: 1, memory: 2Gi}
+  # Scales on CPU use, so the cluster needs a metrics server.
+  autoscaling:
+    enabled: false
+    minReplicas: 1
+    maxReplicas: 10
+    targetCPUUtilizationPercentage: 70
+  readinessProbe:
+    httpGet: {path: /health, port: http}
+    periodSeconds: 10
+    timeoutSeconds: 10
+    failureThreshold: 6
+  # Patient, because a worker cannot answer while a task holds the interpreter lock.
+  livenessProbe:
+    httpGet: {path: /health, port: http}
+    periodSeconds: 30
+    timeoutSeconds: 10
+    failureThreshold: 10
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+
+# A Job that runs `dgse sweep` on the cluster. Changing it and upgrading starts a new Job, which
+# reuses the finished work in the same folder.
+sweep:
+  enabled: true
+  # Catalog names, or files in the data claim. Empty, with no preset, runs the offline demo.
+  datasets: []
+  # The options of `dgse sweep`. Empty or null leaves an option to the command, or to the preset.
+  preset: ""
+  methods: []
+  learner: ""
+  # A list, or text such as "1-50".
+  sizes: []
+  # Numbers of features to select. Setting it makes this a feature sweep.
+  k: []
+  folds: null
+  repeats: null
+  seed: null
+  # Columns, by name or by position from 0.
+  target: null
+  groups: null
+  drop: []
+  batch: null
+  # Any other key of the command's --config file, such as the file-format options.
+  extraConfig: {}
+  # The folder in the results claim. Give a new sweep a new folder to keep the last one's results.
+  out: sweep
+  # Seconds to wait for the scheduler or for a first worker. Allows for new nodes and image pulls.
+  wait: 600
+  # Retries after failed cells or a lost cluster. Evictions do not count; bad input is not retried.
+  backoffLimit: 3
+  # The Job reads the data and writes the report. The workers train.
+  resources:
+    requests: {cpu: 500m, memory: 1Gi}
+    limits: {memory: 4Gi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+
+data:
+  # A claim that holds your tables. The sweep and JupyterLab mount it read-only at /data.
+  # Workers get their data through Dask.
+  existingClaim: ""
+
+# The sweep's volume, at /results. `helm uninstall` keeps it.
+results:
+  # Use this claim and create none.
+  existingClaim: ""
+  size: 5Gi
+  # Empty means the cluster's default class.
+  storageClass: ""
+  accessModes: [ReadWriteOnce]
+  # A pod that holds the volume for an hour, for `kubectl cp`. Render it on its own when you
+  # need it, as the notes printed by `helm install` show.
+  reader:
+    enabled: false
+
+# JupyterLab with the example notebooks, pointed at the scheduler. Reach it by port-forward.
+jupyter:
+  enabled: false
+  # A Secret with the key "token". Empty generates one, which upgrades keep.
+  existingSecret: ""
+  # A claim for the home folder. Without one, edits are lost with the pod.
+  existingClaim: ""
+  # Mount the results read-only at /results. On several nodes this needs ReadWriteMany.
+  mountResults: false
+  resources:
+    requests: {cpu: 250m, memory: 1Gi}
+    limits: {memory: 4Gi}
+  readinessProbe:
+    httpGet: {path: /api, port: http}
+    periodSeconds: 10
+    timeoutSeconds: 5
+  livenessProbe:
+    httpGet: {path: /api, port: http}
+    periodSeconds: 30
+    timeoutSeconds: 10
+    failureThreshold: 10
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+
+# Whoever reaches the scheduler can run code on it. The policy admits this release's pods, and
+# pods of the same namespace with the label FULLNAME-client: "true".
+networkPolicy:
+  enabled: true
+  # More NetworkPolicy peers that may reach the scheduler, for example
+  # [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: jupyterhub}}}]
+  extraClients: []
+
+tls:
+  # A Secret with ca.crt, tls.crt and tls.key. Naming one turns on mutual TLS for all Dask traffic.
+  existingSecret: ""
+
+# These meet the "restricted" Pod Security Standard.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  fsGroup: 1000
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
