@@ -48,7 +48,12 @@ def check_values(table: Table, place: Callable[[int], str]) -> None:
             f"{_target(table)} has a single class, {str(table.y[0])!r}; at least two are needed. "
             f"If the labels are in another column, name it with {option('target', 'COLUMN')}."
         )
-    for name, column in table.X.items():
+    check_finite(table.X, place)
+
+
+def check_finite(X: pd.DataFrame, place: Callable[[int], str]) -> None:
+    """Refuse infinities, naming the first."""
+    for name, column in X.items():
         if is_float_dtype(column.dtype):
             infinite = np.isinf(column.to_numpy(dtype=float, na_value=np.nan))
             if infinite.any():

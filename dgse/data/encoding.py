@@ -1,6 +1,7 @@
 """Imputation and one-hot encoding, to be fitted inside each training fold."""
 
 from collections import Counter
+from datetime import datetime
 from numbers import Integral
 from typing import Any, Self
 
@@ -38,6 +39,8 @@ def spell(value: Any) -> str:
     """Write a cell as text. A whole number loses the ``.0`` that a gap in its column gave it."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
     return str(value)
 
 

@@ -14,7 +14,7 @@ class Source:
 
     columns: tuple[str, ...]  # Every column, with the target, the groups and those dropped.
     has_header: bool = True
-    decimal: str | None = None  # Only if the file or an option showed it.
+    decimal_comma: bool = False
     missing: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # What the reader inferred, for the user to check.
 

@@ -1,0 +1,222 @@
+"""CSV, TSV and whitespace-separated text. pandas parses; this module tells it how and checks its rows."""
+
+import csv
+import warnings
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dgse.data.formats.base import Cells, OpenTable, Request, open_text
+from dgse.data.formats.layout import Layout, Row, find_layout, usual_width
+from dgse.data.messages import option
+from dgse.data.numerals import GAP_MARKS, decimal_marks_shown, is_ambiguous, is_number, is_word
+
+_SPACES = " "  # Stands for any run of spaces and tabs.
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": _SPACES, "\\s+": _SPACES}
+_HEAD_ROWS, _HEAD_CELLS = 1000, 50_000
+
+
+class _Record(NamedTuple):
+    row: int  # As pandas counts: blank lines too, and a quoted line break not.
+    line: int
+    cells: Row
+
+
+def open_delimited(path: Path, request: Request) -> OpenTable:
+    """Work out the separator and the layout from the first rows."""
+    skip = request.skip_rows or 0
+    with open_text(path, request.encoding) as stream:
+        lines = list(islice(filter(str.strip, islice(stream, skip, None)), 100))
+    if any("\0" in line for line in lines):
+        raise ValueError(
+            "the file holds NUL characters. Remove them or, if it is in another encoding, "
+            f"name that with {option('encoding', 'utf-16-le')}."
+        )
+    sep = _find_separator(lines) if request.sep is None else _SEPARATOR_NAMES.get(request.sep, request.sep)
+    if len(sep) != 1 or not sep.isascii() or sep in '"\r\n':
+        raise ValueError(f"sep must be one ASCII character, 'tab' or 'space', not {sep!r}.")
+    head: list[_Record] = []
+    with open_text(path, request.encoding) as stream:
+        for record in _records(stream, sep, skip):
+            if any(record.cells):
+                head.append(record)
+            if len(head) >= min(_HEAD_ROWS, max(60, _HEAD_CELLS // (len(record.cells) + 1))):
+                break
+    layout = find_layout([record.cells for record in head], request)
+    first, *_ = head = head[layout.start :]
+    reader = _Reader(path, request, sep, layout, first, head[layout.has_header :])
+    for record in reader.head:
+        reader.check_width(record)
+    if not reader.head:
+        raise ValueError("the file has a header but no rows.")
+    return OpenTable(names=layout.names, load=reader.load, has_header=layout.has_header, notes=layout.notes)
+
+
+def _split(lines: Iterable[str], sep: str, *, strict: bool = False) -> Iterator[Row]:
+    if sep == _SPACES:
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    for cells in csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict):
+        yield [cell.strip() for cell in cells]
+
+
+def _records(
+    stream: Iterable[str], sep: str, skip: int, only: Container[int] | None = None
+) -> Iterator[_Record]:
+    """Yield the records after `skip` lines. Passing over those not in `only` is quick."""
+    lines = enumerate(islice(stream, skip, None), skip + 1)
+
+    def further_lines(taken: list[str]) -> Iterator[str]:
+        for _, line in lines:
+            taken.append(line)
+            yield line
+        raise csv.Error("unexpected end of data")
+
+    for row, (number, line) in enumerate(lines):
+        wanted = only is None or row in only
+        if not wanted and '"' not in line:
+            continue
+        taken = [line]
+        try:
+            cells = next(_split(chain([line], further_lines(taken)), sep))
+            if len(taken) > 1:
+                # Two stray quotes would otherwise swallow the rows between them.
+                next(_split(taken, sep, strict=True))
+        except csv.Error as error:
+            raise ValueError(f"line {number} has an unclosed quote or an overlong field ({error}).") from None
+        if wanted:
+            yield _Record(row, number, cells)
+
+
+def _find_separator(lines: list[str]) -> str:
+    """Choose the separator that gives rows of one width and leaves the most numbers whole."""
+    fits: dict[str, tuple[float, float]] = {}
+    for sep in ("\t", ";", ",", "|", _SPACES):
+        try:
+            rows = [row for row in _split(lines, sep) if row]
+        except csv.Error:
+            continue
+        if rows and (width := usual_width(rows)) > 1:
+            regular = sum(len(row) == width for row in rows) / len(rows)
+            digits = sum(len(cell) for row in rows[-10:] for cell in row if is_number(cell))
+            fits[sep] = regular, digits / sum(map(len, lines[-10:]))
+    spaces = fits.pop(_SPACES, None)
+    best = max(fits, key=lambda sep: sum(fits[sep]), default=None)
+    if best is None:
+        return "," if spaces is None else _SPACES
+    # Spaces also occur inside values, so they must be much the better reading.
+    if spaces and spaces[0] >= fits[best][0] and spaces[1] > max(0.3, 2 * fits[best][1]):
+        return _SPACES
+    return best
+
+
+@dataclass
+class _Reader:
+    path: Path
+    request: Request
+    sep: str
+    layout: Layout
+    first: _Record  # The header, or else the first row of data.
+    head: list[_Record]  # The first rows of data.
+
+    @property
+    def skip(self) -> int:
+        return self.head[0].line - 1
+
+    def load(self, as_text: set[int]) -> Cells:
+        samples = {
+            position: {record.cells[i] for record in self.head if i < len(record.cells)}
+            for position, i in enumerate(self.layout.columns)
+            if position not in as_text
+        }
+        numeric = {position: cells for position, cells in samples.items() if not any(map(is_word, cells))}
+        marks = decimal_marks_shown(chain.from_iterable(numeric.values()))
+        decimal = self.request.decimal or (next(iter(marks)) if len(marks) == 1 else None)
+        if decimal is None and (marks or self.sep == ";"):
+            # Leave doubtful numbers as text, to be judged on the whole file.
+            numeric = {
+                i: cells for i, cells in numeric.items() if not marks and not any(map(is_ambiguous, cells))
+            }
+        frame = self._parse({self.layout.columns[position] for position in numeric}, decimal or ".")
+        frame = self._without_blank_rows(frame)
+        rows = frame.index
+        frame = frame.iloc[:, self.layout.columns.start : self.layout.columns.stop].reset_index(drop=True)
+        frame.columns = range(frame.shape[1])
+        return Cells(
+            frame, lambda row: f"line {next(self._reread([rows[row]])).line}", decimal, self.sep == ";"
+        )
+
+    def check_width(self, record: _Record) -> None:
+        cells, columns = record.cells, self.layout.columns
+        expected = len(self.first.cells)
+        if not any(cells):
+            return
+        if len(cells) < columns.stop or any(cells[expected:]):
+            raise ValueError(
+                f"line {record.line} has {len(cells)} field{'s' * (len(cells) > 1)}, but line "
+                f"{self.first.line} has {expected}. Complete or remove the ragged row, and quote values that "
+                f"contain the separator. If the separator is not {self.sep!r} or the table starts lower, use "
+                f"{option('sep', 'CHAR')} or {option('skip_rows', self.first.line)}."
+            )
+        if any(cells[: columns.start]) or any(cells[columns.stop :]):
+            raise ValueError(f"line {record.line} has a value beside the table, in a column without a name.")
+
+    def _reread(self, rows: Iterable[int] | None) -> Iterator[_Record]:
+        with open_text(self.path, self.request.encoding) as stream:
+            yield from _records(stream, self.sep, self.skip, None if rows is None else set(rows))
+
+    def _parse(self, numeric: set[int], decimal: str) -> pd.DataFrame:
+        # A spare column catches long rows, which pandas cuts short where one starts a chunk.
+        width = max(len(record.cells) for record in (self.first, *self.head)) + 1
+        inside = self.layout.columns
+        gaps = [*GAP_MARKS, *map(str.lower, GAP_MARKS)]
+        try:
+            with open_text(self.path, self.request.encoding) as stream, warnings.catch_warnings():
+                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+                for _ in range(self.skip):
+                    stream.readline()
+                frame = pd.read_csv(
+                    stream,
+                    sep=r"\s+" if self.sep == _SPACES else self.sep,
+                    header=None,
+                    names=range(width),
+                    index_col=False,
+                    dtype={i: object for i in inside if i not in numeric},
+                    na_values={i: gaps if i in numeric else [""] for i in range(width)},
+                    keep_default_na=False,
+                    decimal=decimal if decimal != self.sep else ".",
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                )
+        except pd.errors.ParserError as error:
+            for record in self._reread(None):
+                self.check_width(record)
+                if len(record.cells) > width:
+                    raise ValueError(f"line {record.line} has more separators than the rows above.") from None
+            raise ValueError(f"the file cannot be parsed ({str(error).strip()}).") from None
+        unparsed = {i for i in numeric if frame[i].dtype.kind not in "iuf"}
+        return self._parse(numeric - unparsed, decimal) if unparsed else frame
+
+    def _without_blank_rows(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Look again at each row that pandas may have padded, overfilled or merged."""
+        inside = self.layout.columns
+        doubtful = frame[inside[-1]].isna().to_numpy(copy=True)
+        for i, column in frame.items():
+            if i not in inside:
+                doubtful |= column.notna().to_numpy()
+            elif column.dtype == object:
+                odd = [v for v in column.unique() if isinstance(v, str) and ("\n" in v or v.isspace())]
+                if odd:
+                    doubtful |= column.isin(odd).to_numpy()
+        if not doubtful.any():
+            return frame
+        blank = []
+        for record in self._reread(np.flatnonzero(doubtful).tolist()):
+            self.check_width(record)
+            if not any(record.cells):
+                blank.append(record.row)
+        return frame.drop(index=blank) if blank else frame

@@ -1,0 +1,147 @@
+"""Find the table in a file's first rows: where it starts, and whether it has a header."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from dgse.data.formats.base import Request
+from dgse.data.messages import listed, option
+from dgse.data.numerals import is_number, is_word, plain
+
+Row = list[str]
+_MAX_ROWS_ABOVE = 50
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table lies among a file's rows."""
+
+    start: int  # The table's first row, header or not, among the rows given.
+    has_header: bool
+    columns: range  # Leaves out empty columns on either side.
+    names: list[str]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        skipped = (f"skipped {self.start} row{'s' * (self.start > 1)} above the table",) if self.start else ()
+        return skipped if self.has_header else (*skipped, "no header")
+
+
+def usual_width(rows: list[Row]) -> int:
+    """The most common number of cells, the larger on a tie."""
+    return max((count, width) for width, count in Counter(map(len, rows)).items())[1]
+
+
+def find_layout(rows: list[Row], request: Request) -> Layout:
+    """Lay out `rows`: the first rows that are not blank, with their cells stripped."""
+    if not rows:
+        raise ValueError("the file has no rows.")
+    start = 0 if request.skip_rows is not None else _first_table_row(rows, request)
+    rows = rows[start:]
+    has_header = _has_header(rows, request) if request.header is None else request.header
+    first = rows[0]
+    used = [i for i in range(len(first)) if any(i < len(row) and row[i] for row in rows)]
+    columns = range(used[0], used[-1] + 1)
+    if not has_header and request.headerless_widths and len(first) <= max(request.headerless_widths):
+        columns = range(len(first))
+    names = [(first[i] if has_header else "") or f"x{i - columns.start}" for i in columns]
+    return Layout(start, has_header, columns, names)
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _numeric_columns(rows: list[Row]) -> list[int]:
+    width = usual_width(rows) if rows else 0
+    columns = zip(*(row for row in rows[-100:] if len(row) == width), strict=True)
+    return [i for i, cells in enumerate(columns) if sum(map(is_number, cells)) > sum(map(is_word, cells))]
+
+
+def _names_known(row: Row, request: Request) -> bool:
+    known = {name for name in request.known_names if is_word(name)}
+    return 2 * len(known.intersection(row)) > len(known)
+
+
+def _first_table_row(rows: list[Row], request: Request) -> int:
+    """Skip titles and export details, but nothing that could be a row of data."""
+    width = usual_width(rows)
+    numeric = _numeric_columns([row for row in rows if 2 * _filled(row) > width][1:])
+    headers = []
+    for position, row in enumerate(rows[:_MAX_ROWS_ABOVE]):
+        cells = [row[i] for i in numeric if i < len(row)]
+        if len(row) >= width and 2 * sum(map(is_number, cells)) > len(numeric):
+            break
+        if 2 * sum(map(is_word, cells)) > len(numeric) or _names_known(row, request):
+            headers.append(position)
+    if headers and request.header is not False:
+        # Of a header with group names above it or units below, the names are the fullest row.
+        return max(headers, key=lambda i: (len(rows[i]) >= width, _filled(rows[i]), -i))
+    start = 0
+    while start < len(rows) - 1 and _is_title(rows[start:], width, request):
+        start += 1
+    return start
+
+
+def _is_title(rows: list[Row], width: int, request: Request) -> bool:
+    row = rows[0]
+    if row[0].startswith("sep=") or (row[0].startswith("#") and len(row) != width):
+        return True
+    if width == 1 or _filled(row) > 1 or not any(map(is_word, row)):
+        return False
+    # Padded to the table's width, a title could be a row with gaps, unless a header follows.
+    return len(row) == 1 or (request.header is not False and _judge_header(rows[1:]) is True)
+
+
+def _has_header(rows: list[Row], request: Request) -> bool:
+    first = rows[0]
+    if _names_known(first, request) or (len(request.known_names) > 1 and request.known_names <= set(first)):
+        return True
+    verdict = _judge_header(rows)
+    if len(first) in request.headerless_widths and (verdict is None or not _numeric_columns(rows[1:])):
+        return False
+    if verdict is None:
+        raise ValueError(
+            f"cannot tell whether the first row ({listed(first, 5)}) names the columns. "
+            f"Say which with {option('header', True)} or {option('header', False)}."
+        )
+    return verdict
+
+
+def _judge_header(rows: list[Row]) -> bool | None:
+    """Compare the first row with the rest: True for a header, False for data, None if unclear."""
+    first = rows[0]
+    body = [row for row in rows[1:] if row != first]
+    if not body:
+        return not any(map(is_number, first))
+    numeric = {i for i in _numeric_columns(body) if i < len(first)}
+    n_words = sum(is_word(first[i]) for i in numeric)
+    numbers = [first[i] for i in sorted(numeric) if is_number(first[i])]
+    n_recurring = n_novel = 0
+    for i in set(range(len(first))) - numeric:
+        values = [row[i] for row in body if i < len(row)]
+        if first[i] and first[i] in values:
+            n_recurring += 1
+        elif is_word(first[i]) and 3 * len(set(values)) <= len(values):
+            n_novel += 1
+    if not numbers:
+        if n_words or not n_recurring:
+            return True
+        return False if n_recurring > n_novel else None
+    if not n_words and (n_recurring > n_novel or not n_novel):
+        counts_columns = first == [str(i) for i in range(len(first))] and len(first) > 2
+        return None if counts_columns else False
+    if not n_recurring and (_is_series(numbers) or n_words > len(numbers)):
+        return True
+    return None
+
+
+def _is_series(numbers: list[str]) -> bool:
+    """Whether numbers run as column positions, years or wavelengths do."""
+    steps = np.diff(
+        [float(plain(cell, ".") or plain(cell, ",") or "nan") for cell in numbers if "n" not in cell]
+    )
+    if not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    return numbers == ["0", "1"] or len(steps) >= 9 or (len(steps) >= 2 and np.allclose(steps, steps[0]))

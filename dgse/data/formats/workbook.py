@@ -1,0 +1,136 @@
+"""Excel workbooks, through openpyxl."""
+
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dgse.data.encoding import spell
+from dgse.data.formats.base import Cells, OpenTable, Request
+from dgse.data.formats.layout import find_layout
+from dgse.data.messages import listed, option
+from dgse.data.numerals import is_number
+
+
+def open_workbook(path: Path, request: Request) -> OpenTable:
+    """Read the sheet that holds the table, with the values that its formulas last gave."""
+    rows: dict[int, list[Any]] = {}
+    valueless: set[tuple[int, int]] = set()
+    with _workbook(path, data_only=True) as book:
+        sheet = _choose_sheet(book.worksheets, request.sheet)
+        notes = (f"sheet {sheet.title!r}",) if len(book.worksheets) > 1 else ()
+        for number, cells in islice(enumerate(_rows(sheet), 1), request.skip_rows, None):
+            values = [_value(cell) for cell in cells]
+            valueless.update((number, cell.column) for cell in cells if _may_be_uncomputed(cell))
+            while values and values[-1] is None:
+                values.pop()
+            if values:
+                rows[number] = values
+    if valueless:
+        _refuse_uncomputed_formulas(path, sheet.title, valueless)
+    width = max(map(len, rows.values()), default=0)
+    grid = [values + [None] * (width - len(values)) for values in rows.values()]
+    layout = find_layout([[_text(value) for value in values] for values in grid[:1000]], request)
+    first_data = layout.start + layout.has_header
+    row_numbers = list(rows)[first_data:]
+    frame = pd.DataFrame(grid[first_data:], columns=range(width), dtype=object)
+    beside = frame.drop(columns=layout.columns).notna().any(axis=1).to_numpy()
+    if beside.any():
+        raise ValueError(
+            f"row {row_numbers[beside.argmax()]} has a value beside the table, in a column without a name."
+        )
+    frame = frame[list(layout.columns)].set_axis(range(len(layout.columns)), axis=1)
+    return OpenTable(
+        names=layout.names,
+        load=lambda _: Cells(frame, lambda row: f"row {row_numbers[row]}"),
+        has_header=layout.has_header,
+        notes=notes + layout.notes,
+    )
+
+
+@contextmanager
+def _workbook(path: Path, *, data_only: bool) -> Iterator[Any]:
+    try:
+        import openpyxl
+    except ImportError:
+        raise ValueError("reading xlsx needs openpyxl: pip install 'dgse[xlsx]'.") from None
+    with warnings.catch_warnings():
+        # Its warnings are about styles and extensions, which do not bear on the values.
+        warnings.filterwarnings("ignore", module="openpyxl")
+        try:
+            with closing(openpyxl.load_workbook(path, read_only=True, data_only=data_only)) as book:
+                yield book
+        except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
+            raise ValueError(f"the file is damaged, has a password or is not a workbook ({error}).") from None
+
+
+def _rows(sheet: Any) -> Iterator[Any]:
+    sheet.reset_dimensions()  # Some programs record too small a range.
+    return sheet.iter_rows()
+
+
+def _value(cell: Any) -> Any:
+    value = cell.value
+    if isinstance(value, str):
+        return value.strip() or None
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int) and re.fullmatch("00+", cell.number_format):
+        return str(value).zfill(len(cell.number_format))
+    return value if value is None or isinstance(value, int | float) else spell(value)
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else spell(value)
+
+
+def _may_be_uncomputed(cell: Any) -> bool:
+    # Cells that the file does not mention have no coordinates.
+    return cell.value is None and cell.data_type == "n" and hasattr(cell, "column")
+
+
+def _refuse_uncomputed_formulas(path: Path, title: str, valueless: set[tuple[int, int]]) -> None:
+    with _workbook(path, data_only=False) as book:
+        for cells in _rows(book[title]):
+            for cell in cells:
+                if cell.data_type == "f" and (cell.row, cell.column) in valueless:
+                    raise ValueError(
+                        f"cell {cell.coordinate} holds a formula that was never computed. "
+                        "Open the workbook in a spreadsheet program and save it."
+                    )
+
+
+def _choose_sheet(sheets: list[Any], wanted: str | int | None) -> Any:
+    titles = [sheet.title for sheet in sheets]
+    if wanted is not None:
+        if wanted in titles:
+            return sheets[titles.index(wanted)]
+        if str(wanted).isdecimal() and int(wanted) < len(sheets):
+            return sheets[int(wanted)]
+        raise ValueError(f"there is no sheet {wanted!r}. The sheets are {listed(titles)}.")
+    ranks = [_table_likeness(sheet) for sheet in sheets]
+    best = [sheet for sheet, rank in zip(sheets, ranks, strict=True) if rank == max(ranks)]
+    if len(best) > 1 and max(ranks) > 0:
+        raise ValueError(
+            f"the sheets {listed(sheet.title for sheet in best)} could each be the table. "
+            f"Choose one with {option('sheet', best[0].title)}."
+        )
+    return best[0]
+
+
+def _table_likeness(sheet: Any) -> int:
+    """0 for a hidden or empty sheet, 1 for notes, 2 for a short list of words, 3 for a table."""
+    if sheet.sheet_state != "visible":
+        return 0
+    rows = [[text for cell in cells if (text := _text(_value(cell)))] for cells in islice(_rows(sheet), 100)]
+    wide = [row for row in rows if len(row) > 1]
+    if len(wide) < 2:
+        return int(any(rows))
+    return 3 if len(wide) >= 10 or 2 * sum(any(map(is_number, row)) for row in wide) >= len(wide) else 2
