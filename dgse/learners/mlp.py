@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -105,8 +105,13 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         self : TanhMLPClassifier
         """
         check_mlp_parameters(self)
-        table, labels = validate_data(self, X, y, dtype=_FLOATS)
-        check_classification_targets(labels)
+        if _is_clean_table(X) and _are_clean_labels(y, len(X)):
+            table, labels = X, y
+            self.n_features_in_ = X.shape[1]
+            vars(self).pop("feature_names_in_", None)
+        else:
+            table, labels = validate_data(self, X, y, dtype=_FLOATS)
+            check_classification_targets(labels)
         classes, targets = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise ValueError(f"Training needs at least two classes, but y has one class: {classes[0]}.")
@@ -132,8 +137,8 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         probabilities : ndarray of shape (n_samples, n_classes)
             Columns are in the order of ``classes_``.
         """
-        check_is_fitted(self, "coefs_")
-        return predict_scaled(self, self.scaling_.apply(validate_data(self, X, dtype=_FLOATS, reset=False)))
+        table = X if _is_clean_table(X) and self._expects_unnamed(X.shape[1]) else self._validate(X)
+        return predict_scaled(self, self.scaling_.apply(table))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the most probable class.
@@ -148,6 +153,14 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def _expects_unnamed(self, n_features: int) -> bool:
+        is_fitted = hasattr(self, "coefs_")
+        return is_fitted and self.n_features_in_ == n_features and not hasattr(self, "feature_names_in_")
+
+    def _validate(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self, "coefs_")
+        return validate_data(self, X, dtype=_FLOATS, reset=False)
 
     def _train(
         self,
@@ -260,8 +273,18 @@ def predict_scaled(
 
 def warm_up() -> None:
     """Compile the kernels or load them from the cache, so that the first fit's time is its own."""
-    entry.train.load()
-    entry.predict.load()
+    for kernel in entry.widen, entry.scale, entry.train, entry.predict:
+        kernel.load()
+
+
+def _is_clean_table(X: Any) -> TypeGuard[np.ndarray]:
+    """Whether scikit-learn's validation, which costs more than a small fit, would return ``X`` as it is."""
+    is_table = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOATS
+    return is_table and bool(np.isfinite(X).all())
+
+
+def _are_clean_labels(y: Any, n_rows: int) -> TypeGuard[np.ndarray]:
+    return type(y) is np.ndarray and y.shape == (n_rows,) and y.dtype.kind in "biuU"
 
 
 def _check_weights(sample_weight: ArrayLike, n_rows: int) -> np.ndarray:

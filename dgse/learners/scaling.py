@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-# Far enough out to saturate tanh, near enough that no float32 sum overflows.
-_FARTHEST = 1e9
-_CHUNK_VALUES = 2**15
+from dgse.learners.kernel import entry
+
+_CHUNK_VALUES = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +22,11 @@ class Scaling:
     @classmethod
     def of(cls, X: np.ndarray) -> Scaling:
         """Measure a finite 2-D array of floats."""
+        low, high = X[0].astype(np.float64), X[0].astype(np.float64)
+        for _, chunk in _chunks(X):
+            entry.widen.load()(chunk, low, high)
         # Halving first keeps the sum and the difference finite.
-        low, high = X.min(axis=0).astype(np.float64) / 2, X.max(axis=0).astype(np.float64) / 2
-        return cls(low + high, high - low)
+        return cls(low / 2 + high / 2, high / 2 - low / 2)
 
     def select(self, features: np.ndarray) -> Scaling:
         """The scaling of ``X[:, features]``."""
@@ -31,15 +34,17 @@ class Scaling:
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """Scale ``X`` into a new C-ordered float32 array."""
+        if X.shape[1] != len(self.centre):
+            raise ValueError(f"X has {X.shape[1]} features, but {len(self.centre)} were measured.")
         scaled = np.empty(X.shape, dtype=np.float32)
-        constant = self.half_range == 0
-        divisor = np.where(constant, 1.0, self.half_range)
-        # Subtracting in float64 keeps small differences between large values; chunks bound its memory.
-        step = max(1, _CHUNK_VALUES // X.shape[1])
-        with np.errstate(over="ignore", under="ignore"):
-            for start in range(0, len(X), step):
-                chunk = X[start : start + step] - self.centre
-                chunk /= divisor
-                scaled[start : start + step] = chunk
-        scaled[:, constant] = 0
-        return scaled.clip(-_FARTHEST, _FARTHEST, out=scaled)
+        for rows, chunk in _chunks(X):
+            entry.scale.load()(chunk, self.centre, self.half_range, scaled[rows])
+        return scaled
+
+
+def _chunks(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """Runs of rows as C-ordered float64, so that no whole table is ever copied."""
+    step = max(1, _CHUNK_VALUES // X.shape[1])
+    for start in range(0, len(X), step):
+        rows = slice(start, start + step)
+        yield rows, np.ascontiguousarray(X[rows], dtype=np.float64)

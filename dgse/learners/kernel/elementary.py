@@ -1,4 +1,4 @@
-"""exp, log and tanh of vectors, to about the precision of float32 and without denormal numbers."""
+"""exp, log and tanh of vectors, to about the precision of float32."""
 
 import math
 
@@ -8,8 +8,8 @@ _LN2 = math.log(2)
 _SQRT2 = math.sqrt(2)
 # Adding and then subtracting this rounds a float32 to a whole number.
 _ROUNDER = 1.5 * 2**23
-# Beyond this, tanh is 1 in float32.
-_SATURATED = 10.0
+# Beyond this, tanh is within 3e-7 of 1.
+_SATURATED = 8.0
 
 
 @inlined
@@ -39,6 +39,10 @@ def log(x: Vector) -> Vector:
 
 @inlined
 def tanh(x: Vector) -> Vector:
-    """Absolute error under 3e-7 for any ``x``."""
-    growth = exp(minimum(maximum(x, -_SATURATED), _SATURATED) * 2.0)
-    return 1.0 - 2.0 / (growth + 1.0)
+    """Relative error under 5e-7 for any ``x``."""
+    x = minimum(maximum(x, -_SATURATED), _SATURATED)
+    square = x * x
+    # The minimax rational function of these degrees, for the relative error up to saturation.
+    odd = fma(square, fma(square, fma(square, 1.14282318e-05, 0.00295100613), 0.129256465), 0.999999854)
+    even = fma(square, fma(square, fma(square, 2.45914936e-07, 0.000238666669), 0.023815482), 0.462588621)
+    return x * odd / fma(square, even, 1.0)

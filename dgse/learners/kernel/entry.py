@@ -1,4 +1,4 @@
-"""The two compiled functions that Python calls, compiled at first use and cached on disk."""
+"""The compiled functions that Python calls, compiled at first use and cached on disk."""
 
 import functools
 import hashlib
@@ -16,10 +16,15 @@ from dgse.learners.kernel.simd import LANES, compiled, vectors
 # Writable arrays are accepted as read-only ones, so one compilation serves both.
 _TABLE = types.Array(types.float32, 2, "C", readonly=True)
 _INDICES = types.Array(types.uintp, 1, "C", readonly=True)
-_WEIGHTS = types.Array(types.float64, 1, "C", readonly=True)
+_NUMBERS = types.Array(types.float64, 1, "C", readonly=True)
+_RAW_TABLE = types.Array(types.float64, 2, "C", readonly=True)
 _LAYER = types.float32[:, ::1]
 _NETWORK = (_LAYER, _LAYER, types.intp, types.intp)
 _SELECTION = (_TABLE, _INDICES, _INDICES)
+
+# Far enough out to saturate tanh, near enough that no float32 sum overflows.
+_FARTHEST = 1e9
+_SMALLEST_NORMAL = np.finfo(np.float64).smallest_normal
 
 
 class _Kernel:
@@ -78,7 +83,7 @@ def _train(
 ) -> tuple[float, int]:
     """Train both layers in place; return the loss and the number of iterations."""
     n_tiles = -(-len(rows) // LANES)
-    inputs, targets = vectors(n_tiles, len(first)), vectors(n_tiles, 2)
+    inputs, targets = vectors(n_tiles, len(first)), vectors(n_tiles, np.intp(2))
     for tile in range(n_tiles):
         gather(scaled, rows[tile * LANES :], features, inputs, tile)
     total_weight = 0.0
@@ -109,13 +114,14 @@ def _predict(
     probabilities: np.ndarray,
 ) -> None:
     """Fill in each row's class probabilities."""
-    inputs = vectors(1, len(first))
-    work = allocate(1, n_hidden, n_classes, first, second)
+    zero, one = np.intp(0), np.intp(1)  # Python constants would each compile the callees again.
+    inputs = vectors(one, len(first))
+    work = allocate(one, n_hidden, n_classes, first, second)
     odds = work.output_sums
     for start in range(0, len(rows), LANES):
-        gather(scaled, rows[start:], features, inputs, 0)
-        forward(inputs, 0, 1, first, second, work)
-        exponentiate(odds, 0, n_classes)
+        gather(scaled, rows[start:], features, inputs, zero)
+        forward(inputs, zero, one, first, second, work)
+        exponentiate(odds, zero, n_classes)
         for lane in range(min(LANES, len(rows) - start)):
             # Normalised in float64, so that rows sum to 1 as closely as scikit-learn's metrics expect.
             normaliser = 0.0
@@ -125,5 +131,26 @@ def _predict(
                 probabilities[start + lane, label] = odds[0, label, lane] / normaliser
 
 
-train = _Kernel(_train, *_NETWORK, *_SELECTION, _INDICES, _WEIGHTS, types.float64, types.intp, types.float64)
+def _widen(table: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    """Move each column's bounds out to cover the table."""
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            low[column] = min(low[column], table[row, column])
+            high[column] = max(high[column], table[row, column])
+
+
+def _scale(table: np.ndarray, centre: np.ndarray, half_range: np.ndarray, scaled: np.ndarray) -> None:
+    """Fill in ``(table - centre) / half_range``, within limits; a column with no range becomes 0."""
+    factors = np.empty(len(half_range))
+    for column in range(len(factors)):
+        factors[column] = 1 / half_range[column] if half_range[column] >= _SMALLEST_NORMAL else 0.0
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            value = (table[row, column] - centre[column]) * factors[column] if factors[column] else 0.0
+            scaled[row, column] = min(max(value, -_FARTHEST), _FARTHEST)
+
+
+widen = _Kernel(_widen, _RAW_TABLE, types.float64[::1], types.float64[::1])
+scale = _Kernel(_scale, _RAW_TABLE, _NUMBERS, _NUMBERS, types.float32[:, ::1])
+train = _Kernel(_train, *_NETWORK, *_SELECTION, _INDICES, _NUMBERS, types.float64, types.intp, types.float64)
 predict = _Kernel(_predict, *_NETWORK, *_SELECTION, types.float64[:, ::1])

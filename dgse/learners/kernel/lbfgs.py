@@ -16,13 +16,15 @@ from dgse.learners.kernel.simd import (
     inlined,
     load,
     maximum,
+    merged,
     store,
     total,
     vectors,
 )
 
 _HISTORY = 10
-POSITION, GRADIENT, _TRIAL, _TRIAL_GRADIENT, _DIRECTION, _STEPS = range(6)
+# NumPy integers, since numba compiles a function anew for each Python constant passed to it.
+POSITION, GRADIENT, _TRIAL, _TRIAL_GRADIENT, _DIRECTION, _STEPS = np.arange(6, dtype=np.intp)
 _CHANGES = _STEPS + _HISTORY
 
 _SUFFICIENT_DECREASE = 1e-4
@@ -99,7 +101,7 @@ def _interpolate(low: tuple[float, float, float], high: tuple[float, float, floa
     return low[0] + width * min(max(fraction, 0.05), 0.9)
 
 
-@compiled
+@merged
 def _search_line(problem: Problem, points: np.ndarray, loss: float) -> float:
     """Leave a better point and its gradient in the trial rows, and return its loss; or return ``loss``."""
     slope = _dot(points, GRADIENT, _DIRECTION)
@@ -123,12 +125,12 @@ def _search_line(problem: Problem, points: np.ndarray, loss: float) -> float:
     return loss
 
 
-@compiled
+@merged
 def minimise(problem: Problem, points: np.ndarray, max_iter: int, tol: float) -> tuple[float, int]:
     """Improve ``points[POSITION]`` in place; return the final loss and the number of iterations."""
     curvatures, shares = np.empty(_HISTORY), np.empty(_HISTORY)
     loss = loss_and_gradient(problem, points, POSITION, GRADIENT)
-    n_iter = n_pairs = 0
+    n_iter = n_pairs = np.intp(0)
     scale = 1.0
     while n_iter < max_iter and _exceeds(points, GRADIENT, tol):
         n_iter += 1

@@ -20,6 +20,7 @@ from dgse.learners.kernel.simd import (
     inlined,
     load,
     maximum,
+    merged,
     spread,
     store,
     total,
@@ -74,7 +75,7 @@ def gather(scaled: np.ndarray, rows: np.ndarray, features: np.ndarray, inputs: n
             inputs[tile, column + 1, lane] = scaled[row, features[column]]
 
 
-@compiled
+@merged
 def forward(
     inputs: np.ndarray, start: int, count: int, first: np.ndarray, second: np.ndarray, work: Activations
 ) -> None:
@@ -164,7 +165,7 @@ def loss_and_gradient(problem: Problem, points: np.ndarray, at: int, into: int) 
         count = min(BLOCK, len(inputs) - start)
         forward(inputs, start, count, first, second, work)
         loss += _backward(targets, start, count, second, work)
-        add_gradient(work.hidden, 0, count, work.output_sums, second_gradient)
+        add_gradient(work.hidden, np.intp(0), count, work.output_sums, second_gradient)
         add_gradient(inputs, start, count, work.hidden_sums, first_gradient)
 
     for chunk in range(points.shape[1]):

@@ -22,6 +22,8 @@ LANES = 32
 _INTERNAL = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 compiled = njit(**_INTERNAL)
 inlined = njit(forceinline=True, **_INTERNAL)
+# Each level of calls optimises all the code below it again; a function merged into its caller adds no level.
+merged = njit(inline="always", **_INTERNAL)
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
