@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from dgse.selection import kernels
-from dgse.selection.memory import available_memory
+from dgse.selection.memory import require_memory
 
 METRICS = ("euclidean", "manhattan", "correlation")
 
@@ -48,7 +48,12 @@ def measure_geometry(X: Any, metric: str, standardize: bool) -> FeatureGeometry:
     varying, magnitudes = varying_columns(X)
     width = len(varying)
     dtype = np.dtype(np.float64 if width <= _WIDEST_IN_DOUBLE_PRECISION else np.float32)
-    _check_memory(n_rows, width, dtype)
+    n_copies = 2 if metric == "euclidean" and not standardize else 1
+    require_memory(
+        width**2 * dtype.itemsize + n_copies * n_rows * width * 8,
+        f"Measuring the distances between {width:,} features of {n_rows:,} rows",
+        "Narrow the table first, for example with scikit-learn's SelectKBest.",
+    )
 
     columns = copy_columns(X, varying)
     unit, original = 1.0, columns
@@ -68,7 +73,7 @@ def measure_geometry(X: Any, metric: str, standardize: bool) -> FeatureGeometry:
         for side in range(top, width, _TILE):
             left, right = columns[top : top + _TILE], columns[side : side + _TILE]
             if metric == "manhattan":
-                tile = kernels.manhattan_tile(left, right, standardize)
+                tile = kernels.manhattan_tile(left, right, standardize, top == side)
             else:
                 tile = left @ right.T
                 if standardize:
@@ -92,17 +97,9 @@ def varying_columns(X: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def copy_columns(X: Any, positions: np.ndarray) -> np.ndarray:
     """The given columns as the rows of a new, dense float64 array."""
-    columns = X[:, positions].T.toarray(order="C") if sparse.issparse(X) else X.T[positions]
-    return np.ascontiguousarray(columns, dtype=np.float64)
-
-
-def _check_memory(n_rows: int, width: int, dtype: np.dtype) -> None:
-    matrix, copies = width**2 * dtype.itemsize, 2 * n_rows * width * 8
-    available = available_memory()
-    if matrix + copies > available:
-        raise ValueError(
-            f"Clustering {width:,} features needs about {(matrix + copies) / 1e9:,.1f} GB of memory, "
-            f"{matrix / 1e9:,.1f} GB of it for the distances between them, but only "
-            f"{available / 1e9:,.1f} GB is available. Narrow the table first, for example with "
-            "scikit-learn's SelectKBest, or use a machine with more memory."
-        )
+    if sparse.issparse(X):
+        return X[:, positions].T.astype(np.float64).toarray(order="C")
+    columns = np.empty((len(positions), len(X)))
+    for top in range(0, len(X), 256):  # transposing is twice as fast in bands that fit the cache
+        columns[:, top : top + 256] = X[top : top + 256].T[positions]
+    return columns

@@ -35,7 +35,7 @@ def standardize_in_place(columns: np.ndarray, magnitudes: np.ndarray) -> np.ndar
         for row in range(len(column)):
             column[row] -= shift
         deviation = math.sqrt(_mean_square(column))
-        inverse = 1 / deviation
+        inverse = 1 / deviation if deviation else 0.0  # a column can underflow beside a vast one
         for row in range(len(column)):
             column[row] *= inverse
         moments[1, feature] = shift / scale
@@ -61,7 +61,10 @@ def _mean_square(values: np.ndarray) -> float:
 
 @njit(nogil=True, cache=True)
 def _mean_square_gap(first: np.ndarray, second: np.ndarray, sign: float, scale: float) -> float:
-    return _mean_square((first - sign * second) * scale)
+    gaps = np.empty(len(first))
+    for row in range(len(first)):  # kept out of the sum, where reordering could scale before subtracting
+        gaps[row] = (first[row] - sign * second[row]) * scale
+    return _mean_square(gaps)
 
 
 @njit(nogil=True, cache=True)
@@ -105,12 +108,15 @@ def unscaled_tile(
 
 
 @njit(nogil=True, cache=True)
-def manhattan_tile(left: np.ndarray, right: np.ndarray, standardized: bool) -> np.ndarray:
-    """Manhattan distances between the columns of `left` and those of `right`."""
+def manhattan_tile(left: np.ndarray, right: np.ndarray, standardized: bool, diagonal: bool) -> np.ndarray:
+    """Manhattan distances between the columns of `left` and those of `right`.
+
+    Of a tile on the diagonal, only the upper triangle is filled.
+    """
     tile = np.empty((len(left), len(right)))
     same = _SAME * left.shape[1] if standardized else 0.0
     for start in range(0, len(left), 8):  # eight columns stay in cache while `right` streams past
-        for j in range(len(right)):
+        for j in range(start if diagonal else 0, len(right)):
             for i in range(start, min(start + 8, len(left))):
                 distance = _absolute_gap(left[i], right[j])
                 tile[i, j] = distance if distance > same else 0.0

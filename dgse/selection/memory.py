@@ -6,6 +6,16 @@ from pathlib import Path, PurePosixPath
 import psutil
 
 
+def require_memory(n_bytes: int, task: str, advice: str) -> None:
+    """Refuse a task that would not fit, before the operating system kills the process for it."""
+    available = available_memory()
+    if n_bytes > available:
+        raise ValueError(
+            f"{task} needs about {n_bytes / 1e9:,.1f} GB of memory, but only {available / 1e9:,.1f} GB "
+            f"is available. {advice}"
+        )
+
+
 def available_memory() -> int:
     """Bytes left on the machine, or under the limit of a container or batch job if that is less."""
     process = psutil.Process()

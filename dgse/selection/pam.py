@@ -4,54 +4,50 @@ BUILD and SWAP are Kaufman and Rousseeuw's. Pricing the removal of all k medoids
 candidate's distances, and taking each improving swap at once, are Schubert and Rousseeuw's FasterPAM.
 """
 
-import heapq
 import math
 
 import numpy as np
 from numba import njit
 
-_SUMS = {"reassoc"}
-
 # A swap must lower the total deviation by more than this share, which rounding cannot.
 MIN_IMPROVEMENT = 1e-13
 
 
-@njit(nogil=True, cache=True)
 def build(distances: np.ndarray, k: int) -> np.ndarray:
-    """Choose k medoids greedily, each lowering the total deviation most.
-
-    A point's gain only shrinks as medoids are added, so a stale gain is an upper bound and only the
-    top of the heap needs pricing again. Ties fall as they do in scikit-learn-extra.
-    """
-    n = len(distances)
+    """Choose k medoids greedily, each lowering the total deviation most."""
     medoids = np.empty(k, np.int64)
-    totals = np.empty(n)
-    for point in range(n):
-        totals[point] = _total(distances[point])
-    medoids[0] = np.argmin(totals)
-    nearest = distances[medoids[0]].copy()
-    heap = [(-np.inf, -point, 0) for point in range(n) if point != medoids[0]]
-    heapq.heapify(heap)
-    for slot in range(1, k):
-        while heap[0][2] != slot:
-            point = -heap[0][1]
-            heapq.heapreplace(heap, (-_gain(distances[point], nearest), -point, slot))
-        medoids[slot] = -heapq.heappop(heap)[1]
-        row = distances[medoids[slot]]
-        for point in range(n):
-            nearest[point] = min(nearest[point], row[point])
+    medoids[0] = distances.sum(axis=1, dtype=np.float64).argmin()
+    _add_medoids(distances, medoids, distances[medoids[0]].copy(), np.full(len(distances), np.inf))
     return medoids
 
 
-@njit(nogil=True, cache=True, fastmath=_SUMS)
-def _total(row: np.ndarray) -> float:
-    total = 0.0
-    for point in range(len(row)):
-        total += row[point]
-    return total
+@njit(nogil=True, cache=True)
+def _add_medoids(distances: np.ndarray, medoids: np.ndarray, nearest: np.ndarray, gains: np.ndarray) -> None:
+    # A point's gain only shrinks as medoids are added, so its last gain is an upper bound, and few
+    # points need pricing again. Ties go to the last point, as in scikit-learn-extra.
+    for slot in range(1, len(medoids)):
+        gains[medoids[slot - 1]] = -1.0
+        best = 0
+        for point in range(len(gains)):
+            if gains[point] >= gains[best]:
+                best = point
+        gains[best] = _gain(distances[best], nearest)
+        for point in range(len(gains)):
+            if _beats(gains, point, best):
+                gains[point] = _gain(distances[point], nearest)
+                if _beats(gains, point, best):
+                    best = point
+        medoids[slot] = best
+        for point in range(len(gains)):
+            nearest[point] = min(nearest[point], distances[best, point])
 
 
-@njit(nogil=True, cache=True, fastmath=_SUMS)
+@njit(nogil=True, cache=True, inline="always")
+def _beats(gains: np.ndarray, point: int, other: int) -> bool:
+    return gains[point] > gains[other] or (gains[point] == gains[other] and point > other)
+
+
+@njit(nogil=True, cache=True, fastmath={"reassoc"})
 def _gain(row: np.ndarray, nearest: np.ndarray) -> float:
     gain = 0.0
     for point in range(len(row)):
@@ -60,21 +56,31 @@ def _gain(row: np.ndarray, nearest: np.ndarray) -> float:
     return gain
 
 
-@njit(nogil=True, cache=True)
-def swap(distances: np.ndarray, start: np.ndarray, eager: bool) -> np.ndarray:
+def swap(distances: np.ndarray, start: np.ndarray, *, eager: bool) -> np.ndarray:
     """Exchange medoids for other points until no single exchange lowers the total deviation.
 
     Eager, it takes each improving swap as it is found (FasterPAM). Otherwise it takes the best of all
     swaps each time (textbook PAM).
     """
-    n, k = len(distances), len(start)
-    medoids = start.copy()
-    is_medoid = np.zeros(n, np.bool_)
+    medoids = start.astype(np.int64)
     # For each point, the slots in `medoids` of its nearest and second-nearest, and the distances to them.
-    slots = np.full((2, n), -1, np.int64)
-    gaps = np.full((2, n), np.inf, distances.dtype)
+    slots = np.full((2, len(distances)), -1, np.int64)
+    gaps = np.full((2, len(distances)), np.inf, distances.dtype)
+    _swap(distances, medoids, np.isin(np.arange(len(distances)), medoids), slots, gaps, eager)
+    return medoids
+
+
+@njit(nogil=True, cache=True)
+def _swap(
+    distances: np.ndarray,
+    medoids: np.ndarray,
+    is_medoid: np.ndarray,
+    slots: np.ndarray,
+    gaps: np.ndarray,
+    eager: bool,
+) -> None:
+    n, k = len(distances), len(medoids)
     for slot in range(k):
-        is_medoid[medoids[slot]] = True
         row = distances[medoids[slot]]
         for point in range(n):
             _offer(slots, gaps, point, slot, row[point])
@@ -98,7 +104,6 @@ def swap(distances: np.ndarray, start: np.ndarray, eager: bool) -> np.ndarray:
                 total = _price_removals(slots, gaps, fallback, removal)
                 unvisited = n
             best_change, best_slot = 0.0, -1
-    return medoids
 
 
 @njit(nogil=True, cache=True, inline="always")
@@ -176,15 +181,12 @@ def _total_after(row: np.ndarray, removed: int, slots: np.ndarray, gaps: np.ndar
     return total
 
 
-@njit(nogil=True, cache=True)
 def assign(distances: np.ndarray, medoids: np.ndarray) -> tuple[np.ndarray, float]:
     """Each point's nearest medoid (a medoid's is itself, even among duplicates) and the total deviation."""
     labels = np.zeros(len(distances), np.int64)
     nearest = np.full(len(distances), np.inf)
-    for slot in range(len(medoids)):
-        row = distances[medoids[slot]]
-        for point in range(len(row)):
-            if row[point] < nearest[point]:
-                labels[point], nearest[point] = slot, row[point]
-        labels[medoids[slot]] = slot
-    return labels, _total(nearest)
+    for slot, medoid in enumerate(medoids):
+        labels[distances[medoid] < nearest] = slot
+        np.minimum(nearest, distances[medoid], out=nearest)
+    labels[medoids] = np.arange(len(medoids))
+    return labels, float(nearest.sum())

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -162,8 +163,9 @@ def measure_features(selector: PAMSelector, X: Any) -> FeatureGeometry:
     """Validate `X` and measure it. Of the selector, only `metric` and `standardize` are read."""
     _check_choice("metric", selector.metric, METRICS)
     _check_choice("standardize", selector.standardize, (True, False))
-    X = check_array(X, input_name="X", estimator=selector, **_ACCEPTED_INPUT)
-    return measure_geometry(X, selector.metric, bool(selector.standardize))
+    values = check_array(X, input_name="X", estimator=selector, ensure_all_finite=False, **_ACCEPTED_INPUT)
+    _check_finite(values, names=getattr(X, "columns", range(values.shape[1])))
+    return measure_geometry(values, selector.metric, bool(selector.standardize))
 
 
 def fit_measured(selector: PAMSelector, geometry: FeatureGeometry, X: Any, y: Any) -> PAMSelector:
@@ -198,6 +200,16 @@ def fit_measured(selector: PAMSelector, geometry: FeatureGeometry, X: Any, y: An
     selector.medoid_indices_, selector.representative_indices_, selector.labels_ = medoids, kept, labels
     selector.inertia_, selector.solver_ = deviation * geometry.unit, solver
     return selector
+
+
+def _check_finite(X: Any, names: Any) -> None:
+    finite = np.isfinite(X.data if sparse.issparse(X) else X)
+    if not finite.all():
+        columns = np.unique(X.tocoo().col[~finite] if sparse.issparse(X) else np.nonzero(~finite)[1])
+        raise ValueError(
+            f"X holds NaN or infinity in {len(columns)} of its {len(names)} columns, first in column "
+            f"{str(names[columns[0]])!r}. PAMSelector needs finite numbers: impute or drop those values first."
+        )
 
 
 def _check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:

@@ -1,6 +1,7 @@
 """The two PAM solvers, and the only import of scikit-learn-extra."""
 
 import math
+import warnings
 from functools import cache
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from dgse.selection import pam
+from dgse.selection.memory import require_memory
 
 SOLVERS = ("auto", "sklearn-extra", "compiled")
 INITS = ("fasterpam", "build", "random")
@@ -34,7 +36,8 @@ def choose_solver(solver: str, n_features: int) -> str:
 def import_kmedoids() -> tuple[Any, str]:
     """scikit-learn-extra's KMedoids class, or None and the reason."""
     try:
-        from sklearn_extra.cluster import KMedoids
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # it uses distutils
+            from sklearn_extra.cluster import KMedoids
     except (ImportError, ValueError) as error:  # NumPy 2 rejects its binaries with a ValueError
         return None, f"{type(error).__name__}: {error}"
     return KMedoids, ""
@@ -44,34 +47,43 @@ def find_medoids(distances: np.ndarray, k: int, *, solver: str, init: str, rando
     """The positions, ascending, of k medoids that no single swap improves."""
     if k == len(distances):
         return np.arange(k)
-    if k == 1:  # BUILD's first medoid is the optimum
-        return pam.build(distances, 1)
+    # Dask may or may not deliver read-only arrays, and numba would compile everything for each kind.
+    distances = distances.view()
+    distances.flags.writeable = False
 
-    if init == "random":
-        medoids = check_random_state(random_state).choice(len(distances), k, replace=False).astype(np.int64)
-    else:
-        medoids = pam.build(distances, k)
-    if init == "fasterpam":
-        medoids = pam.swap(distances, medoids, True)
-    if solver == "sklearn-extra":
-        medoids = _swap_with_sklearn_extra(distances, medoids)
-    elif init != "fasterpam":
-        medoids = pam.swap(distances, medoids, False)
-    return np.sort(medoids)
+    medoids = pam.build(distances, k)
+    greedy_total = pam.assign(distances, medoids)[1]
+    if k > 1 and greedy_total > 0:  # otherwise BUILD has found the optimum
+        if init == "random":
+            medoids = check_random_state(random_state).choice(len(distances), k, replace=False)
+        elif init == "fasterpam":
+            medoids = pam.swap(distances, medoids, eager=True)
+        if solver == "sklearn-extra":
+            medoids = _swap_with_sklearn_extra(distances, medoids, greedy_total)
+        elif init != "fasterpam":
+            medoids = pam.swap(distances, medoids, eager=False)
+    return _first_copies(distances, medoids)
 
 
-def _swap_with_sklearn_extra(distances: np.ndarray, start: np.ndarray) -> np.ndarray:
-    before = pam.assign(distances, start)[1]
-    if before == 0:
-        return start
-    # KMedoids finds its starting medoids by their rows' values, so duplicate features need distinct
-    # rows. A constant added off the diagonal does that and raises every solution's total equally.
-    smallest = distances.min(where=distances > 0, initial=np.inf)
-    shifted = np.add(distances, math.ldexp(1.0, math.frexp(smallest)[1] - 1), dtype=np.float64)
+def _swap_with_sklearn_extra(distances: np.ndarray, start: np.ndarray, greedy_total: float) -> np.ndarray:
+    n, k = len(distances), len(start)
+    require_memory(9 * n * n + 24 * k * n, f"scikit-learn-extra on {n:,} features", "Use solver='compiled'.")
+    # A constant added off the diagonal raises every solution's total equally, and solves two problems.
+    # KMedoids finds its starting medoids by their rows' values, which now differ even for duplicate
+    # features. And a power of two above the total rounds the distances to a grid on which its sums
+    # are exact, so it cannot swap back and forth between tied medoids.
+    shifted = np.add(distances, math.ldexp(1.0, math.frexp(greedy_total)[1]), dtype=np.float64)
     np.fill_diagonal(shifted, 0)
-    k = len(start)
-    model = import_kmedoids()[0](
-        k, metric="precomputed", method="pam", init=shifted[start], max_iter=300 + 10 * k
-    )
-    medoids = model.fit(shifted).medoid_indices_.astype(np.int64)
-    return medoids if pam.assign(distances, medoids)[1] < before * (1 - pam.MIN_IMPROVEMENT) else start
+    kmedoids = import_kmedoids()[0]
+    model = kmedoids(k, metric="precomputed", method="pam", init=shifted[start], max_iter=300 + 10 * k)
+    medoids = model.fit(shifted).medoid_indices_
+    before, after = (pam.assign(distances, chosen)[1] for chosen in (start, medoids))
+    return medoids if after < before * (1 - pam.MIN_IMPROVEMENT) else start
+
+
+def _first_copies(distances: np.ndarray, medoids: np.ndarray) -> np.ndarray:
+    """Replace each medoid by its leftmost duplicate that is free, so "x" is kept and not "copy of x"."""
+    taken = np.zeros(len(distances), dtype=bool)
+    for medoid in np.sort(medoids):
+        taken[np.argmax((distances[medoid] == 0) & ~taken)] = True
+    return np.flatnonzero(taken)
