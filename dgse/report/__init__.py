@@ -4,6 +4,7 @@ from dgse.report.class_plots import plot_code_matrix, plot_confusion, plot_dendr
 from dgse.report.comparison_plots import plot_critical_difference, plot_gain
 from dgse.report.comparisons import FriedmanResult
 from dgse.report.curve_plots import plot_k_curves, plot_size_curves
+from dgse.report.export import export_tables, format_table
 from dgse.report.frames import (
     corrected_t_tests,
     friedman_test,
@@ -18,6 +19,8 @@ from dgse.report.terminal import summary
 __all__ = [
     "FriedmanResult",
     "corrected_t_tests",
+    "export_tables",
+    "format_table",
     "friedman_test",
     "plot_code_matrix",
     "plot_confusion",

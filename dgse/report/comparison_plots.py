@@ -160,7 +160,16 @@ def draw_ranks(ax: Axes, comparison: Comparison) -> None:
         colour = method_style(comparison.methods.index(method))["color"]
         ax.plot([rank, rank, edge], [0, depth, depth], color=colour, linewidth=1.4, clip_on=False)
         text = f"{label(method)} ({rank:.2f})"
-        ax.text(edge, depth, f"  {text}  ", ha="right" if is_left else "left", va="center")
+        offset, side = (-4, "right") if is_left else (4, "left")
+        ax.annotate(
+            text,
+            (edge, depth),
+            (offset, 0),
+            textcoords="offset points",
+            ha=side,
+            va="center",
+            annotation_clip=False,
+        )
     for level, (first, last) in enumerate(runs):
         span = [ranks.iloc[first] - margin / 4, ranks.iloc[last] + margin / 4]
         ax.plot(span, [0.5 * (level + 1)] * 2, color="black", linewidth=3.5, clip_on=False)

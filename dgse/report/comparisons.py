@@ -47,14 +47,14 @@ def t_tests_by_row(scores: Scores) -> list[pd.DataFrame]:
     columns = [*PAIR, "difference", "t", "p_value", "p_holm", "outcome"]
     tables = []
     for row, (values, applies) in enumerate(zip(scores.values, scores.applies, strict=True)):
-        tests = []
+        tests, advantage = [], []
         for first, second in combinations(range(len(scores.methods)), 2):
             differences = (values[first] - values[second])[applies[first] & applies[second]]
             t, p_value = corrected_t_test(differences, scores.n_train[row], scores.n_test[row])
             difference = differences.mean().round(DECIMALS) if len(differences) else np.nan
             found = (scores.methods[first], scores.methods[second], difference, t, p_value)
             tests.append(dict(zip(columns, found, strict=False)))
-        advantage = [scores.metric.sign * test["difference"] for test in tests]
+            advantage.append(scores.metric.sign * difference)
         tables.append(pd.DataFrame(_with_outcomes(tests, advantage), columns=columns))
     return tables
 

@@ -14,6 +14,7 @@ from dgse.report.significance import datasets_needed
 from dgse.report.text import counted, listing, p_text, printable
 
 ALL_FEATURES = "all"
+NO_WINNER = "there is no clear winner."
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,7 @@ def reach_verdict(comparison: Comparison) -> Verdict:
     by_dataset = {name: " ".join(sentences) for name, sentences in findings.items()}
     is_conclusive = len(comparison.block) >= datasets_needed(comparison.block.shape[1])
     if comparison.means.isna().all(axis=None):
-        sentences = [
-            f"No verdict: no method has its {comparison.metric.title} for every fold of a dataset."
-        ]
+        sentences = [f"No verdict: no method has its {comparison.metric.title} for every fold of a dataset."]
     elif len(findings) == 1:
         [(name, finding)] = findings.items()
         sentences = [f"On {printable(name)}, {finding[0]}", *finding[1:]]
@@ -69,7 +68,7 @@ def _standing(outcomes: dict[str, str]) -> str:
         "tie": "not significantly different from",
     }
     rivals = {kind: [rival for rival in outcomes if outcomes[rival] == kind] for kind in phrases}
-    return "; ".join(f"{phrases[kind]} {listing(rivals[kind])}" for kind in phrases if rivals[kind])
+    return ", and ".join(f"{phrases[kind]} {listing(rivals[kind])}" for kind in phrases if rivals[kind])
 
 
 def _has(names: list[str]) -> str:
@@ -98,10 +97,10 @@ def _on_dataset(comparison: Comparison, dataset: str) -> list[str]:
         rivals = "every other method" if len(tested) == len(outcomes) else "every method with full results"
         sentences = [f"{lead} and is significantly better than {rivals}."]
     elif set(tested) == {"tie"}:
-        sentences = [f"there is no clear winner: {lead}, but no lead over another method is significant."]
+        sentences = [NO_WINNER, f"{lead}, but no lead over another method is significant."]
     else:
         subject = "It" if len(best) == 1 else printable(best[0])
-        sentences = [f"there is no clear winner: {lead}.", f"{subject} is {_standing(outcomes)}."]
+        sentences = [NO_WINNER, f"{lead}.", f"{subject} is {_standing(outcomes)}."]
     if is_feature_sweep(comparison.results):
         sentences += _pam_standing(comparison, comparison.dataset_tests[dataset], best[0])
         sentences += _best_k(comparison, dataset)
@@ -135,15 +134,16 @@ def _best_k(comparison: Comparison, dataset: str) -> list[str]:
 def _rank_lead(comparison: Comparison) -> tuple[list[str], str]:
     ranks = comparison.friedman.mean_ranks
     best = best_methods(ranks, -1)
-    return best, f"{_has(best)} the best mean rank ({ranks.iloc[0]:.2f} among {len(ranks)} methods)"
+    return best, f"the best mean rank ({ranks.iloc[0]:.2f} among {len(ranks)} methods)"
 
 
 def _too_few_datasets(comparison: Comparison) -> list[str]:
     n_datasets, n_methods = comparison.block.shape
+    best, lead = _rank_lead(comparison)
     return [
         f"No overall winner: too few datasets ({n_datasets}) to say which method is better in general.",
-        f"Comparing {n_methods} methods takes at least {datasets_needed(n_methods)}.",
-        f"So far {_rank_lead(comparison)[1]}.",
+        f"Comparing {n_methods} methods takes at least {datasets_needed(n_methods)} datasets.",
+        f"So far {_has(best)} {lead}.",
     ]
 
 
@@ -155,11 +155,15 @@ def _across_datasets(comparison: Comparison) -> list[str]:
         rivals = "every other method" + ("" if len(outcomes) + 1 == len(comparison.methods) else " compared")
         sentences = [
             f"{printable(best[0])} wins on {comparison.metric.title} {across}.",
-            f"{lead} and is significantly better than {rivals}.",
+            f"It has {lead} and is significantly better than {rivals}.",
         ]
     else:
         subject = "It" if len(best) == 1 else printable(best[0])
-        sentences = [f"No clear winner {across}: {lead}.", f"{subject} is {_standing(outcomes)}."]
+        sentences = [
+            f"No clear winner {across}.",
+            f"{_has(best)} {lead}.",
+            f"{subject} is {_standing(outcomes)}.",
+        ]
     p_value = p_text(comparison.friedman.p_value)
     friedman = (
         f"Friedman's test that all methods rank alike gives p {'' if '<' in p_value else '= '}{p_value}."
@@ -217,6 +221,6 @@ def _optimism(comparison: Comparison) -> list[str]:
     if len(comparison.by_row.rows) == len(comparison.means) or comparison.means.isna().all(axis=None):
         return []
     return [
-        "The best k is picked on the folds that score it, so its score is optimistic: confirm it on new data. "
-        "Methods are therefore compared on their average over k."
+        "The best k is picked on the folds that score it, so its score is optimistic: "
+        "confirm it on new data. Methods are therefore compared on their average over k."
     ]

@@ -87,7 +87,8 @@ def win_tie_loss(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFra
     Returns
     -------
     pandas.DataFrame
-        ``wins``, ``ties``, ``losses`` and ``untested``, indexed by ``method_name`` and ``rival`` both ways round.
+        ``wins``, ``ties``, ``losses`` and ``untested``, indexed by ``method_name`` and ``rival``,
+        each pair both ways round.
 
     Examples
     --------

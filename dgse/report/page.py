@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from dgse.model.files import replacing
 from dgse.report import classes, tables
 from dgse.report.canvas import MARKERS, method_style
 from dgse.report.class_plots import SYMBOL_COLOURS, symbol_colours
 from dgse.report.comparisons import Comparison
 from dgse.report.conclusions import best_methods, reach_verdict
-from dgse.report.files import write_text
 from dgse.report.pictures import Pictures
 from dgse.report.scores import is_feature_sweep, variable
 from dgse.report.text import counted, p_text, printable, sentence_case
@@ -59,7 +59,9 @@ def write_report(results: xr.Dataset, path: str | os.PathLike[str], *, metric: s
     template = environment.from_string(
         resources.files(__package__).joinpath("page.html.j2").read_text("utf-8")
     )
-    write_text(path, template.render(_contents(Comparison(results, metric))))
+    page = template.render(_contents(Comparison(results, metric)))
+    with replacing(path) as draft:
+        draft.write_bytes(page.encode())
 
 
 def _contents(comparison: Comparison) -> dict[str, Any]:
