@@ -117,7 +117,7 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"Training needs at least two classes, but y has one class: {classes[0]}.")
         weights = None if sample_weight is None else _check_weights(sample_weight, len(table))
         seed = self.random_state
-        if not isinstance(seed, Integral):
+        if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
             seed = check_random_state(seed).randint(2**31 - 1)
 
         self.classes_ = classes
