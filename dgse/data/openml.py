@@ -8,10 +8,10 @@ from http.client import HTTPException
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.datasets import fetch_openml
 
 from dgse.data.table import Table
+from dgse.selection.memory import require_memory
 
 _TIMEOUT_SECONDS = 10
 _MFEAT_VIEWS = ("fac", "fou", "kar", "mor", "pix", "zer")
@@ -20,26 +20,40 @@ _VOWEL_TRAINING_ROWS = 528
 
 def fetch_table(data_id: int, name: str) -> Table:
     """An OpenML dataset as it is, with its default target as the class."""
-    try:
-        with _failing_promptly():
-            dataset = fetch_openml(data_id=data_id, as_frame="auto")
-    except HTTPException as error:
-        raise OSError(f"the download broke off: {error!r}") from error
-    if len(dataset.target_names) != 1:
+    with _failing_promptly():
+        try:
+            dataset = fetch_openml(data_id=data_id, as_frame=True)
+            frame, targets = dataset.frame, dataset.target_names
+        except ValueError as error:
+            if "Sparse ARFF" not in str(error):
+                raise
+            frame, targets = _fetch_sparse(data_id)
+    if len(targets) != 1:
         raise ValueError(
-            f"OpenML dataset {data_id} declares {len(dataset.target_names)} target columns, and dgse needs "
-            "exactly one. Download its ARFF file, give the file's path and name the target."
+            f"OpenML dataset {data_id} declares {len(targets)} target columns, and dgse needs exactly one. "
+            "Download its ARFF file, give the file's path and name the target."
         )
-    X, y = dataset.data, pd.Series(dataset.target)
-    if sparse.issparse(X):
-        X = pd.DataFrame(X.toarray(), columns=dataset.feature_names)
+    y = frame.pop(targets[0])
     if y.isna().any():
         raise ValueError(f"OpenML dataset {data_id} has no class label in {y.isna().sum()} of its rows.")
     if pd.api.types.is_float_dtype(y):
         if (y % 1 != 0).any():
             raise ValueError(f"The target of OpenML dataset {data_id} is a measurement, not a class label.")
         y = y.astype(np.int64)
-    return Table(name, X, y.astype(str).to_numpy(dtype=object), target=dataset.target_names[0])
+    return Table(name, frame, y.astype(str).to_numpy(dtype=object), target=targets[0])
+
+
+def _fetch_sparse(data_id: int) -> tuple[pd.DataFrame, list[str]]:
+    # Sparse rows omit their first class, and scikit-learn leaves those targets uninitialised.
+    # Fetched as one more feature, the column is read correctly.
+    dataset = fetch_openml(data_id=data_id, target_column=None, as_frame=False)
+    n_rows, n_columns = dataset.data.shape
+    require_memory(16 * n_rows * n_columns, f"OpenML dataset {data_id}, made dense,", "Use a smaller one.")
+    frame = pd.DataFrame(dataset.data.toarray(), columns=dataset.feature_names)
+    for column, values in dataset.categories.items():
+        frame[column] = pd.Categorical.from_codes(frame[column].fillna(-1).astype(int), values)
+    declared = dataset.details.get("default_target_attribute", "").split(",")
+    return frame, [column for column in declared if column in frame]
 
 
 def fetch_paper_table(data_ids: tuple[int, ...], name: str) -> Table:
@@ -82,7 +96,9 @@ def _failing_promptly() -> Iterator[None]:
     socket.setdefaulttimeout(previous or _TIMEOUT_SECONDS)
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "A network error occurred")
+            warnings.filterwarnings("ignore", "A network error occurred|Invalid cache")  # one per attempt
             yield
+    except HTTPException as error:
+        raise OSError(f"the download broke off: {error!r}") from error
     finally:
         socket.setdefaulttimeout(previous)
