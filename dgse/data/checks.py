@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype
 
-from dgse.data.encoding import is_text
+from dgse.data.encoding import MAX_CATEGORIES, is_text
 from dgse.data.messages import listed, option
 from dgse.data.table import Table
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
 _GROUP_WORDS = {"subject", "patient", "participant", "speaker", "user", "person", "customer", "session"}
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "code", "name"}
+_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?(?!\d)|\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\2\d{4}(?!\d)")
 _MIN_ROWS_TO_JUDGE = 10
 _HEAD_ROWS = 5000
 
@@ -26,7 +27,7 @@ def check_table(table: Table) -> None:
         # read_table has judged its own tables, knowing the user's options.
         if table.source is None:
             check_target_is_categorical(table)
-            warn_about_ids(table)
+            warn_about_columns(table)
     except ValueError as error:
         raise ValueError(f"{table.name}: {error}") from None
 
@@ -37,11 +38,11 @@ def check_values(table: Table, place: Callable[[int], str]) -> None:
         raise ValueError("the table has no rows.")
     if table.X.shape[1] == 0:
         raise ValueError("the table has no feature columns.")
-    for role, values in (("label", table.y), ("group", table.groups)):
+    for role, values in ((f"the label ({_target(table)})", table.y), ("the group", table.groups)):
         if values is not None and len(rows := _blank_rows(values)):
             others = f" and in {len(rows) - 1} more" if len(rows) > 1 else ""
             raise ValueError(
-                f"the {role} is blank in {place(rows[0])}{others}. Fill it in or remove the row."
+                f"{role} is blank or missing in {place(rows[0])}{others}. Fill it in or remove the row."
             )
     if (table.y == table.y[0]).all():
         raise ValueError(
@@ -83,8 +84,8 @@ def check_target_is_categorical(table: Table) -> None:
         )
 
 
-def warn_about_ids(table: Table) -> None:
-    """Warn about each feature that seems to name its row, or the subject that its row came from."""
+def warn_about_columns(table: Table) -> None:
+    """Warn about each feature that seems to name its row or subject, or that makes poor categories."""
     for name, column in table.X.items():
         drop = option("drop", name)
         if _names_rows(column):
@@ -93,6 +94,13 @@ def warn_about_ids(table: Table) -> None:
             advice = f"looks like an id that repeats, which can inflate the scores. Leave it out with {drop}"
             grouping = f", or keep the rows of each id in one fold with {option('groups', name)}."
             advice += grouping if table.groups is None else "."
+        elif is_text(column) and _holds_dates(column):
+            advice = f"holds dates, which count as unordered categories. Make them numbers, or use {drop}."
+        elif is_text(column) and column.iloc[:_HEAD_ROWS].nunique() > MAX_CATEGORIES:
+            advice = (
+                f"has over {MAX_CATEGORIES} categories, of which only the most frequent are used. "
+                f"If it is an id, use {drop} or {option('groups', name)}."
+            )
         else:
             continue
         warnings.warn(f"{table.name}: column {name!r} {advice}", stacklevel=3)
@@ -113,6 +121,11 @@ def _is_named_like_id(name: object) -> bool:
     if len(words) > 1 and words[-1] in _NUMBERING_WORDS:
         words.pop()
     return bool(words) and (words[-1].removesuffix("id") in _GROUP_WORDS or words[-1] in _ID_WORDS)
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    head = column.iloc[:100].dropna().tolist()
+    return bool(head) and all(_DATE.match(str(value)) for value in head)
 
 
 def _names_rows(column: pd.Series) -> bool:

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+MAX_CATEGORIES = 100
 _NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
@@ -80,7 +81,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
            [0., 0., 7.]])
     """
 
-    def __init__(self, *, max_categories: int = 100) -> None:
+    def __init__(self, *, max_categories: int = MAX_CATEGORIES) -> None:
         self.max_categories = max_categories
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -144,7 +145,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if sparse.issparse(X):
             X = X.toarray()
         elif not isinstance(X, pd.DataFrame):
-            X = check_array(_as_array(X), dtype=None, ensure_all_finite=False)
+            X = check_array(as_array(X), dtype=None, ensure_all_finite=False)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return _as_frame(X)
 
@@ -160,14 +161,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return sorted(spelling for _, spelling in repeated[: self.max_categories]) or [""]
 
 
-def _as_array(X: Any) -> np.ndarray:
+def as_array(X: Any) -> np.ndarray:
+    """Make an array of anything array-like, keeping the type of each value."""
     array = np.asarray(X)
     # NumPy turns the numbers of a mixed list into strings.
     return np.array(X, dtype=object) if isinstance(X, list | tuple) and array.dtype.kind == "U" else array
 
 
 def _as_frame(X: Any) -> pd.DataFrame:
-    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(_as_array(X), copy=False)
+    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(as_array(X), copy=False)
 
 
 def _factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
-from dgse.data.checks import check_target_is_categorical, check_values, warn_about_ids
+from dgse.data.checks import check_target_is_categorical, check_values, warn_about_columns
 from dgse.data.columns import as_tuple, column_names, find_column, naming_the_file
 from dgse.data.formats import open_table
 from dgse.data.formats.base import Request
@@ -129,12 +129,12 @@ def read_table(
             as_text(cells.frame[target_column], () if target_column in text else ("?",)),
             None if group_column is None else as_text(cells.frame[group_column], ("?",)),
             target=names[target_column],
-            source=Source(tuple(names), opened.has_header, decimal_comma, request.missing, notes),
+            source=Source(path, tuple(names), opened.has_header, decimal_comma, request.missing, notes),
         )
         check_values(table, cells.place)
         if target_column not in text:
             check_target_is_categorical(table)
-    warn_about_ids(table)
+    warn_about_columns(table)
     return table
 
 

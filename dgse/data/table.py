@@ -1,6 +1,7 @@
 """The labelled table that sweeps and models start from."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from dgse.data.encoding import is_text
 class Source:
     """How a file was laid out, so that later files can be read the same way."""
 
+    path: Path
     columns: tuple[str, ...]  # Every column, with the target, the groups and those dropped.
     has_header: bool = True
     decimal_comma: bool = False

@@ -1,6 +1,7 @@
 """Read new rows with the columns and types of a training table."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -9,10 +10,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from dgse.data.checks import check_finite
 from dgse.data.columns import as_tuple, column_names, find_column, naming_the_file
-from dgse.data.encoding import is_text
+from dgse.data.encoding import as_array, is_text
 from dgse.data.formats import open_table
 from dgse.data.formats.base import OpenTable, Request
 from dgse.data.messages import listed, option
@@ -77,11 +79,12 @@ def read_unlabelled(
     with naming_the_file(path):
         opened = open_table(path, request)
         names = column_names(opened) if opened.has_header else _names_by_position(opened, schema, options)
-        found = match_columns(schema.features, names)
+        found = _match_columns(schema.features, names)
         absent = [name for name in schema.features if name not in found]
         if not (opened.omits_zeros and schema.file_columns[0] == "label"):
-            refuse_absent(absent, names)
-        _refuse_repeats(opened, schema)
+            _refuse_absent(absent, names)
+        # Repeats that the training file had too are matched in order.
+        _refuse_repeats(opened.names, [n for n in schema.features if f"{n}.1" not in schema.file_columns])
         id_columns = [find_column(column, opened, names, "the id") for column in ids]
         text = {found[name] for name in schema.categorical if name in found}
         numeric = set(found.values()) - text
@@ -99,8 +102,22 @@ def read_unlabelled(
     )
 
 
-def match_columns(features: list[str], names: list[str]) -> dict[str, int]:
-    """Find each feature's position: by its name, else by the only name that differs just in case or spacing."""
+def select_features(X: Any, schema: Schema) -> pd.DataFrame:
+    """Take the schema's features from a DataFrame by name, or from an array by position."""
+    if not isinstance(X, pd.DataFrame):
+        array = as_array(X.toarray() if sparse.issparse(X) else X)
+        if array.ndim != 2 or array.shape[1] != len(schema.features):
+            raise ValueError(f"X must have shape (n_samples, {len(schema.features)}), not {array.shape}.")
+        return pd.DataFrame(array, columns=schema.features)
+    names = [str(name) for name in X.columns]
+    found = _match_columns(schema.features, names)
+    _refuse_absent([name for name in schema.features if name not in found], names)
+    _refuse_repeats(names, schema.features)
+    return X.iloc[:, list(found.values())].set_axis(schema.features, axis=1)
+
+
+def _match_columns(features: list[str], names: list[str]) -> dict[str, int]:
+    """Find each feature by its name, else by the only name that differs just in case or spacing."""
     exact = {name: position for position, name in enumerate(names)}
     spare: dict[str, list[int]] = {}
     for name in exact.keys() - set(features):
@@ -114,8 +131,7 @@ def match_columns(features: list[str], names: list[str]) -> dict[str, int]:
     return found
 
 
-def refuse_absent(absent: list[str], names: list[str]) -> None:
-    """Name the features that new data lacks."""
+def _refuse_absent(absent: list[str], names: list[str]) -> None:
     if absent:
         raise ValueError(
             f"the model needs the missing column{'s' * (len(absent) > 1)} {listed(absent, 20)}. "
@@ -124,13 +140,12 @@ def refuse_absent(absent: list[str], names: list[str]) -> None:
 
 
 def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _refuse_repeats(opened: OpenTable, schema: Schema) -> None:
-    names = pd.Index(opened.names)
-    for name in names[names.duplicated()]:
-        if name in schema.features and f"{name}.1" not in schema.file_columns:
+def _refuse_repeats(names: list[str], features: list[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1 and name in features:
             raise ValueError(f"several columns are called {name!r}. Rename or remove all but one.")
 
 
@@ -143,7 +158,7 @@ def _names_by_position(opened: OpenTable, schema: Schema, options: dict[str, Any
         )
     if len(opened.names) not in layouts:
         raise ValueError(
-            f"the file has no header and {len(opened.names)} columns, so they cannot be matched to the model's. "
+            f"the file has no header and {len(opened.names)} columns, which do not match the model's. "
             f"It needs the {len(schema.features)} features in their training order, or all "
             f"{len(schema.file_columns)} columns of the training file, with or without the target."
         )

@@ -133,7 +133,7 @@ class FeatureTyper:
             for mark, cell in decimal_marks_shown(cells).items():
                 if self.decimal not in (None, mark):
                     raise ValueError(
-                        f"{self._cite(column, cell)}, but other numbers have the decimal mark {self.decimal!r}. "
+                        f"{self._cite(column, cell)}, but elsewhere the decimal mark is {self.decimal!r}. "
                         f"Use one mark throughout, or read the column as text with "
                         f"{option('categorical', column.name)}."
                     )

@@ -160,7 +160,7 @@ class _Reader:
                 f"line {record.line} has {len(cells)} field{'s' * (len(cells) > 1)}, but line "
                 f"{self.first.line} has {expected}. Complete or remove the ragged row, and quote values that "
                 f"contain the separator. If the separator is not {self.sep!r} or the table starts lower, use "
-                f"{option('sep', 'CHAR')} or {option('skip_rows', self.first.line)}."
+                f"{option('sep', 'CHAR')} or {option('skip_rows', 'N')}."
             )
         if any(cells[: columns.start]) or any(cells[columns.stop :]):
             raise ValueError(f"line {record.line} has a value beside the table, in a column without a name.")

@@ -1,0 +1,35 @@
+"""The `dgse predict` command."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dgse.cli.table_options import format_options, pop_read_options
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command("predict")
+@click.argument("model_path", metavar="MODEL", type=_FILE)
+@click.argument("data", type=_FILE)
+@click.option("--out", required=True, type=_FILE, help="CSV file to write.")
+@click.option("--id", "ids", metavar="COL", multiple=True, help="Column to copy to the output. Repeatable.")
+@format_options
+def command(model_path: Path, data: Path, out: Path, ids: tuple[str, ...], **params: Any) -> None:
+    """Write each row's predicted label and class probabilities.
+
+    DATA holds the model's columns, in any order. Loading MODEL can run code: use only files that you trust.
+    """
+    from dgse.model import load_model
+    from dgse.model.files import check_destination
+    from dgse.model.model import predict_file
+    from dgse.model.predictions import write_predictions
+
+    check_destination(out, "--out", model_path, data)
+    model = load_model(model_path)
+    predictions, notes = predict_file(model, data, ids, pop_read_options(params))
+    write_predictions(predictions, out)
+    read = "; ".join([f"{len(model.features)} features", *notes])
+    rows = f"{len(predictions)} row{'s' * (len(predictions) > 1)}"
+    click.echo(f"Predicted {rows} of {data} ({read}). Wrote {out}", err=True)

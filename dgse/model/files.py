@@ -1,0 +1,39 @@
+"""Write output files without losing anything."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a draft to write, which takes the place of `path` in one step if nothing fails."""
+    target = Path(path).expanduser()
+    if target.exists() and not target.is_file():
+        yield target  # A pipe or device is written to, not replaced.
+        return
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=target.parent, prefix=".") as folder:
+        draft = Path(folder, target.name)
+        yield draft
+        draft.replace(target)
+
+
+def check_destination(destination: Path, flag: str, *inputs: Path) -> None:
+    """Refuse, before the work starts, a destination that is an input or cannot be written."""
+    destination = destination.expanduser().absolute()
+    for source in inputs:
+        if (
+            destination.exists()
+            and source.expanduser().exists()
+            and destination.samefile(source.expanduser())
+        ):
+            raise ValueError(f"{flag} would overwrite the input file {source}. Choose another name.")
+    if destination.exists() and not destination.is_file():
+        return
+    folder = next(parent for parent in destination.parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise OSError(f"Cannot write {destination}: {folder} is not a writable folder.")

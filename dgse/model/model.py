@@ -1,0 +1,186 @@
+"""A trained method together with the columns that it expects."""
+
+import warnings
+from dataclasses import asdict
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from dgse.data.encoding import spell
+from dgse.data.messages import listed
+from dgse.data.unlabelled import Schema, read_unlabelled, select_features
+from dgse.ensembles.learner import soft_scores
+from dgse.model.archive import read_archive, write_archive
+
+
+class Model:
+    """A trained method with its preprocessing and column schema.
+
+    Get one from `fit_model` or `load_model`; the constructor is not public.
+
+    Attributes
+    ----------
+    pipeline : sklearn.pipeline.Pipeline
+        The fitted steps: ``"encode"``, then ``"select"`` if `k` was given, then ``"classify"``.
+    method : str
+        The method's name, or the class name of the classifier given.
+    versions : dict of str to str
+        The versions of dgse, Python and the libraries that trained it.
+
+    Examples
+    --------
+    >>> from dgse.data import load_dataset
+    >>> from dgse.model import fit_model
+    >>> iris = load_dataset("iris")
+    >>> model = fit_model(iris, "single", estimator="nb")
+    >>> model.classes.tolist()
+    ['setosa', 'versicolor', 'virginica']
+    >>> model.predict_proba(iris.X[:1]).round(2)
+    array([[1., 0., 0.]])
+    """
+
+    def __init__(self, pipeline: Pipeline, schema: Schema, method: str, versions: dict[str, str]) -> None:
+        self.pipeline = pipeline
+        self.method = method
+        self.versions = versions
+        self._schema = schema
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The labels, in the order of `predict_proba`'s columns."""
+        return self.pipeline.classes_
+
+    @property
+    def features(self) -> list[str]:
+        """The names of the columns that the model needs."""
+        return list(self._schema.features)
+
+    def predict(self, X: Any, **options: Any) -> np.ndarray:
+        """Predict the label of each row.
+
+        Parameters
+        ----------
+        X : DataFrame, array-like or path
+            The columns of a DataFrame or file are matched by name, in any order, and others are
+            ignored. An array holds the `features` in order. A file is read with the training types.
+        **options
+            For a file, `read_table`'s `sep`, `decimal`, `header`, `skip_rows`, `missing`, `encoding`
+            and `sheet`.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_samples,)
+        """
+        return self.pipeline.predict(self._features_of(X, options))
+
+    def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
+        """Give each row's probability of each of the `classes`.
+
+        A classifier without probabilities, such as the support vector machine, gives the softmax of
+        its decision function instead.
+
+        Parameters
+        ----------
+        X : DataFrame, array-like or path
+            As for `predict`.
+        **options
+            As for `predict`.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_samples, n_classes)
+        """
+        return self._answer(self._features_of(X, options))[1]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file. An existing one is replaced only once the new one is complete."""
+        description = {
+            "versions": self.versions,
+            "method": self.method,
+            "classes": [str(label) for label in self.classes],
+            "schema": asdict(self._schema),
+        }
+        # The steps alone, since a pickled Pipeline would tie every file to one scikit-learn release.
+        write_archive(path, description, self.pipeline.steps)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.method}: {len(self.features)} features, {len(self.classes)} classes>"
+
+    def _features_of(self, X: Any, options: dict[str, Any]) -> pd.DataFrame:
+        if isinstance(X, str | PathLike):
+            features = read_unlabelled(X, self._schema, **options).X
+        elif options:
+            raise ValueError(f"The options {listed(options)} apply only to a file.")
+        else:
+            features = select_features(X, self._schema)
+        _warn_of_lost_values(features, self.pipeline["encode"])
+        return features
+
+    def _answer(self, features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        encoded, classifier = self.pipeline[:-1].transform(features), self.pipeline[-1]
+        labels = classifier.predict(encoded)
+        return labels, soft_scores(classifier, encoded, pd.Index(self.classes).get_indexer(labels))
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    """Load a model written by `Model.save` or ``dgse fit``.
+
+    Loading can run arbitrary code, because the file holds a pickle. Load only files that you trust.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model, or has a newer format than this release reads.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from dgse.data import load_dataset
+    >>> from dgse.model import fit_model, load_model
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fit_model(load_dataset("iris"), "single", estimator="nb").save(f"{folder}/iris.dgse")
+    ...     load_model(f"{folder}/iris.dgse")
+    <Model single: 4 features, 3 classes>
+    """
+    description, steps = read_archive(path)
+    try:
+        schema = Schema(**description["schema"])
+    except TypeError:
+        raise ValueError(f"{path} is damaged: its column schema is incomplete.") from None
+    return Model(Pipeline(steps), schema, description["method"], description["versions"])
+
+
+def predict_file(
+    model: Model, path: PathLike[str], ids: tuple[str, ...], options: dict[str, Any]
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """Tabulate a file's ids, predictions and probabilities; also return the reader's notes."""
+    rows = read_unlabelled(path, model._schema, ids=ids, **options)
+    labels, probabilities = model._answer(model._features_of(rows.X, {}))
+    columns = {"prediction": labels}
+    columns |= {f"probability_{label}": probabilities[:, i] for i, label in enumerate(model.classes)}
+    id_columns = {f"id_{name}" if name in columns else name: values for name, values in rows.ids.items()}
+    return pd.DataFrame(id_columns | columns), rows.notes
+
+
+def _warn_of_lost_values(features: pd.DataFrame, encoder: Any) -> None:
+    """Prediction copes with blank columns and new categories, but either may be a mistake in the data."""
+    blank = features.columns[features.isna().all()]
+    if len(blank) and len(features) > 1:
+        warnings.warn(f"No row has a value for {listed(blank)}; predicting without.", stacklevel=4)
+    for (name, column), kept in zip(features.items(), encoder.categories_, strict=True):
+        if kept is not None and (new := sorted({spell(v) for v in column.dropna().unique()} - {"", *kept})):
+            warnings.warn(
+                f"Column {name!r} holds categories that the model did not learn: {listed(new, 5)}.",
+                stacklevel=4,
+            )

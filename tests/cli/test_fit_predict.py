@@ -1,0 +1,137 @@
+import csv
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from dgse.cli.main import cli
+
+QUICK = "--method single --learner tree"
+# The label follows the zip code alone, whose 01 and 1 differ.
+TRAIN = "n,kg,zip,y\n" + "".join(
+    f"{i},{i % 2}.5,{zip},{y}\n"
+    for i, (zip, y) in enumerate([("01", "-1"), ("1", "None"), ("SW", "=1+1"), ("N", "01")] * 2)
+)
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(command, status=0):
+    result = CliRunner().invoke(cli, command.split(), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.stderr
+
+
+def fit(content=TRAIN, options="--drop n --drop kg"):
+    Path("train").write_text(content)
+    return run(f"fit train --model m {QUICK} {options}")
+
+
+def predict(content, options="", status=0):
+    Path("new").write_text(content)
+    messages = run(f"predict m new --out out.csv {options}", status)
+    if status:
+        assert not Path("out.csv").exists()
+        return messages
+    with open("out.csv", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def labels(rows):
+    return [row["prediction"] for row in rows]
+
+
+def test_text_column_of_digits_stays_text():
+    assert "8 rows, 1 feature (1 categorical), 4 classes, target 'y'" in fit()
+    assert labels(predict("zip\n01\n1\n")) == ["-1", "None"]
+    assert labels(predict("y;zip\n;1\n")) == ["None"]
+
+
+def test_output_is_inert_in_a_spreadsheet():
+    fit()
+    rows = predict("@id,zip\n007,SW\n-2+3,N\n+5,01\n,1\n", "--id @id")
+    assert labels(rows) == ["'=1+1", "01", "-1", "None"]
+    assert [row["'@id"] for row in rows] == ["007", "'-2+3", "+5", ""]
+    assert list(rows[0])[2:] == ["probability_-1", "probability_01", "probability_=1+1", "probability_None"]
+    assert rows[0]["probability_=1+1"] == "1.0"
+
+
+def test_blank_columns_and_new_categories_are_predicted_with_a_warning():
+    fit(options="--drop n")
+    Path("new").write_text("zip,kg\nZZ,\n?,NA\n01,\n")
+    messages = run("predict m new --out out.csv")
+    assert messages.count("No row has a value for 'kg'") == messages.count("did not learn: 'ZZ'") == 1
+    assert len(Path("out.csv").read_text().splitlines()) == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("n,zip\n1,N\n", "", "missing column 'kg'"),
+        ("kg,zip\nheavy,N\n1,N\n", "", "line 2, column 'kg' holds 'heavy'"),
+        ("kg,zip\ninf,N\n", "", "infinite in line 2"),
+        ("kg,zip,kg\n1,N,2\n", "", "several columns are called 'kg'"),
+        ("kg,zip\n1,N\n", "--id name", "no column 'name'"),
+        ("kg,zip\n", "", "no rows"),
+        ("0.5,N\n1.5,N\n", "", "--no-header"),
+    ],
+)
+def test_unusable_new_file(content, options, message):
+    fit(options="--drop n")
+    assert message in predict(content, options, status=2)
+
+
+@pytest.mark.parametrize("row", ["9,red", "70,9,red", "b,70,9,red", ",70,9,red"])
+def test_headerless_row_with_or_without_target_and_dropped_columns(row):
+    fit("a,1,1,red\nb,2,9,red\na,3,2,blue\nb,4,8,blue\n", "--target 0 --drop 1")
+    assert labels(predict(row)) == ["b"]
+
+
+def test_headerless_file_of_another_width():
+    fit("1,1,a\n9,1,b\n2,1,a\n", "")
+    assert "no header and 4 columns" in predict("1,2,3,4\n", status=2)
+
+
+@pytest.mark.parametrize("content", ["0 1:9\n0 2:1\n", "1:9 7:1\n2:1\n"])
+def test_libsvm_with_fewer_or_more_indices(content):
+    fit("+1 1:9 3:1\n-1 3:1\n+1 1:8 3:1\n", "")
+    assert labels(predict(content)) == ["+1", "-1"]
+
+
+def test_training_file_settles_gap_marks_and_casts_doubt_on_points():
+    fit("a;b;y\n1,5;0;u\n1;0;u\n2000;0;v\n9999;0;u\n", "--missing 9999")
+    assert "--decimal" in predict("a;b\n1.900;0\n", status=2)
+    assert labels(predict("a;b\n1.900;0\n9999;0\n", "--decimal ,")) == ["v", "u"]
+
+
+def test_inputs_are_never_overwritten():
+    fit()
+    Path("link").symlink_to("train")
+    Path("iris.csv").write_text("a,y\n1,u\n2,v\n")
+    model = Path("m").read_bytes()
+    for command in (
+        "fit train --model link",
+        "predict m train --out ./train",
+        "predict m train --out m",
+        "fit iris --data-dir . --model iris.csv",
+    ):
+        assert "would overwrite" in run(command, status=2)
+    assert (Path("train").read_text(), Path("m").read_bytes()) == (TRAIN, model)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit iris --model m --method best", "Unknown method 'best'"),
+        ("fit iris --model m --k 9", "k must be"),
+        ("fit iris --model m --target 0", "--target"),
+        ("fit absent.csv --model m", "absent.csv"),
+        ("predict absent new --out out.csv", "absent"),
+    ],
+)
+def test_mistakes(command, message):
+    assert message in run(command, status=2)
+    assert not list(Path().iterdir())

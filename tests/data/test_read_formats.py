@@ -1,0 +1,193 @@
+"""ARFF, KEEL, LIBSVM, Parquet and xlsx, and real files of each kind."""
+
+import datetime
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from sklearn.datasets import load_svmlight_file
+
+from dgse.data import read_table
+
+ARFF = """% a comment
+@RELATION my pets
+@attribute 'body mass' integer
+@attribute code {01, 1}
+@attribute kind {None, 'a b'}
+@data
+1.5, 01, None
+% another
+?,1,'a b'
+{0 3}
+"""
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        (tmp_path / name).write_text(content)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def workbook(**sheets):
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        book.save(tmp_path / "t.xlsx")
+        return tmp_path / "t.xlsx"
+
+    return workbook
+
+
+@pytest.mark.filterwarnings("ignore:.*looks like an id")
+@pytest.mark.parametrize(
+    ("name", "options", "shape", "n_classes", "n_text", "n_missing"),
+    [
+        ("ecoli.data", {"drop": [0]}, (336, 7), 8, 0, 0),
+        ("yeast.data", {"drop": [0]}, (1484, 8), 10, 0, 0),
+        ("glass.data", {"drop": [0]}, (214, 9), 6, 0, 0),
+        ("dermatology.data", {}, (366, 34), 6, 0, 8),
+        ("abalone.data", {}, (4177, 8), 28, 1, 0),
+        ("wine.data", {"target": 0}, (178, 13), 3, 0, 0),
+        ("winequality-red.csv", {}, (1599, 11), 6, 0, 0),
+        ("vowel.arff", {}, (990, 13), 11, 3, 0),
+        ("eucalyptus.arff", {}, (736, 19), 5, 5, 448),
+        ("mnist_784_train_minimal.arff", {}, (567, 784), 10, 0, 0),
+        ("automobile.dat", {}, (159, 25), 6, 10, 0),
+        ("glass.scale", {}, (214, 9), 6, 0, 0),
+    ],
+)
+def test_published_files(shared_data, name, options, shape, n_classes, n_text, n_missing):
+    table = read_table(shared_data / "raw" / name, **options)
+    assert table.X.shape == shape
+    assert len(set(table.y)) == n_classes
+    assert table.X.select_dtypes(exclude="number").shape[1] == n_text
+    assert table.X.isna().to_numpy().sum() == n_missing
+
+
+@pytest.mark.parametrize("name", ["ecoli", "yeast", "glass"])
+def test_published_id_columns_are_noticed_and_the_values_are_right(shared_data, name):
+    with pytest.warns(UserWarning, match="'x0' looks like an id"):
+        table = read_table(shared_data / "raw" / f"{name}.data")
+    prepared = pd.read_csv(shared_data / f"{name}.csv.gz", dtype={"class": str})
+    np.testing.assert_array_equal(table.X.iloc[:, 1:], prepared.iloc[:, :-1])
+    assert table.y.tolist() == prepared["class"].tolist()
+
+
+def test_wine_is_refused_with_a_measurement_as_target(shared_data):
+    with pytest.raises(ValueError, match="looks continuous"):
+        read_table(shared_data / "raw" / "wine.data")
+
+
+def test_arff_dense_and_sparse_rows(write):
+    table = read_table(write("t.txt", ARFF))
+    expected = pd.DataFrame({"body mass": [1.5, np.nan, 3], "code": ["01", "1", "01"]})
+    pd.testing.assert_frame_equal(table.X, expected)
+    assert table.y.tolist() == ["None", "a b", "None"]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("1,1", "line 11 is ragged"),
+        ("1,2,None", "line 11 .* not declare"),
+        ("x,1,None", "line 11 holds text"),
+        ("1,1,?", "missing in line 11"),
+    ],
+)
+def test_arff_faults(write, row, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(write("t.arff", ARFF + row))
+
+
+def test_keel_names_its_target(write):
+    header = "@relation t\n@attribute y integer[1,2]\n@attribute a real [0.0, 9.0]\n@attribute b{u,v}\n"
+    table = read_table(write("t.dat", header + "@inputs a, b\n@outputs y\n@data\n1, 0.5, u\n2, <null>, v\n"))
+    pd.testing.assert_frame_equal(table.X, pd.DataFrame({"a": [0.5, np.nan], "b": ["u", "v"]}))
+    assert table.y.tolist() == ["1", "2"]
+
+
+@pytest.mark.parametrize("first_index", [0, 1])
+def test_libsvm_agrees_with_scikit_learn_but_keeps_spelling(write, first_index):
+    path = write("t", f"# note\n+1 {first_index}:0.5 3:2 \n-1\n\n01 2:1e3 # why\n")
+    table = read_table(path)
+    np.testing.assert_array_equal(table.X, load_svmlight_file(path)[0].toarray())
+    assert table.y.tolist() == ["+1", "-1", "01"]
+    assert table.X.columns[-1] == "x3"
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("1 1:x", "line 3 is not"), ("1 2:1 1:1", "line 3"), ("1 999999999:1", "too many")]
+)
+def test_libsvm_faults(write, row, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(write("t.svm", f"1 1:2\n2 2:3\n{row}\n"))
+
+
+def test_parquet_keeps_declared_types(tmp_path):
+    frame = pd.DataFrame(
+        {"n": pd.array([1, None]), "zip": ["01", "1"], "fur": pd.Categorical(["red", None]), "y": [1, 2]},
+        index=pd.Index([2**60 + 1, 5], name="subject"),
+    )
+    frame.to_parquet(tmp_path / "t.parquet")
+    table = read_table(tmp_path / "t.parquet", groups="subject")
+    pd.testing.assert_frame_equal(
+        table.X, pd.DataFrame({"n": [1, np.nan], "zip": ["01", "1"], "fur": ["red", None]})
+    )
+    assert (table.y.tolist(), table.groups.tolist()) == (["1", "2"], [str(2**60 + 1), "5"])
+
+
+def test_parquet_with_lists(tmp_path):
+    pd.DataFrame({"a": [1, 2], "tags": [[1], [2, 3]], "y": ["u", "v"]}).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(ValueError, match="--drop tags"):
+        read_table(tmp_path / "t.parquet")
+    assert list(read_table(tmp_path / "t.parquet", drop="tags").X) == ["a"]
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx"])
+def test_file_that_is_not_what_its_name_says(write, name):
+    with pytest.raises(ValueError, match="damaged"):
+        read_table(write(name, "a,y\n1,u\n2,v\n"))
+
+
+def test_workbook_as_people_fill_it(workbook):
+    day = datetime.datetime(2024, 1, 2)
+    rows = [["Survey"], [], [None, "a ", "ok", "day", "y"], [None, 1.5, True, day, "01"], []]
+    rows += [[None, "2,5", False, "2024-01-02", 1], [None, "?", None, day, "None"]]
+    with pytest.warns(UserWarning, match="'day' holds dates"):
+        table = read_table(workbook(notes=[["Read me"], ["by", "someone"]], data=rows))
+    expected = pd.DataFrame({"a": [1.5, 2.5, np.nan], "ok": [1, 0, np.nan], "day": ["2024-01-02"] * 3})
+    pd.testing.assert_frame_equal(table.X, expected)
+    assert table.y.tolist() == ["01", "1", "None"]
+    assert "sheet 'data'" in table.describe()
+
+
+def test_workbook_with_two_tables(workbook):
+    rows = [["a", "y"], [1, "u"], [2, "v"]]
+    path = workbook(train=rows, test=[*rows, [3, "w"]])
+    with pytest.raises(ValueError, match=r"'train', 'test'.*--sheet"):
+        read_table(path)
+    assert len(read_table(path, sheet="test").y) == len(read_table(path, sheet=1).y) == 3
+    with pytest.raises(ValueError, match="no sheet 'other'"):
+        read_table(path, sheet="other")
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (["=A2+A3", "u"], "cell A4 holds a formula"),
+        (["#DIV/0!", "u"], "row 4, column 'a'"),
+        ([3], "missing in row 4"),
+    ],
+)
+def test_workbook_faults(workbook, row, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(workbook(data=[["a", "y"], [1.5, "u"], [2, "v"], row]))
