@@ -1,7 +1,8 @@
 """Subclass ensembles and PAM feature selection, trained and compared on Dask."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from dgse.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from dgse.ensembles import (
@@ -26,13 +27,11 @@ __all__ = [
     "TanhMLPClassifier",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    # scikit-learn and numba take seconds to import, which `dgse --help` should not pay.
-    if name not in __all__:
-        raise AttributeError(f"module 'dgse' has no attribute {name!r}")
-    package = {"PAMSelector": "selection", "TanhMLPClassifier": "learners"}.get(name, "ensembles")
-    return getattr(import_module(f"dgse.{package}"), name)
+# scikit-learn and numba take seconds to import, which `dgse --help` should not pay.
+__getattr__ = lazy_exports(
+    __name__,
+    dict.fromkeys(__all__, "ensembles") | {"PAMSelector": "selection", "TanhMLPClassifier": "learners"},
+)
 
 
 def __dir__() -> list[str]:

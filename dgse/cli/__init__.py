@@ -1,0 +1,1 @@
+"""The command line. Each command imports the heavy packages only once it runs."""

@@ -1,0 +1,78 @@
+"""Option types of the sweep command, and its TOML file."""
+
+import difflib
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import click
+
+# Far more than any sweep can use; it stops a typo such as 1-5000000000 from filling the memory.
+MAX_NUMBERS = 100_000
+
+
+class Names(click.ParamType):  # type: ignore[type-arg]
+    name = "a,b"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[str]:
+        return [part.strip() for part in _text(value).split(",") if part.strip()]
+
+
+class Numbers(click.ParamType):  # type: ignore[type-arg]
+    """Numbers and inclusive ranges, which may have a step: 1-10,25 or 5-50:5."""
+
+    name = "numbers"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[int]:
+        numbers: list[int] = []
+        for part in _text(value).replace(" ", "").split(","):
+            match = re.fullmatch(r"([0-9]{1,15})(?:-([0-9]{1,15})(?::([1-9][0-9]{0,14}))?)?", part)
+            span = match and range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1))
+            if not span or span[0] < 1:
+                self.fail(
+                    f"{part!r} is not a number from 1 up, or a range such as 1-50 or 5-50:5.", param, ctx
+                )
+            if len(numbers) + len(span) > MAX_NUMBERS:
+                self.fail(f"that is more than the limit of {MAX_NUMBERS:,} values.", param, ctx)
+            numbers.extend(span)
+        return numbers
+
+
+def _text(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def read_config(ctx: click.Context, config: click.Parameter, path: Path | None) -> None:
+    """Make the file's settings the defaults, so that click checks them and flags override them."""
+    if path is None:
+        return
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise click.BadParameter(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise click.BadParameter(f"{path} is not valid TOML: {error}") from None
+    known = {str(param.name): param for param in ctx.command.params if param is not config}
+    defaults: dict[str, Any] = {}
+    for key, value in settings.items():
+        name = key.replace("-", "_")
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(known)}."
+            raise click.BadParameter(f"{path} has an unknown key, {key!r}. {hint}")
+        if name in defaults:
+            raise click.BadParameter(f"{path} sets {name!r} twice.")
+        defaults[name] = _as_typed(known[name], value, f"In {path}, {key!r}")
+    ctx.default_map = defaults
+
+
+def _as_typed(param: click.Parameter, value: Any, place: str) -> Any:
+    """The value as it would be typed, so that 2.5 or true is not taken for a whole number."""
+    takes_many = param.multiple or param.nargs == -1
+    items = value if isinstance(value, list) else [value]
+    if isinstance(value, list) and not takes_many and not isinstance(param.type, Names | Numbers):
+        raise click.BadParameter(f"{place} takes one value, not a list.")
+    if any(isinstance(item, list | dict) for item in items):
+        raise click.BadParameter(f"{place} must not hold a table or a nested list.")
+    return [str(item) for item in items] if takes_many else _text(value)

@@ -1,0 +1,89 @@
+"""Where the work runs: a scheduler, the notebook's client, a local cluster, or threads."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+import dask.config
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+
+from dgse.sweep.cluster import DaskBackend
+from dgse.sweep.errors import ClusterError
+from dgse.sweep.runner import Backend
+from dgse.sweep.threads import ThreadBackend
+
+LOCAL_SETTINGS = {
+    # A suspect is retried alone anyway, so there is no need to let it kill four workers first.
+    "distributed.scheduler.allowed-failures": 1,
+    # Sampling the workers' stacks costs CPU, and only the dashboard would show it.
+    "distributed.worker.profile.enabled": False,
+}
+
+
+@dataclass(frozen=True)
+class Execution:
+    client: Any = None
+    batch: int | None = None
+    wait: float = 60
+    progress: bool = True
+    local_workers: int | None = None  # start this many worker processes; 0 means threads
+
+    def __post_init__(self) -> None:
+        if self.batch is not None and not (isinstance(self.batch, Integral) and self.batch >= 1):
+            raise ValueError(f"batch must be None or an integer of at least 1, got {self.batch!r}.")
+        if not (isinstance(self.wait, Real) and 0 < self.wait < inf):
+            raise ValueError(f"wait must be a positive number of seconds, got {self.wait!r}.")
+        if not (self.client is None or isinstance(self.client, str | Client)):
+            raise ValueError(f"client must be a distributed.Client or an address, got {self.client!r}.")
+        if isinstance(self.client, Client) and self.client.asynchronous:
+            raise ValueError("client must not be asynchronous.")
+
+
+@contextmanager
+def open_backend(execution: Execution) -> Iterator[Backend]:
+    """Close on the way out only what was opened on the way in."""
+    with ExitStack() as stack:
+        client = execution.client
+        if execution.local_workers:
+            client = stack.enter_context(_local_cluster(execution.local_workers)).scheduler_address
+        if isinstance(client, str):
+            client = stack.enter_context(closing(_connect(client, execution.wait)))
+        elif client is None and execution.local_workers is None:
+            with suppress(ValueError):
+                client = Client.current()
+        backend = ThreadBackend(CPU_COUNT) if client is None else DaskBackend(client, execution.wait)
+        yield stack.enter_context(closing(backend))
+
+
+def _connect(address: str, wait: float) -> Client:
+    try:
+        return Client(address, timeout=wait, set_as_default=False)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"Cannot use {address!r} as a scheduler's address: {error}") from None
+    except (OSError, RuntimeError) as error:
+        raise ClusterError(
+            f"Cannot connect to a scheduler at {address}: {error.__cause__ or error}. Check the address and "
+            f"any TLS settings, or allow longer than {wait:g} s with --wait (wait= in Python)."
+        ) from None
+
+
+@contextmanager
+def _local_cluster(n_workers: int) -> Iterator[LocalCluster]:
+    with (
+        dask.config.set(LOCAL_SETTINGS),
+        LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            # Without this the scheduler serves HTTP on every interface, dashboard or not.
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster

@@ -1,0 +1,99 @@
+"""Cells as jobs: which tasks each one submits, and what they share."""
+
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+from dgse.ensembles import AdaBoostM1Classifier
+from dgse.ensembles.base import splits_into_members
+from dgse.sweep import tasks
+from dgse.sweep.pace import Pace
+from dgse.sweep.runner import Backend, Shared, Step, Steps
+from dgse.sweep.selecting import measure_fold, measurement_of
+from dgse.sweep.specification import Cell, Sweep
+from dgse.sweep.workload import PackedMethod, Workload
+
+# Ballots are added up this many batches at a time, which bounds what the workers hold of a long code.
+BATCHES_PER_COUNT = 16
+
+
+def trains_in_parallel(classifier: Any) -> bool:
+    last = tasks.split_pipeline(classifier)[1]
+    return splits_into_members(last) and not isinstance(last, AdaBoostM1Classifier)
+
+
+def batches(n_members: int, pace: Pace) -> Iterator[range]:
+    """Cut members into ranges, each sized by what is known when it is asked for."""
+    start = 0
+    while start < n_members:
+        indices = range(start, min(n_members, start + pace.batch_size()))
+        yield indices
+        start = indices.stop
+
+
+@dataclass(frozen=True)
+class CellJob:
+    cell: Cell
+    workload: Shared
+    measured: Shared | None
+    pace: Pace
+    parallel: bool
+
+    def steps(self, backend: Backend) -> Steps:
+        workload = self.workload.future(backend)
+        measured = self.measured.future(backend) if self.measured else None
+        if self.parallel and not self.pace.cell_fits_one_submission():
+            closing = yield from self._spread_members(backend, workload, measured)
+        else:
+            closing = backend.submit(tasks.run_cell, workload, self.cell, measured)
+        outcome = yield Step(closing, wait=True)
+        self.pace.time_cell(outcome.seconds, outcome.members_trained)
+        return outcome
+
+    def _spread_members(self, backend: Backend, workload: Any, measured: Any) -> Generator[Step, Any, Any]:
+        planned = backend.submit(tasks.plan_cell, workload, self.cell, measured)
+        n_members = yield Step(backend.follow(len, planned), wait=True)
+        count, uncounted = None, []
+        for indices in batches(n_members, self.pace):
+            if len(uncounted) == BATCHES_PER_COUNT:
+                count, uncounted = (
+                    backend.follow(tasks.count_ballots, workload, planned, count, *uncounted),
+                    [],
+                )
+            uncounted.append(backend.submit(tasks.cast_ballots, workload, planned, indices))
+            if self.pace.wants_timing():
+                timing = backend.follow(tasks.seconds_per_member, uncounted[-1])
+                yield Step(timing, on_result=self.pace.time_members)
+            else:
+                yield Step(uncounted[-1])
+        return backend.follow(tasks.close_cell, workload, planned, count, *uncounted)
+
+
+def cell_jobs(sweep: Sweep, cells: list[Cell], batch: int | None) -> Iterator[CellJob]:
+    """Pack the methods now, so that one that cannot be pickled is refused before any work; the rest lazily."""
+    return _cell_jobs(sweep, cells, [PackedMethod.of(method) for method in sweep.methods], batch)
+
+
+def _cell_jobs(
+    sweep: Sweep, cells: list[Cell], packed: list[PackedMethod], batch: int | None
+) -> Iterator[CellJob]:
+    # Only its jobs refer to a dataset or a distance matrix, so the cluster drops it after the last of them.
+    parallel = [trains_in_parallel(method.classifier) for method in sweep.methods]
+    for index, dataset_cells in groupby(cells, key=lambda cell: cell.dataset):
+        shipment = Workload(sweep.datasets[index], packed, sweep.encoded[index], sweep.sizes)
+        workload = Shared.of_value(shipment)
+        paces: dict[Any, Pace] = defaultdict(partial(Pace, batch))
+        for _, fold_cells in groupby(dataset_cells, key=lambda cell: cell.fold):
+            measurements: dict[Any, Shared] = {}
+            for cell in fold_cells:
+                measured = None
+                if (key := measurement_of(sweep.methods[cell.method].selector)) is not None:
+                    measured = measurements.setdefault(key, Shared(_measuring(workload, cell)))
+                yield CellJob(cell, workload, measured, paces[cell.method, cell.k], parallel[cell.method])
+
+
+def _measuring(workload: Shared, cell: Cell) -> Callable[[Backend], Any]:
+    return lambda backend: backend.submit(measure_fold, workload.future(backend), cell.method, cell.fold)
