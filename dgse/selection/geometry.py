@@ -12,7 +12,7 @@ from dgse.selection.memory import require_memory
 
 METRICS = ("euclidean", "manhattan", "correlation")
 
-_TILE = 1024
+_TILE = 1000  # with a power of two, a tile's rows would compete for the same cache lines
 _WIDEST_IN_DOUBLE_PRECISION = 4000
 
 

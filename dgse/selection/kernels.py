@@ -138,10 +138,16 @@ def store_tile(distances: np.ndarray, tile: np.ndarray, top: int, side: int) -> 
     With 21 bits to spare, the solvers' sums are exact. Tied swaps then come out as ties, whatever
     the order of summation, and both solvers break them alike.
     """
-    for start in range(0, tile.shape[1], 32):  # narrow strips keep the mirrored writes in cache
-        for i in range(tile.shape[0]):
-            for j in range(max(start, top + i - side), min(start + 32, tile.shape[1])):
-                split = tile[i, j] * (2.0**21 + 1)
-                rounded = split - (split - tile[i, j])
-                distances[top + i, side + j] = rounded
-                distances[side + j, top + i] = rounded
+    height, width = tile.shape
+    diagonal = top == side
+    for i in range(height):
+        first = i if diagonal else 0
+        values, stored = tile[i, first:], distances[top + i, side + first :]
+        for j in range(width - first):
+            split = values[j] * (2.0**21 + 1)
+            values[j] = split - (split - values[j])
+            stored[j] = values[j]
+    for j in range(width):
+        mirrored = distances[side + j, top:]
+        for i in range(j if diagonal else height):
+            mirrored[i] = tile[i, j]

@@ -208,7 +208,7 @@ def _check_finite(X: Any, names: Any) -> None:
         columns = np.unique(X.tocoo().col[~finite] if sparse.issparse(X) else np.nonzero(~finite)[1])
         raise ValueError(
             f"X holds NaN or infinity in {len(columns)} of its {len(names)} columns, first in column "
-            f"{str(names[columns[0]])!r}. PAMSelector needs finite numbers: impute or drop those values first."
+            f"{str(names[columns[0]])!r}. PAMSelector needs finite numbers: impute or drop those values."
         )
 
 
