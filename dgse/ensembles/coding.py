@@ -68,11 +68,12 @@ def _standardised_rows(training: TrainingSet) -> tuple[Any, np.ndarray]:
 
 
 def _numeric_columns(frame: pd.DataFrame) -> np.ndarray:
-    parts = [
-        column if pd.api.types.is_numeric_dtype(column) else pd.get_dummies(column)
-        for _, column in frame.items()
-        if pd.api.types.is_numeric_dtype(column) or column.nunique() <= MAX_CATEGORIES
-    ]
+    parts = []
+    for _, column in frame.items():
+        if pd.api.types.is_numeric_dtype(column):
+            parts.append(column)
+        elif (text := column.astype(str)).nunique() <= MAX_CATEGORIES:
+            parts.append(pd.get_dummies(text))
     if not parts:
         raise ValueError(
             "A hierarchical code needs numeric or categorical features. Put the step that makes them "

@@ -32,7 +32,7 @@ class RandomSubspaceClassifier(BaseEnsemble):
     n_estimators : int, default=25
         Number of members.
     max_features : int or float, default=0.5
-        Features per member: a count, or a fraction (rounded down, but at least one feature).
+        Features per member: a count, or a fraction (rounded down, but at least two features).
     n_jobs : int, optional
         Members to train at once, through joblib.
     random_state : int or RandomState, optional
@@ -82,7 +82,8 @@ class RandomSubspaceClassifier(BaseEnsemble):
             if 1 <= int(wanted) <= n_features:
                 return int(wanted)
         elif isinstance(wanted, Real) and 0 < float(wanted) <= 1:
-            return max(1, int(float(wanted) * n_features))
+            # Members with one feature each could never learn how two act together.
+            return max(min(2, n_features), int(float(wanted) * n_features))
         raise ValueError(
             f"max_features must be a fraction in (0, 1] or a count from 1 to {n_features}, got {wanted!r}."
         )

@@ -50,7 +50,7 @@ def open_backend(execution: Execution) -> Iterator[Backend]:
     with ExitStack() as stack:
         client = execution.client
         if execution.local_workers:
-            client = stack.enter_context(_local_cluster(execution.local_workers)).scheduler_address
+            client = stack.enter_context(local_cluster(execution.local_workers)).scheduler_address
         if isinstance(client, str):
             client = stack.enter_context(closing(_connect(client, execution.wait)))
         elif client is None and execution.local_workers is None:
@@ -73,12 +73,12 @@ def _connect(address: str, wait: float) -> Client:
 
 
 @contextmanager
-def _local_cluster(n_workers: int) -> Iterator[LocalCluster]:
+def local_cluster(n_workers: int, threads_per_worker: int = 1) -> Iterator[LocalCluster]:
     with (
         dask.config.set(LOCAL_SETTINGS),
         LocalCluster(
             n_workers=n_workers,
-            threads_per_worker=1,
+            threads_per_worker=threads_per_worker,
             host="127.0.0.1",
             dashboard_address=None,
             # Without this the scheduler serves HTTP on every interface, dashboard or not.

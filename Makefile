@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+# The papers' experiments and the notebooks take minutes, so they have a target of their own.
+SLOW = papers or notebooks
+
+.PHONY: demo install test test-slow lint
+
+demo: $(VENV)/.run ## Set up, then sweep three bundled datasets into dgse-results/
+	$(VENV)/bin/python -m dgse.sweep
+
+install: $(VENV)/.develop ## Set up for development
+
+test: install ## Set up, then run the tests
+	$(VENV)/bin/python -m pytest -n 2 --dist loadfile -m "not ($(SLOW))"
+
+test-slow: install ## Run the notebooks and, if their data is here, the papers' experiments
+	$(VENV)/bin/python -m pytest -m "$(SLOW)"
+
+lint: install
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+$(VENV)/bin/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.develop: pyproject.toml | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install --quiet --editable ".[test,lint]"
+	touch $@ $(VENV)/.run
+
+include deploy/deploy.mk

@@ -1,0 +1,41 @@
+"""What the benchmarks share: Markdown tables, targets, and a cluster on loopback."""
+
+import argparse
+import sys
+from contextlib import contextmanager
+
+
+def data_dir_argument(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data-dir", help="folder of the papers' datasets (default: DGSE_DATA_DIR)")
+    return parser.parse_args().data_dir
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*names):
+    print()
+    print_row(*names)
+    print_row("---", *["---:"] * (len(names) - 1))
+
+
+def finish(targets):
+    """Exit with status 1, naming them, if any of the targets is missed."""
+    missed = [target for target, met in targets.items() if not met]
+    if missed:
+        sys.exit("Missed: " + "; ".join(missed))
+
+
+@contextmanager
+def warm_cluster(n_workers, threads_per_worker=1):
+    """A client of the command line's own local cluster, its workers past their imports."""
+    from distributed import Client
+
+    from dgse.sweep import sweep_ensembles
+    from dgse.sweep.connection import local_cluster
+
+    with local_cluster(n_workers, threads_per_worker) as cluster, Client(cluster) as client:
+        sweep_ensembles(["iris"], ["ovo"], batch=1, client=client, progress=False)
+        yield client

@@ -1,0 +1,79 @@
+"""Client memory as member fits grow to 100,000; then a simulated large cluster, and the scheduler's ceiling."""
+
+import resource
+import sys
+import time
+
+import numpy as np
+from common import finish, print_header, print_row, warm_cluster
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from dgse import BaggingEnsembleClassifier, SubclassEnsembleClassifier
+from dgse.sweep import sweep_ensembles
+
+FOLDS = 10
+MAX_CLIENT_MB = 1000
+SIMULATED_WORKERS, THREADS_EACH = 4, 16
+MIN_EFFICIENCY = 0.8
+
+
+class Sleeper(ClassifierMixin, BaseEstimator):
+    """Holds a worker thread as training would, without needing a core."""
+
+    def __init__(self, seconds=0.05):
+        self.seconds = seconds
+
+    def fit(self, X, y):
+        time.sleep(self.seconds)
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.classes_[0])
+
+
+def timed_sweep(method, client, **options):
+    X, y = np.random.default_rng(0).normal(size=(150, 4)), np.arange(150) % 3
+    started = time.perf_counter()
+    results = sweep_ensembles(
+        {"d": (X, y)}, {"m": method}, cv=FOLDS, client=client, progress=False, **options
+    )
+    assert (results.status == "done").all()
+    return time.perf_counter() - started
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def main():
+    print_header("Member fits", "Seconds", "Peak MB, client and scheduler", "Ratio to the first")
+    with warm_cluster(2) as client:
+        peaks = []
+        for n_fits in (1_000, 10_000, 100_000):
+            seconds = timed_sweep(BaggingEnsembleClassifier(n_estimators=n_fits // FOLDS), client)
+            peaks.append(peak_megabytes())
+            print_row(f"{n_fits:,}", f"{seconds:.0f}", f"{peaks[-1]:.0f}", f"{peaks[-1] / peaks[0]:.2f}")
+
+    n_threads = SIMULATED_WORKERS * THREADS_EACH
+    print_header(
+        f"Simulation on {n_threads} threads", "Members", "Seconds", "Members per second", "Efficiency"
+    )
+    with warm_cluster(SIMULATED_WORKERS, THREADS_EACH) as client:
+        efficiencies = []
+        for label, n_members, batch in ("50 ms members, packed", 50_000, None), ("One per task", 3_000, 1):
+            method = SubclassEnsembleClassifier(Sleeper(), n_estimators=n_members // FOLDS)
+            seconds = timed_sweep(method, client, sizes=[n_members // FOLDS], batch=batch)
+            efficiencies.append(n_members * Sleeper().seconds / n_threads / seconds)
+            rate = f"{n_members / seconds:.0f}"
+            print_row(label, f"{n_members:,}", f"{seconds:.0f}", rate, f"{efficiencies[-1]:.0%}")
+    finish(
+        {
+            f"client memory under {MAX_CLIENT_MB} MB": peaks[-1] < MAX_CLIENT_MB,
+            f"{MIN_EFFICIENCY:.0%} efficiency": efficiencies[0] >= MIN_EFFICIENCY,
+        }
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,131 @@
+import os
+import signal
+
+import psutil
+import pytest
+from click.testing import CliRunner
+
+from dgse import BaggingEnsembleClassifier
+from dgse.cli.main import cli
+from dgse.sweep import StoreError, load_results, sweep_ensembles
+from dgse.sweep.counting import count_fits
+from dgse.sweep.specification import Folding, Sweep
+from tests.clusters import PATIENCE, Processes, wait_until
+from tests.spies import Spy, records
+
+
+@pytest.fixture
+def sweep(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda line: CliRunner().invoke(cli, ["sweep", *line.split()], catch_exceptions=False)
+
+
+def test_a_sweep_prints_its_table_and_writes_its_folder(sweep, tmp_path):
+    result = sweep("wine --preset subclass-paper --sizes 1-3,10-20:5 --folds 2 --workers 0")
+    grid = load_results(tmp_path / "dgse-results" / "results.nc")
+    assert result.exit_code == 0
+    assert grid.ensemble_size.values.tolist() == [1, 2, 3, 10, 15, 20]
+    assert (
+        f"{100 * grid.accuracy.sel(method_name='subclass_equidistant').mean():.2f} (96.53)" in result.stdout
+    )
+    assert "Cleafs" in result.stdout
+    assert "wine: 178 rows" in result.stderr
+    assert "14/14" in result.stderr
+    assert (tmp_path / "dgse-results" / "report.html").exists()
+
+
+def test_k_makes_it_a_feature_sweep(sweep):
+    result = sweep("wine --k 2,3 --methods pam,all --learner ovo --folds 2 --workers 0")
+    assert result.exit_code == 0
+    assert load_results("dgse-results").n_members.values.ravel().tolist() == [3] * 8
+
+
+def test_dry_run_counts_and_writes_nothing(sweep, tmp_path):
+    result = sweep("iris digits --methods single,bagging,subclass_equidistant --sizes 30 --dry-run")
+    assert f"{10 * (1 + 30 + 30) + 10 * (1 + 30 + 75)} fits" in result.stdout
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_count_is_the_number_of_fits(tmp_path):
+    learner = Spy(str(tmp_path / "log"))
+    methods = {name: name for name in ("single", "subclass_mi", "ecoc")} | {
+        "b": BaggingEnsembleClassifier(learner, 2)
+    }
+    sweep_ensembles(["iris", "digits"], methods, estimator=learner, sizes=[3], cv=2)
+    planned = Sweep("ensembles", ["iris", "digits"], methods, learner, [3], Folding(cv=2))
+    assert count_fits(planned).total() == len(records(tmp_path / "log"))
+
+
+def test_config_gives_the_options_and_flags_override_it(sweep, tmp_path):
+    settings = (
+        'datasets = ["iris"]\nmethods = ["single", "ovo"]\nfolds = 3\ndry-run = true\nscheduler = "x"\n'
+    )
+    (tmp_path / "sweep.toml").write_text(settings, encoding="utf-8-sig", newline="\r\n")
+    assert "12 fits" in sweep("--config sweep.toml").stdout
+    assert "5 fits" in sweep("--config sweep.toml --folds 5 --methods single --workers 1").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "config", "reason"),
+    [
+        ("--config c.toml", "fold = 3", "unknown key, 'fold'. Did you mean 'folds'?"),
+        ("--config c.toml", "folds = 2.5", "'2.5' is not a valid integer"),
+        ("--config c.toml", "folds = [2]", "one value"),
+        ("--config c.toml", "folds = ", "not valid TOML"),
+        ("--sizes 5-1", "", "range such as"),
+        ("--sizes 1-99999999999", "", "limit"),
+        ("--sizes 5 --k 5", "", "give one of them"),
+        ("--methods baging", "", "Unknown method 'baging'"),
+        ("--learner forest", "", "Unknown learner"),
+        ("--workers 1 --scheduler x", "", "not both"),
+        ("irs", "", "neither a file nor a dataset"),
+        ("gone.csv", "", "gone.csv"),
+        ("cleafs", "", "no public copy"),
+        ("iris --target x", "", "Only a file takes --target"),
+        ("iris --folds 51", "", "at most 50 folds"),
+        ("iris --scheduler ftp://127.0.0.1:1", "", "scheduler's address"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_status_2(sweep, tmp_path, line, config, reason):
+    (tmp_path / "c.toml").write_text(config)
+    result = sweep(line)
+    assert result.exit_code == 2
+    assert reason in result.stderr
+
+
+def test_failed_cells_give_a_summary_and_status_1(sweep, tmp_path):
+    # Every value is finite, but too large for the float32 that scikit-learn's trees use.
+    rows = [f"{row % 7}e300,{'ab'[row % 2]}" for row in range(20)]
+    (tmp_path / "huge.csv").write_text("\n".join(["x,class", *rows]))
+    result = sweep("huge.csv --methods single,extra_trees --folds 2 --workers 0")
+    assert result.exit_code == 1
+    assert "2 of 4 cells failed" in result.stderr
+    assert "huge, extra_trees, 2 of its cells: ValueError" in result.stderr
+
+
+def test_the_local_cluster_stays_on_loopback_and_ends_with_ctrl_c(tmp_path):
+    def some_done():
+        assert process.poll() is None, process.output()
+        try:
+            return (load_results(tmp_path / "out").status == "done").any()
+        except StoreError:
+            return False
+
+    with Processes(tmp_path) as started:
+        line = (
+            "-m dgse.sweep digits --methods single,bagging --learner tree --sizes 5000 --workers 1 --out out"
+        )
+        process = started.python(*line.split())
+        wait_until(some_done, "a first cell")
+        family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+        listening = [
+            c.laddr.ip for member in family for c in member.net_connections() if c.status == "LISTEN"
+        ]
+        assert set(listening) == {"127.0.0.1"}
+        for member in family:  # as a terminal does
+            os.kill(member.pid, signal.SIGINT)
+        assert process.wait(PATIENCE) == 130
+        assert "again to resume" in process.output()
+        assert "Traceback" not in process.output()
+        assert not psutil.wait_procs(family, timeout=PATIENCE)[1]
+    assert (load_results(tmp_path / "out" / "results.nc").status == "done").any()

@@ -1,0 +1,119 @@
+"""Behaviour on a healthy cluster of real processes."""
+
+import os
+import signal
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from threading import main_thread
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import get_task_stream
+from sklearn.naive_bayes import GaussianNB
+from threadpoolctl import threadpool_info
+
+from dgse import BaggingEnsembleClassifier, SubclassEnsembleClassifier
+from dgse.sweep import SweepInterrupted, load_results, sweep_ensembles
+from tests.clusters import wait_until
+from tests.spies import Spy, Traveller, records
+
+
+def tasks_on(cluster):
+    return cluster.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
+
+
+def thread_limits():
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+
+def test_each_column_of_each_fold_is_a_task_and_both_workers_get_some(iris, cluster):
+    with get_task_stream(cluster) as stream:
+        sweep_ensembles(iris, ["subclass_equidistant"], cv=3, client=cluster.scheduler.address, batch=1)
+    workers = Counter(task["worker"] for task in stream.data if task["key"].startswith("dgse_cast_ballots"))
+    assert workers.total() == 3 * 4
+    assert len(workers) == 2
+
+
+def test_short_members_are_packed(iris, cluster):
+    with get_task_stream(cluster) as stream:
+        sweep_ensembles(iris, {"bag": BaggingEnsembleClassifier(n_estimators=200)}, cv=3, client=cluster)
+    assert len(stream.data) < 3 * 200 / 4
+
+
+def test_data_crosses_to_each_worker_once(iris, cluster, tmp_path):
+    X, y = iris["iris"]
+    frame = pd.DataFrame(X)
+    frame.attrs["mark"] = Traveller(tmp_path / "arrivals")
+    sweep_ensembles({"iris": (frame, y)}, ["subclass_equidistant", "ovo"], cv=5, client=cluster, batch=1)
+    arrivals = Counter(entry["pid"] for entry in records(tmp_path / "arrivals"))
+    assert [arrivals[pid] for pid in cluster.run(os.getpid).values()] == [1, 1]
+
+
+def test_tasks_use_one_thread_and_leave_the_limits_as_they_were(iris, client, tmp_path):
+    def limits():
+        return thread_limits() if client is None else client.run(thread_limits)
+
+    before = limits()
+    sweep_ensembles(iris, {"spy": Spy(str(tmp_path / "log"), "threads")}, cv=4, client=client)
+    assert {count for entry in records(tmp_path / "log") for count in entry["threads"]} == {1}
+    assert limits() == before
+
+
+def test_the_current_client_is_used_and_left_open_and_clean(iris, cluster, tmp_path):
+    class DefinedInANotebook(Spy):
+        pass
+
+    method = SubclassEnsembleClassifier(DefinedInANotebook(str(tmp_path / "log")))
+    own_work = cluster.submit(abs, -1, key="own-work")
+    with cluster.as_current():
+        grid = sweep_ensembles(iris, {"local": method}, cv=2)
+    assert (grid.status == "done").all()
+    workers = cluster.run(os.getpid).values()
+    assert {entry["pid"] for entry in records(tmp_path / "log")} <= set(workers)
+    wait_until(lambda: tasks_on(cluster) == ["own-work"], "the sweep's tasks to be forgotten")
+    assert own_work.result() == 1
+
+
+def test_two_sweeps_share_a_cluster(iris, wine, cluster):
+    def run(data, client):
+        grid = sweep_ensembles({"same name": data}, ["bagging", "ovo"], cv=3, client=client, progress=False)
+        return grid.drop_vars("fit_seconds")
+
+    datasets = [iris["iris"], wine["wine"]]
+    with ThreadPoolExecutor(2) as both:
+        together = list(both.map(run, datasets, [cluster, cluster]))
+    assert all(grid.identical(run(data, None)) for grid, data in zip(together, datasets, strict=True))
+
+
+def test_ctrl_c_cancels_the_sweep_and_keeps_what_is_done(iris, wine, client, tmp_path):
+    log, gate, out = str(tmp_path / "log"), tmp_path / "gate", tmp_path / "out"
+
+    def interrupt():
+        wait_until(lambda: any(entry["width"] == 13 for entry in records(log)), "wine to start")
+        signal.pthread_kill(main_thread().ident, signal.SIGINT)
+
+    methods = {"gated": Spy(log, "wait", on_width=13, until=str(gate))}
+    sweep_ensembles(iris, methods, cv=2, out=out, client=client)
+    try:
+        with ThreadPoolExecutor(1) as background:
+            background.submit(interrupt)
+            with pytest.raises(SweepInterrupted, match="resume") as raised:
+                sweep_ensembles(iris | wine, methods, cv=2, out=out, client=client)
+        if client is not None:
+            wait_until(lambda: not tasks_on(client), "the sweep's tasks to be cancelled")
+    finally:
+        gate.touch()
+    assert raised.value.results.status.squeeze().values.tolist() == [["done"] * 2, ["pending"] * 2]
+    assert load_results(out / "results.nc").identical(raised.value.results)
+
+
+def test_joblibs_dask_backend_trains_the_members(iris, cluster, tmp_path):
+    method = SubclassEnsembleClassifier(Spy(str(tmp_path / "log")), n_jobs=2)
+    with joblib.parallel_config(backend="dask", client=cluster):
+        method.fit(*iris["iris"])
+    workers = cluster.run(os.getpid).values()
+    assert {entry["pid"] for entry in records(tmp_path / "log")} <= set(workers)
+    here = SubclassEnsembleClassifier(GaussianNB()).fit(*iris["iris"])
+    np.testing.assert_array_equal(method.predict_proba(iris["iris"][0]), here.predict_proba(iris["iris"][0]))

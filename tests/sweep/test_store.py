@@ -1,0 +1,201 @@
+import json
+import shutil
+import sqlite3
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from sklearn.naive_bayes import GaussianNB
+
+import dgse
+from dgse import BaggingEnsembleClassifier
+from dgse.sweep import StoreError, load_predictions, load_results, sweep_ensembles
+from dgse.sweep.fingerprint import fingerprint
+from tests.clusters import wait_until
+from tests.spies import Spy, records
+
+FORMAT_ONE = Path(__file__).parent / "format_1"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "results of 100% #1?"
+
+
+@pytest.fixture
+def log(tmp_path):
+    return str(tmp_path / "fits")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_only_what_is_missing_is_computed(iris, wine, out, log):
+    one = {"one": Spy(log)}
+    first = sweep_ensembles(iris, one, cv=3, out=out)
+    assert sweep_ensembles(iris, one, cv=3, out=out).identical(first)
+    assert len(records(log)) == 3
+    sweep_ensembles(wine | iris, one, cv=3, out=out)
+    assert len(records(log)) == 3 + 3
+    last = sweep_ensembles(wine | iris, {"bag": BaggingEnsembleClassifier(Spy(log), 2)} | one, cv=3, out=out)
+    assert len(records(log)) == 3 + 3 + 2 * 3 * 2
+    assert load_results(out).identical(last)
+    assert load_results(out / "results.nc").identical(last)
+
+
+@pytest.mark.parametrize("change", ["value", "label", "seed", "parameter", "sizes"])
+def test_changed_input_is_never_served_from_the_store(iris, out, log, change):
+    X, y = iris["iris"]
+    sweep_ensembles(iris, {"one": Spy(log)}, cv=2, out=out)
+    X[77, 2] += 1e-9 * (change == "value")
+    y[0] += change == "label"
+    method = Spy(log, on_width=1 if change == "parameter" else None)
+    options = {"random_state": int(change == "seed"), "sizes": [1] if change == "sizes" else None}
+    sweep_ensembles(iris, {"one": method}, cv=2, out=out, **options)
+    assert len(records(log)) == 4
+
+
+NOTEBOOK = """
+from sklearn.naive_bayes import GaussianNB
+import numpy as np
+POWER = {power}
+def bend(X): return np.abs(X) ** POWER
+class Bent(GaussianNB):
+    tags = {{"a", "b", "c"}}
+    def fit(self, X, y): return super().fit(bend(X) + {shift}, y)
+"""
+
+
+def defined(**values):
+    namespace = {"__name__": "a_notebook"}
+    exec(NOTEBOOK.format(**values), namespace)
+    return BaggingEnsembleClassifier(namespace["Bent"]())
+
+
+def test_a_notebooks_learner_is_known_by_its_code_in_any_process(processes):
+    original = fingerprint(defined(power=2, shift=0))
+    assert original not in (fingerprint(defined(power=3, shift=0)), fingerprint(defined(power=2, shift=1)))
+    script = f"from {__name__} import *; print(fingerprint(defined(power=2, shift=0)))"
+    other = processes.python("-c", script, PYTHONHASHSEED="123")
+    assert other.wait() == 0, other.output()
+    assert other.output().strip() == original
+
+
+def test_a_failing_learner_fails_its_own_cells_and_is_tried_again(iris, wine, client, out, tmp_path):
+    mended = tmp_path / "mended"
+    broken = BaggingEnsembleClassifier(Spy(trick="raise", on_width=4, until=str(mended)), 3)
+    methods = {"broken": broken, "sound": GaussianNB()}
+    with pytest.warns(UserWarning, match="2 of 8 cells failed"):
+        grid = sweep_ensembles(iris | wine, methods, cv=2, client=client, out=out)
+    expected = (grid.dataset == "iris") & (grid.method_name == "broken")
+    assert (grid.accuracy.isnull() == expected).all()
+    assert ((grid.status == "failed") == expected).all()
+    assert "RuntimeError: this learner is broken (in member" in grid.error[0, 0, 0].item()
+    assert load_results(out / "results.nc").identical(grid)
+    mended.touch()
+    assert (sweep_ensembles(iris | wine, methods, cv=2, client=client, out=out).status == "done").all()
+
+
+def test_a_running_sweep_can_be_read_but_not_written(iris, wine, out, log, tmp_path):
+    gate = tmp_path / "gate"
+    methods = {"gated": Spy(log, "wait", on_width=13, until=str(gate))}
+    with ThreadPoolExecutor(1) as background:
+        running = background.submit(sweep_ensembles, iris | wine, methods, cv=2, out=out)
+        try:
+            wait_until(lambda: records(log) and (load_results(out).status == "done").sum() == 2, "iris")
+            assert (load_results(out).status.sel(dataset="wine") == "pending").all()
+            with pytest.raises(StoreError, match="Another sweep is already writing"):
+                sweep_ensembles(iris, {"nb": GaussianNB()}, cv=2, out=out)
+        finally:
+            gate.touch()
+    assert running.result().identical(load_results(out))
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(statement)
+
+
+@pytest.mark.parametrize(
+    ("harm", "reason"),
+    [
+        (lambda path: path.write_bytes(b"not a database" * 100), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:6000]), "damaged"),
+        (lambda path: execute(path, "UPDATE cells SET summary = substr(summary, 1, 30)"), "damaged"),
+        (lambda path: execute(path, "PRAGMA user_version = 2"), "format version 2, from a newer dgse"),
+        (lambda path: execute(path, "PRAGMA application_id = 7"), "not a dgse store"),
+    ],
+)
+def test_a_store_that_cannot_be_read_is_left_alone(iris, out, harm, reason):
+    grid = sweep_ensembles(iris, {"nb": GaussianNB()}, cv=2, out=out)
+    harm(out / "store.sqlite")
+    before = contents(out)
+    for use in (
+        lambda: load_results(out),
+        lambda: sweep_ensembles(iris, {"nb": GaussianNB()}, cv=2, out=out),
+    ):
+        with pytest.raises(StoreError, match=reason):
+            use()
+    assert contents(out) == before
+    assert load_results(out / "results.nc").identical(grid)
+
+
+def test_a_newer_results_file_is_neither_read_nor_replaced(iris, out):
+    out.mkdir()
+    xr.Dataset(attrs={"kind": "ensembles", "format_version": 2}).to_netcdf(out / "results.nc")
+    before = contents(out)
+    for use in (lambda: load_results(out), lambda: sweep_ensembles(iris, ["single"], out=out)):
+        with pytest.raises(StoreError, match="newer dgse"):
+            use()
+    assert contents(out) == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+@pytest.mark.parametrize("full_while", ["storing cells", "writing results.nc"])
+def test_a_full_disk_destroys_nothing(iris, out, full_while):
+    import resource
+
+    sweep_ensembles(iris, {"nb": GaussianNB()}, cv=2, out=out)
+    before, limits = (out / "results.nc").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    larger = {"cv": 10, "repeats": 5} if full_while == "storing cells" else {"cv": 2, "sizes": range(1, 2000)}
+    resource.setrlimit(
+        resource.RLIMIT_FSIZE, (30_000 if full_while == "storing cells" else 100_000, limits[1])
+    )
+    try:
+        with pytest.raises(StoreError, match="disk is full") as raised:
+            sweep_ensembles(iris, {"nb": GaussianNB()}, out=out, progress=False, **larger)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert ("results.nc" in str(raised.value)) == (full_while == "writing results.nc")
+    assert (out / "results.nc").read_bytes() == before
+    assert (load_results(out).status == "done").any()
+    assert (sweep_ensembles(iris, {"nb": GaussianNB()}, out=out, **larger).status == "done").all()
+
+
+def test_results_record_how_they_were_made_and_can_be_extended(iris, out):
+    sweep_ensembles(iris, {"nb": GaussianNB(var_smoothing=0.5)}, cv=2, out=out)
+    grid = load_results(out / "results.nc")
+    assert json.loads(grid.attrs["specification"])["methods"] == {"nb": "GaussianNB(var_smoothing=0.5)"}
+    assert json.loads(grid.attrs["versions"])["dgse"] == dgse.__version__
+    xr.concat([grid, grid.assign_coords(dataset=["a longer name"])], "dataset").to_netcdf(out / "more.nc")
+    assert load_results(out / "more.nc").dataset.values.tolist() == ["iris", "a longer name"]
+
+
+@pytest.mark.parametrize("kind", ["ensembles", "features"])
+def test_format_one_opens_whole(kind, iris, out):
+    """These folders were written by release 1.0. Never regenerate them: add a folder for a new format."""
+    shutil.copytree(FORMAT_ONE / kind, out)
+    from_store, from_file = load_results(out), load_results(out / "results.nc")
+    xr.testing.assert_equal(from_store[list(from_file)], from_file)
+    assert (from_file.status == "done").all()
+    method, k = ("subclass_distance", None) if kind == "ensembles" else ("pam", 2)
+    predictions = load_predictions(out, "iris", method, k=k)
+    right = predictions.predicted == np.array(["setosa", "versicolor", "virginica"])[predictions.row // 50]
+    stored = from_file.accuracy.sel(method_name=method).squeeze()
+    np.testing.assert_allclose(right.groupby(predictions.fold).mean(), stored)
+    assert (sweep_ensembles(iris, {"nb": GaussianNB()}, cv=2, out=out).status == "done").all()
