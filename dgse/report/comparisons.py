@@ -19,12 +19,16 @@ if TYPE_CHECKING:
 PAIR = ["method_name", "rival"]
 
 
+def _outcomes(p_values: np.ndarray, advantage: np.ndarray) -> np.ndarray:
+    return np.select(
+        [np.isnan(p_values), p_values >= ALPHA, advantage > 0], ["untested", "tie", "win"], "loss"
+    )
+
+
 def _with_outcomes(tests: list[dict], advantage: list[float]) -> list[dict]:
     """Correct one family of tests together, and say how each ends for its first method."""
     adjusted = holm(np.array([test["p_value"] for test in tests], dtype=float))
-    outcomes = np.select(
-        [np.isnan(adjusted), adjusted >= ALPHA, np.greater(advantage, 0)], ["untested", "tie", "win"], "loss"
-    )
+    outcomes = _outcomes(adjusted, np.array(advantage))
     return [
         test | {"p_holm": p_holm, "outcome": str(outcome)}
         for test, p_holm, outcome in zip(tests, adjusted, outcomes, strict=True)
@@ -113,10 +117,16 @@ class Comparison:
 
     @cached_property
     def records(self) -> pd.DataFrame:
-        """Wins, ties and losses of every method against every rival."""
-        records = []
+        """Wins, ties and losses of every method against every rival.
+
+        Without Holm's correction, as is the custom: a pair's record does not depend on who else took part.
+        """
+        records, uncorrected = [], []
+        for tests in self.dataset_tests.values():
+            p_values, differences = tests[["p_value", "difference"]].to_numpy(dtype=float).T
+            uncorrected.append(tests.assign(outcome=_outcomes(p_values, self.metric.sign * differences)))
         for method in self.methods:
-            outcomes = [outcomes_for(method, tests) for tests in self.dataset_tests.values()]
+            outcomes = [outcomes_for(method, tests) for tests in uncorrected]
             for rival in self.methods:
                 if rival != method:
                     against = [outcome[rival] for outcome in outcomes]

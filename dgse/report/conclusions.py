@@ -60,6 +60,11 @@ def best_methods(means: pd.Series, sign: int) -> list[str]:
     return list(means.index[sign * means == (sign * means).max()])
 
 
+def _methods(names: list[str]) -> str:
+    """List methods, quoting the one whose name would read as a word of the sentence."""
+    return listing(f'"{name}"' if name == ALL_FEATURES else name for name in names)
+
+
 def _standing(outcomes: dict[str, str]) -> str:
     """Complete the sentence 'It is ...'."""
     phrases = {
@@ -68,11 +73,11 @@ def _standing(outcomes: dict[str, str]) -> str:
         "tie": "not significantly different from",
     }
     rivals = {kind: [rival for rival in outcomes if outcomes[rival] == kind] for kind in phrases}
-    return ", and ".join(f"{phrases[kind]} {listing(rivals[kind])}" for kind in phrases if rivals[kind])
+    return ", and ".join(f"{phrases[kind]} {_methods(rivals[kind])}" for kind in phrases if rivals[kind])
 
 
 def _has(names: list[str]) -> str:
-    return f"{listing(names)} {'has' if len(names) == 1 else 'share'}"
+    return f"{_methods(names)} {'has' if len(names) == 1 else 'share'}"
 
 
 def _on_dataset(comparison: Comparison, dataset: str) -> list[str]:
@@ -81,25 +86,25 @@ def _on_dataset(comparison: Comparison, dataset: str) -> list[str]:
     best = best_methods(means, metric.sign)
     if not best:
         return [f"no method has its {metric.title} for every fold."]
-    over_k = " over all k" if len(comparison.by_row.rows) > len(comparison.means) else ""
+    over_k = " over k" if len(comparison.by_row.rows) > len(comparison.means) else ""
     score = f"mean {metric.title}{over_k}"
     value = metric.with_unit(means[best[0]])
     outcomes = outcomes_for(best[0], comparison.dataset_tests[dataset])
     tested = [outcome for outcome in outcomes.values() if outcome != "untested"]
     lead = f"{_has(best)} the best {score} ({value})"
     if means.count() == 1:
-        sentences = [f"{listing(best)} has a {score} of {value}, and no rival to compare it with."]
+        sentences = [f"{_methods(best)} has a {score} of {value}, and no rival to compare it with."]
     elif not tested:
         sentences = [f"{lead}, but one fold is too few to test the difference."]
     elif len(best) == means.count():
-        sentences = [f"{listing(best)} tie, with a {score} of {value}."]
+        sentences = [f"{_methods(best)} tie, with a {score} of {value}."]
     elif set(tested) == {"win"}:
         rivals = "every other method" if len(tested) == len(outcomes) else "every method with full results"
         sentences = [f"{lead} and is significantly better than {rivals}."]
     elif set(tested) == {"tie"}:
-        sentences = [NO_WINNER, f"{lead}, but no lead over another method is significant."]
+        sentences = [NO_WINNER, f"{lead}, but no method is significantly worse."]
     else:
-        subject = "It" if len(best) == 1 else printable(best[0])
+        subject = "It" if len(best) == 1 else _methods(best[:1])
         sentences = [NO_WINNER, f"{lead}.", f"{subject} is {_standing(outcomes)}."]
     if is_feature_sweep(comparison.results):
         sentences += _pam_standing(comparison, comparison.dataset_tests[dataset], best[0])
@@ -154,11 +159,11 @@ def _across_datasets(comparison: Comparison) -> list[str]:
     if set(outcomes.values()) == {"win"}:
         rivals = "every other method" + ("" if len(outcomes) + 1 == len(comparison.methods) else " compared")
         sentences = [
-            f"{printable(best[0])} wins on {comparison.metric.title} {across}.",
+            f"{_methods(best[:1])} wins on {comparison.metric.title} {across}.",
             f"It has {lead} and is significantly better than {rivals}.",
         ]
     else:
-        subject = "It" if len(best) == 1 else printable(best[0])
+        subject = "It" if len(best) == 1 else _methods(best[:1])
         sentences = [
             f"No clear winner {across}.",
             f"{_has(best)} {lead}.",
@@ -213,7 +218,7 @@ def _identical_methods(comparison: Comparison) -> list[str]:
         if len(values) and not np.isnan(values).any():
             groups.setdefault(values.round(DECIMALS).tobytes(), []).append(method)
     return [
-        f"{listing(names)} tie: they score the same on every fold." for names in groups.values() if names[1:]
+        f"{_methods(names)} tie: they score the same on every fold." for names in groups.values() if names[1:]
     ]
 
 

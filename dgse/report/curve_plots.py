@@ -10,6 +10,7 @@ import pandas as pd
 from dgse.report.canvas import add_legend, axes_or_new, label, method_style, tidy
 from dgse.report.classes import choose
 from dgse.report.conclusions import ALL_FEATURES
+from dgse.report.frames import score_table
 from dgse.report.scores import Metric, find_metric, is_feature_sweep, mean_where, variable
 from dgse.report.text import sentence_case
 
@@ -26,7 +27,8 @@ def plot_size_curves(
 ) -> Axes:
     """Plot each method's mean score against the number of members.
 
-    A method with one size, such as a single classifier, is a dotted level line.
+    A method with one size, such as a single classifier, is a dotted level line. So is one that can
+    have none of the sweep's sizes: it is marked at its own.
 
     Parameters
     ----------
@@ -113,7 +115,20 @@ def read_curves(results: xr.Dataset, dataset: object, metric: Metric) -> pd.Data
         for mask in (status == "done", status != "skipped")
     )
     means = mean_where(np.where(done & np.isfinite(scores.values), scores.values, np.nan), applies)
-    return pd.DataFrame(means, scores.indexes[along], scores.indexes["method_name"]).sort_index()
+    curves = pd.DataFrame(means, scores.indexes[along], scores.indexes["method_name"])
+    if along == "ensemble_size":
+        _add_own_sizes(curves, results.sel(dataset=dataset) if "dataset" in results.dims else results, metric)
+    return curves.sort_index()
+
+
+def _add_own_sizes(curves: pd.DataFrame, one_dataset: xr.Dataset, metric: Metric) -> None:
+    """Show a method at its own size if it has none of the sweep's, or its folds agree on none."""
+    own = (
+        score_table(one_dataset, metric=metric.name).droplevel("dataset").dropna(subset=["mean", "n_members"])
+    )
+    for method in own.index:
+        if curves[method].isna().all():
+            curves.loc[round(own.loc[method, "n_members"]), method] = own.loc[method, "mean"]
 
 
 def draw_curves(ax: Axes, curves: pd.DataFrame, metric: Metric) -> list[Line2D]:

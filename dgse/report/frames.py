@@ -59,8 +59,8 @@ def corrected_t_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.Da
     pandas.DataFrame
         Indexed by ``dataset``, ``method_name`` and ``rival``, each pair once. ``difference`` is the method's
         mean minus the rival's. ``t`` and ``p_value`` are two-sided, and ``p_holm`` is corrected for the pairs
-        of that dataset. ``outcome`` is "win", "tie" or "loss" at the 5% level, or "untested" if a fold is
-        missing or there is only one.
+        of that dataset. ``outcome`` is "win", "tie" or "loss" by ``p_holm`` at the 5% level, or
+        "untested" if a fold is missing or there is only one.
 
     Examples
     --------
@@ -76,7 +76,10 @@ def corrected_t_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.Da
 
 
 def win_tie_loss(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFrame:
-    """Count the outcomes of :func:`corrected_t_tests` over the datasets.
+    """Count the datasets on which each method beats, ties with and loses to each rival.
+
+    A win or loss is a ``p_value`` below 0.05 in :func:`corrected_t_tests`. Holm's correction is not
+    applied, so that a pair's record does not depend on which other methods ran.
 
     Parameters
     ----------

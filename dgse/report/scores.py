@@ -74,6 +74,8 @@ def variable(results: xr.Dataset, name: str, *dims: str) -> xr.DataArray:
 
 def labels(results: xr.Dataset, dim: str) -> list:
     """List the values of a coordinate, also after a slice made it a scalar."""
+    if dim not in results.coords:
+        raise ValueError(f"These results have no {dim!r} coordinate. Slice without drop=True.")
     return np.atleast_1d(results[dim].values).tolist()
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MARKS = {"best": "*", "worse": "<", "": " "}
-LEGEND = {"best": "* best mean in its row", "worse": "< significantly worse than the best"}
+LEGEND = {"best": "* best mean in its row", "worse": "< significantly worse (corrected t-test, Holm, 5%)"}
 WIDTH_WITHOUT_TERMINAL = 132
 PROSE_WIDTH = 100
 FAILURES_SHOWN = 3

@@ -38,6 +38,15 @@ def test_size_curves_show_means_and_never_a_partial_one(ax):
     assert len(lines["m2 (no result)"].get_xdata()) == 0
 
 
+def test_a_method_with_none_of_the_sizes_is_shown_at_its_own(ax):
+    grid = make_grid([[[0.4, 0.6], [0.7, 0.9]]])
+    grid["accuracy_by_size"][0, 1] = np.nan
+    grid["n_members"][0, 1] = [54, 56]
+    np.testing.assert_allclose(
+        legend_lines(report.plot_size_curves(grid, ax=ax))["m1"].get_xydata(), [[55, 80]]
+    )
+
+
 def test_k_curves_have_the_all_features_line(ax):
     grid = make_grid([[[[0.7], [0.6], [0]], [[0.9], [0.9], [0]]]], methods=["pam", "all"], k=[10, 5, 99])
     lines = legend_lines(report.plot_k_curves(with_status(grid, "skipped", k=2), ax=ax))

@@ -115,6 +115,13 @@ def test_win_tie_loss_both_ways_round(metric):
     assert records.loc["m1", "m0"].to_dict() == {"wins": 1, "ties": 1, "losses": 2, "untested": 1}
 
 
+def test_a_third_method_tightens_the_verdict_but_not_a_pairs_record():
+    grid = make_grid([[[0.81, 0.82, 0.83, 0.84, 0.85], [0.8] * 5, [0.7, 0.9, 0.7, 0.9, 0.8]]])
+    test = corrected_t_tests(grid).loc["d0", "m0", "m1"]
+    assert (test["p_holm"], test["outcome"]) == (pytest.approx(3 * test["p_value"]), "tie")
+    assert win_tie_loss(grid).loc[("m0", "m1"), "wins"] == 1
+
+
 @pytest.mark.parametrize("status", ["failed", "pending"])
 def test_a_mean_never_hides_a_missing_fold(status):
     grid = with_status(make_grid([[[0.7, 0.8, 0.9]] * 2]), status, method_name=1, fold=0)

@@ -107,7 +107,7 @@ def test_feature_verdict_places_pam_and_warns_of_the_best_k():
     means = np.array([[[0.7, 0.8], [0.75, 0.95], [0.5, 0.6], [0.9, 0.9]]])
     grid = make_grid(noisy(means, deviation=1e-5), methods=["pam", "anova", "random", "all"], k=[5, 10])
     text = verdict(grid)
-    assert "pam is significantly better than random, and significantly worse than anova and all" in text
+    assert 'pam is significantly better than random, and significantly worse than anova and "all"' in text
     assert "anova at k = 10 (95.00%), against 90.00% with all features" in text
     assert "optimistic" in text
     assert line_of(summary(grid), "d0").startswith("d0 5 70.00")
@@ -130,6 +130,8 @@ def test_bad_input_is_named():
         summary(grid, metric="auc")
     with pytest.raises(ValueError, match="Pass the Dataset of a sweep"):
         score_table(grid["accuracy"])
+    with pytest.raises(ValueError, match="drop=True"):
+        summary(grid.isel(dataset=0, drop=True))
     with pytest.raises(ValueError, match="empty"):
         summary(grid.isel(dataset=[]))
 
