@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgse.learners.kernel import entry
 from dgse.learners.kernel.products import PANEL
-from dgse.learners.scaling import Scaling
+from dgse.learners.scaling import Scaling, row_chunks
 
 _FLOATS = (np.float64, np.float32)
 # Per unit of row weight. It already flattens the network, and more could overflow float32.
@@ -108,7 +108,7 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         if _is_clean_table(X) and _are_clean_labels(y, len(X)):
             table, labels = X, y
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             table, labels = validate_data(self, X, y, dtype=_FLOATS)
             check_classification_targets(labels)
@@ -138,7 +138,10 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
             Columns are in the order of ``classes_``.
         """
         table = X if _is_clean_table(X) and self._expects_unnamed(X.shape[1]) else self._validate(X)
-        return predict_scaled(self, self.scaling_.apply(table))
+        probabilities = np.empty((len(table), len(self.classes_)))
+        for rows, chunk in row_chunks(table):
+            probabilities[rows] = predict_scaled(self, self.scaling_.apply(chunk))
+        return probabilities
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the most probable class.

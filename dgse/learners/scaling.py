@@ -9,7 +9,7 @@ import numpy as np
 
 from dgse.learners.kernel import entry
 
-_CHUNK_VALUES = 2**16
+_CHUNK_VALUES = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Scaling:
     def of(cls, X: np.ndarray) -> Scaling:
         """Measure a finite 2-D array of floats."""
         low, high = X[0].astype(np.float64), X[0].astype(np.float64)
-        for _, chunk in _chunks(X):
+        for _, chunk in row_chunks(X):
             entry.widen.load()(chunk, low, high)
         # Halving first keeps the sum and the difference finite.
         return cls(low / 2 + high / 2, high / 2 - low / 2)
@@ -37,12 +37,12 @@ class Scaling:
         if X.shape[1] != len(self.centre):
             raise ValueError(f"X has {X.shape[1]} features, but {len(self.centre)} were measured.")
         scaled = np.empty(X.shape, dtype=np.float32)
-        for rows, chunk in _chunks(X):
+        for rows, chunk in row_chunks(X):
             entry.scale.load()(chunk, self.centre, self.half_range, scaled[rows])
         return scaled
 
 
-def _chunks(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+def row_chunks(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     """Runs of rows as C-ordered float64, so that no whole table is ever copied."""
     step = max(1, _CHUNK_VALUES // X.shape[1])
     for start in range(0, len(X), step):

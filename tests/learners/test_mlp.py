@@ -57,7 +57,7 @@ def test_scikit_learn_checks(estimator, check):
 
 @pytest.mark.parametrize(("n_classes", "hidden_units"), [(2, 10), (3, 1), (7, 13)])
 def test_probabilities_and_loss_are_those_of_mlp_classifier(n_classes, hidden_units):
-    X, y = make_classification(101, 7, n_informative=5, n_classes=n_classes, random_state=0)
+    X, y = make_classification(101, 45, n_informative=5, n_classes=n_classes, random_state=0)
     model = fit(X, y, hidden_units=hidden_units, alpha=0.7)
     scaled = MinMaxScaler((-1, 1)).fit_transform(X)
     peer = MLPClassifier(hidden_units, activation="tanh").partial_fit(scaled, y, classes=np.unique(y))
@@ -143,6 +143,7 @@ def test_classes_of_one_row():
 def test_a_row_has_the_same_probabilities_in_any_batch():
     model = fit()
     together = model.predict_proba(X)
+    np.testing.assert_array_equal(model.predict_proba(np.tile(X, (300, 1))), np.tile(together, (300, 1)))
     for size in 1, 7, 33:
         apart = [model.predict_proba(X[start : start + size]) for start in range(0, len(X), size)]
         np.testing.assert_array_equal(np.vstack(apart), together)

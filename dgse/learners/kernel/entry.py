@@ -11,7 +11,7 @@ from numba import njit, types
 
 from dgse.learners.kernel.lbfgs import POSITION, allocate_points, minimise
 from dgse.learners.kernel.network import BLOCK, Problem, allocate, exponentiate, forward, gather, layers
-from dgse.learners.kernel.simd import LANES, compiled, vectors
+from dgse.learners.kernel.simd import LANES, ZERO, compiled, vectors
 
 # Writable arrays are accepted as read-only ones, so one compilation serves both.
 _TABLE = types.Array(types.float32, 2, "C", readonly=True)
@@ -83,7 +83,7 @@ def _train(
 ) -> tuple[float, int]:
     """Train both layers in place; return the loss and the number of iterations."""
     n_tiles = -(-len(rows) // LANES)
-    inputs, targets = vectors(n_tiles, len(first)), vectors(n_tiles, np.intp(2))
+    inputs, targets = vectors(n_tiles, len(first)), vectors(n_tiles, ZERO + 2)
     for tile in range(n_tiles):
         gather(scaled, rows[tile * LANES :], features, inputs, tile)
     total_weight = 0.0
@@ -114,14 +114,14 @@ def _predict(
     probabilities: np.ndarray,
 ) -> None:
     """Fill in each row's class probabilities."""
-    zero, one = np.intp(0), np.intp(1)  # Python constants would each compile the callees again.
+    one = ZERO + 1
     inputs = vectors(one, len(first))
     work = allocate(one, n_hidden, n_classes, first, second)
     odds = work.output_sums
     for start in range(0, len(rows), LANES):
-        gather(scaled, rows[start:], features, inputs, zero)
-        forward(inputs, zero, one, first, second, work)
-        exponentiate(odds, zero, n_classes)
+        gather(scaled, rows[start:], features, inputs, ZERO)
+        forward(inputs, ZERO, one, first, second, work)
+        exponentiate(odds, ZERO, n_classes)
         for lane in range(min(LANES, len(rows) - start)):
             # Normalised in float64, so that rows sum to 1 as closely as scikit-learn's metrics expect.
             normaliser = 0.0

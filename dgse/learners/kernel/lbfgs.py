@@ -10,6 +10,7 @@ import numpy as np
 from dgse.learners.kernel.network import Problem, loss_and_gradient
 from dgse.learners.kernel.simd import (
     LANES,
+    ZERO,
     broadcast,
     compiled,
     fma,
@@ -23,7 +24,6 @@ from dgse.learners.kernel.simd import (
 )
 
 _HISTORY = 10
-# NumPy integers, since numba compiles a function anew for each Python constant passed to it.
 POSITION, GRADIENT, _TRIAL, _TRIAL_GRADIENT, _DIRECTION, _STEPS = np.arange(6, dtype=np.intp)
 _CHANGES = _STEPS + _HISTORY
 
@@ -130,7 +130,7 @@ def minimise(problem: Problem, points: np.ndarray, max_iter: int, tol: float) ->
     """Improve ``points[POSITION]`` in place; return the final loss and the number of iterations."""
     curvatures, shares = np.empty(_HISTORY), np.empty(_HISTORY)
     loss = loss_and_gradient(problem, points, POSITION, GRADIENT)
-    n_iter = n_pairs = np.intp(0)
+    n_iter = n_pairs = ZERO
     scale = 1.0
     while n_iter < max_iter and _exceeds(points, GRADIENT, tol):
         n_iter += 1

@@ -12,6 +12,7 @@ from dgse.learners.kernel.elementary import exp, log, tanh
 from dgse.learners.kernel.products import add_gradient, multiply
 from dgse.learners.kernel.simd import (
     LANES,
+    ZERO,
     Vector,
     broadcast,
     compiled,
@@ -29,6 +30,7 @@ from dgse.learners.kernel.simd import (
 
 # Tiles that go forward and back together, so that the way back finds them in the cache.
 BLOCK = 16
+_STRIP = 32
 # A class is never less likely than exp(-40) times the best, which keeps errors clear of denormal numbers.
 _LOWEST_LOGIT = -40.0
 
@@ -69,10 +71,13 @@ def allocate(
 def gather(scaled: np.ndarray, rows: np.ndarray, features: np.ndarray, inputs: np.ndarray, tile: int) -> None:
     """Fill a tile from the first `LANES` of ``rows``."""
     store(inputs, tile, 0, broadcast(1.0))
-    for lane in range(min(LANES, len(rows))):
-        row = rows[lane]
-        for column in range(len(features)):
-            inputs[tile, column + 1, lane] = scaled[row, features[column]]
+    # A strip of columns at a time, so that what is being written stays in the cache.
+    for start in range(0, len(features), _STRIP):
+        strip, into = features[start : start + _STRIP], inputs[tile, start + 1 :]
+        for lane in range(min(LANES, len(rows))):
+            row = rows[lane]
+            for column in range(len(strip)):
+                into[column, lane] = scaled[row, strip[column]]
 
 
 @merged
@@ -165,7 +170,7 @@ def loss_and_gradient(problem: Problem, points: np.ndarray, at: int, into: int) 
         count = min(BLOCK, len(inputs) - start)
         forward(inputs, start, count, first, second, work)
         loss += _backward(targets, start, count, second, work)
-        add_gradient(work.hidden, np.intp(0), count, work.output_sums, second_gradient)
+        add_gradient(work.hidden, ZERO, count, work.output_sums, second_gradient)
         add_gradient(inputs, start, count, work.hidden_sums, first_gradient)
 
     for chunk in range(points.shape[1]):

@@ -13,17 +13,22 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import extending, njit, types
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 32
 
 # Functions that only other compiled functions call: they need no wrapper for Python.
-_INTERNAL = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INTERNAL: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 compiled = njit(**_INTERNAL)
 inlined = njit(forceinline=True, **_INTERNAL)
 # Each level of calls optimises all the code below it again; a function merged into its caller adds no level.
 merged = njit(inline="always", **_INTERNAL)
+# Callers omit an intrinsic's first parameter, which numba's annotations do not allow for.
+intrinsic: Any = extending.intrinsic
+
+# numba compiles a function anew for each Python constant passed to it, but once for all NumPy integers.
+ZERO: Any = np.intp(0)
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -61,32 +66,30 @@ def _as_vector(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
     return _pick(builder, first_lane, first_lane, [0] * LANES)
 
 
-def _define(function: Callable, emit: Callable) -> None:
-    """Make ``function`` of vectors and numbers compile to ``emit(builder, *vectors)``."""
+def _lowering(emit: Callable) -> Callable:
+    """Code for a function of vectors and numbers, given ``emit(builder, *vectors)``."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = zip(values, signature.args, strict=True)
         return emit(builder, *(_as_vector(context, builder, *operand) for operand in operands))
 
-    type_callable(function)(lambda context: lambda a, b: _vector if _vector in (a, b) else None)
-    for operands in [(_vector, _vector), (_vector, types.Number), (types.Number, _vector)]:
-        lower_builtin(function, *operands)(lower)
-
-
-_define(operator.add, ir.IRBuilder.fadd)
-_define(operator.sub, ir.IRBuilder.fsub)
-_define(operator.mul, ir.IRBuilder.fmul)
-_define(operator.truediv, ir.IRBuilder.fdiv)
+    return lower
 
 
 def _lanewise(emit: Callable, *operands: Any) -> tuple:
-    """Signature and code of an intrinsic that is ``emit(builder, *vectors)``."""
+    return _vector(*operands), _lowering(emit)
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
 
-    return _vector(*operands), lower
+def _define_operator(function: Callable, emit: Callable) -> None:
+    type_callable(function)(lambda context: lambda a, b: _vector if _vector in (a, b) else None)
+    for operands in [(_vector, _vector), (_vector, types.Number), (types.Number, _vector)]:
+        lower_builtin(function, *operands)(_lowering(emit))
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
 
 
 @intrinsic
