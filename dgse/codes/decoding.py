@@ -5,8 +5,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 # "hamming" and "likelihood" multiply the members' probabilities. "majority" decides as "hamming" does but
-# averages them, which is what suits members that all answer the same question.
-Rule = Literal["hamming", "likelihood", "majority"]
+# averages them, which is what suits members that all answer the same question. "odds" adds up the odds
+# against each class, and is for codes in which every column is a pair of classes.
+Rule = Literal["hamming", "likelihood", "majority", "odds"]
+_VOTING_RULES = ("hamming", "majority")
 
 # One member that is sure and wrong must not veto a class.
 MIN_PROBABILITY = 1e-6
@@ -40,10 +42,12 @@ class Tally:
         positions = np.searchsorted(ballot.symbols, ballot.column[classes])
         if self.rule == "majority":
             support = ballot.weight * ballot.probabilities.astype(np.float64)
+        elif self.rule == "odds":
+            support = 1 / np.maximum(ballot.probabilities, MIN_PROBABILITY, dtype=np.float64) - 1
         else:
             support = np.log(np.maximum(ballot.probabilities, MIN_PROBABILITY, dtype=np.float64))
         self._support[classes] += support[positions]
-        if self.rule != "likelihood":
+        if self.rule in _VOTING_RULES:
             self._mismatches[classes] += ballot.weight * (ballot.votes != positions[:, None])
         self._columns_of_class[classes] += 1
         self._pairs_separated += len(classes) ** 2 - int((np.bincount(positions) ** 2).sum())
@@ -57,7 +61,7 @@ class Tally:
         """Probabilities of shape (n_rows, n_classes), whose argmax is the decoded class."""
         soft = self._soft_scores()
         contenders = soft
-        if self.rule != "likelihood":
+        if self.rule in _VOTING_RULES:
             distances = self.distances()
             contenders = np.where(distances <= distances.min(axis=0) + TIE_TOLERANCE, soft, -1)
         winners = (contenders >= contenders.max(axis=0) - TIE_TOLERANCE).argmax(axis=0)
@@ -66,6 +70,10 @@ class Tally:
     def _soft_scores(self) -> np.ndarray:
         if self.rule == "majority":
             scores = self._support
+        elif self.rule == "odds":
+            # 1 / p(i) = 1 + the sum over j of p(j) / p(i): Price, Knerr, Personnaz and Dreyfus's coupling.
+            n_rivals = len(self._columns_of_class) - 1
+            scores = 1 / (1 + n_rivals * self._per_column(self._support, unseen=np.inf))
         else:
             # Columns that separate the same two classes repeat one piece of evidence: count it once.
             n_classes = len(self._columns_of_class)

@@ -1,19 +1,75 @@
 """The recommended configuration of the subclass ensemble."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
-from dgse.ensembles.subclass import SubclassEnsembleClassifier
+from dgse.codes.decoding import Rule
+from dgse.ensembles.inputs import TrainingSet
+from dgse.ensembles.member import FittedMember, fit_member
+from dgse.ensembles.plan import Common, Plan
+from dgse.ensembles.subclass import SubclassEnsembleClassifier, SubclassPlan
+from dgse.learners.blend import PairBlendClassifier
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlusPlan(SubclassPlan):
+    def train(self, training: TrainingSet, indices: range) -> Iterator[FittedMember]:
+        # Fully grown trees are right on nearly all their training rows, so that accuracy would say nothing.
+        for index in indices:
+            fitted = fit_member(self.member(index, training), training)
+            yield replace(fitted, weight=getattr(fitted.estimator, "held_out_accuracy_", 0.0))
 
 
 class SubclassPlusClassifier(SubclassEnsembleClassifier):
-    """A subclass ensemble with fixed settings."""
+    """The subclass ensemble to pick when accuracy matters more than time. It has nothing to tune.
 
-    estimator = None
+    There is one member for each pair of classes. A member blends extra trees, small neural networks and two
+    kinds of SVM, with weights learnt on held-out rows of its own two classes. The members' odds are then
+    coupled into class probabilities. Features must be dense and finite, and need no scaling.
+
+    Parameters
+    ----------
+    n_jobs : int, optional
+        Members to train at once, through joblib.
+    random_state : int or RandomState, optional
+        Seeds the members.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    code_matrix_ : ndarray of shape (n_classes, n_members)
+    estimators_ : list of classifiers
+        One for each column. Its ``expert_weights_`` say which experts that pair of classes relies on.
+    weights_ : ndarray of shape (n_members,)
+        Each member's accuracy on held-out rows, which shows the pairs that are hard to tell apart; 0 where
+        no row could be held out. Decoding does not use it.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ensemble = SubclassPlusClassifier(random_state=0).fit(X, y)
+    >>> ensemble.predict(X[::50]).tolist()
+    [0, 1, 2]
+    >>> hardest = ensemble.code_matrix_[:, ensemble.weights_.argmin()]
+    >>> ensemble.classes_[hardest > 0].tolist()
+    [1, 2]
+    """
+
     coding = "equidistant"
-    block_sizes = None
+    block_sizes = (2,)
     n_estimators = None
-    decoding = "likelihood"
 
     def __init__(self, *, n_jobs: int | None = None, random_state: Any = None) -> None:
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def _learner(self) -> Any:
+        return PairBlendClassifier()
+
+    def _plan(self, common: Common, training: TrainingSet) -> Plan:
+        return PlusPlan(**vars(super()._plan(common, training)))
+
+    def _rule(self) -> Rule:
+        return "odds"

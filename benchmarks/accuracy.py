@@ -1,0 +1,121 @@
+"""Compare subclass_plus with its peers: accuracy, log loss and fit time on the paper's 14 datasets.
+
+    python benchmarks/accuracy.py --data-dir DATA_DIR --out runs/accuracy
+
+The scores are those of stratified 10-fold cross-validation, repeated for each fold seed. Exits 1 unless
+subclass_plus beats ExtraTreesClassifier() by the target margin. This one is slow: see
+docs/subclass-plus.md.
+"""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+import dask
+import numpy as np
+import pandas as pd
+import xarray as xr
+from distributed import Client
+from sklearn.datasets import load_iris
+from sklearn.model_selection import StratifiedKFold
+from threadpoolctl import threadpool_limits
+
+from dgse.data import load_dataset
+from dgse.ensembles.named import make_method
+from dgse.sweep import sweep_ensembles
+
+DATASETS = (
+    *("abalone", "cmc", "derm", "ecoli", "glass", "mfeat-fou", "mfeat-pix"),
+    *("pendigits", "sat", "semeion", "vowel", "waveforms", "wine", "yeast"),
+)
+PLUS, PEER = "subclass_plus", "extra_trees"
+OTHERS = ("subclass_equidistant", "random_forest", "svm")
+TARGET_MARGIN = 0.3
+
+
+def cross_validate(tables, methods, seeds, workers, out):
+    """Each method's mean scores, for each dataset and fold seed."""
+    with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),
+        Client(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=workers > 1,
+            protocol="tcp",
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+        ) as client,
+    ):
+        grids = [
+            sweep_ensembles(
+                tables, methods, random_state=seed, client=client, out=out and out / f"seed-{seed}"
+            )
+            for seed in seeds
+        ]
+    means = [grid[["accuracy", "log_loss"]].mean("fold", skipna=False) for grid in grids]
+    return xr.concat(means, "seed").sel(method_name=methods)
+
+
+def fit_seconds(method, tables):
+    """CPU time to fit one training fold of every table, on one thread."""
+    make_method(method).fit(*load_iris(return_X_y=True))  # compiles
+    seconds = 0.0
+    for table in tables:
+        X, y = table.X.to_numpy(dtype=float), np.asarray(table.y)
+        rows, _ = next(StratifiedKFold(10, shuffle=True, random_state=0).split(X, y))
+        started = time.process_time()
+        make_method(method).fit(X[rows], y[rows])
+        seconds += time.process_time() - started
+    return seconds
+
+
+def print_row(label, values, style=""):
+    cells = ["-" if pd.isna(value) else format(value, style) for value in values]
+    print(f"| {label} | {' | '.join(cells)} |", flush=True)
+
+
+def print_scores(scores, seeds):
+    accuracy = 100 * scores.accuracy
+    for dataset in accuracy.dataset.values:
+        print_row(dataset, accuracy.sel(dataset=dataset).mean("seed", skipna=False).values, ".2f")
+    by_seed = accuracy.mean("dataset", skipna=False)
+    print_row("**Mean accuracy, %**", by_seed.mean("seed", skipna=False).values, ".2f")
+    for seed, values in zip(seeds, by_seed.values, strict=True):
+        print_row(f"Mean for fold seed {seed}", values, ".2f")
+    print_row("**Mean log loss**", scores.log_loss.mean(["seed", "dataset"], skipna=False).values, ".3f")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data-dir", help="folder of the datasets (default: DGSE_DATA_DIR)")
+    parser.add_argument("--out", type=Path, help="keep results here, so that a stopped run resumes")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="fold seeds")
+    parser.add_argument("--others", nargs="*", default=OTHERS, help=f"methods besides {PLUS} and {PEER}")
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--only", choices=["scores", "time"], help="print one part of the table")
+    arguments = parser.parse_args()
+    methods = [PLUS, PEER, *arguments.others]
+    tables = [load_dataset(name, data_dir=arguments.data_dir) for name in DATASETS]
+
+    print_row("", [f"`{method}`" for method in methods])
+    print_row("---", ["--:"] * len(methods))
+    margin = None
+    if arguments.only != "time":
+        scores = cross_validate(tables, methods, arguments.seeds, arguments.workers, arguments.out)
+        print_scores(scores, arguments.seeds)
+        mean = 100 * scores.accuracy.mean(["seed", "dataset"], skipna=False)
+        margin = float(mean.sel(method_name=PLUS) - mean.sel(method_name=PEER))
+    if arguments.only != "scores":
+        seconds = np.array([fit_seconds(method, tables) for method in methods])
+        print_row(f"**Fit time, `{PEER}` = 1**", seconds / seconds[methods.index(PEER)], ".1f")
+    if margin is None:
+        return 0
+    print(f"\n{PLUS} leads {PEER} by {margin:.2f} points; the target is {TARGET_MARGIN}.")
+    return 0 if margin >= TARGET_MARGIN else 1
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        sys.exit(main())
