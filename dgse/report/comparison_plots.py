@@ -145,20 +145,30 @@ def tied_runs(comparison: Comparison) -> list[tuple[int, int]]:
 
 
 def ranks_height(comparison: Comparison) -> float:
-    return 0.5 + 0.14 * len(tied_runs(comparison)) + 0.15 * len(comparison.friedman.mean_ranks)
+    return 0.65 + 0.14 * len(tied_runs(comparison)) + 0.15 * len(comparison.friedman.mean_ranks)
 
 
 def draw_ranks(ax: Axes, comparison: Comparison) -> None:
     ranks, runs = comparison.friedman.mean_ranks, tied_runs(comparison)
     n_methods = len(ranks)
     n_left, margin = (n_methods + 1) // 2, 0.04 * (n_methods - 1)
-    below_bars = 0.5 * len(runs) + 0.9
+    below_bars = 0.5 * len(runs) + 1.3
+    # Lines of equal or close rank fan out, so that a bar can cross one and miss the next.
+    steps = min(margin / 2, 0.5) * np.arange(n_methods)
+    spread = ranks.to_numpy() - steps
+    lanes = steps + (np.maximum.accumulate(spread) + np.minimum.accumulate(spread[::-1])[::-1]) / 2
     for place, (method, rank) in enumerate(ranks.items()):
         is_left = place < n_left
-        edge = 1 - margin if is_left else n_methods + margin
+        edge = min(1, lanes[0]) - margin if is_left else max(n_methods, lanes[-1]) + margin
         depth = below_bars + (place if is_left else n_methods - 1 - place)
         colour = method_style(comparison.methods.index(method))["color"]
-        ax.plot([rank, rank, edge], [0, depth, depth], color=colour, linewidth=1.4, clip_on=False)
+        ax.plot(
+            [rank, lanes[place], lanes[place], edge],
+            [0, 0.5, depth, depth],
+            color=colour,
+            linewidth=1.4,
+            clip_on=False,
+        )
         text = f"{label(method)} ({rank:.2f})"
         offset, side = (-4, "right") if is_left else (4, "left")
         ax.annotate(
@@ -171,8 +181,10 @@ def draw_ranks(ax: Axes, comparison: Comparison) -> None:
             annotation_clip=False,
         )
     for level, (first, last) in enumerate(runs):
-        span = [ranks.iloc[first] - margin / 4, ranks.iloc[last] + margin / 4]
-        ax.plot(span, [0.5 * (level + 1)] * 2, color="black", linewidth=3.5, clip_on=False)
+        span = [lanes[first] - steps[1] / 3, lanes[last] + steps[1] / 3]
+        ax.plot(
+            span, [0.9 + 0.5 * level] * 2, color="black", linewidth=3.5, solid_capstyle="butt", clip_on=False
+        )
     ax.set(
         xlim=(1, n_methods), ylim=(below_bars + n_left - 0.5, 0), yticks=[], xlabel="Mean rank (1 is best)"
     )

@@ -10,10 +10,11 @@ import pandas as pd
 
 from dgse.report.comparisons import Comparison, outcomes_for
 from dgse.report.scores import DECIMALS, is_feature_sweep
-from dgse.report.significance import datasets_needed
+from dgse.report.significance import ALPHA, datasets_needed
 from dgse.report.text import counted, listing, p_text, printable
 
 ALL_FEATURES = "all"
+USUAL_FOLDS = 10
 NO_WINNER = "there is no clear winner."
 
 
@@ -52,6 +53,8 @@ def reach_verdict(comparison: Comparison) -> Verdict:
         sentences += _left_out(comparison)
     needs_datasets = len(findings) > 1 and not is_conclusive and comparison.means.notna().any(axis=None)
     cautions = _identical_methods(comparison) + _optimism(comparison)
+    if not is_conclusive and any(finding[0] == NO_WINNER for finding in findings.values()):
+        cautions += _few_folds(comparison)
     return Verdict(_gaps(comparison), sentences[0], sentences[1:], by_dataset, needs_datasets, cautions)
 
 
@@ -169,10 +172,11 @@ def _across_datasets(comparison: Comparison) -> list[str]:
             f"{_has(best)} {lead}.",
             f"{subject} is {_standing(outcomes)}.",
         ]
-    p_value = p_text(comparison.friedman.p_value)
-    friedman = (
-        f"Friedman's test that all methods rank alike gives p {'' if '<' in p_value else '= '}{p_value}."
+    p_value = comparison.friedman.p_value
+    found = (
+        "that the methods' ranks differ" if p_value < ALPHA else "no difference between the methods' ranks"
     )
+    friedman = f"Friedman's test finds {found} (p {'' if p_value < 0.001 else '= '}{p_text(p_value)})."
     return [*sentences, *_pam_standing(comparison, comparison.wilcoxon, best[0]), friedman]
 
 
@@ -219,6 +223,15 @@ def _identical_methods(comparison: Comparison) -> list[str]:
             groups.setdefault(values.round(DECIMALS).tobytes(), []).append(method)
     return [
         f"{_methods(names)} tie: they score the same on every fold." for names in groups.values() if names[1:]
+    ]
+
+
+def _few_folds(comparison: Comparison) -> list[str]:
+    n_folds = int(comparison.by_row.applies.sum(-1).max())
+    if n_folds >= USUAL_FOLDS:
+        return []
+    return [
+        f"With {n_folds} folds only large gaps are significant. More folds or repeats can show smaller ones."
     ]
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from dgse.model.files import replacing
+from dgse.data.files import replacing
 from dgse.report import classes, tables
 from dgse.report.canvas import MARKERS, method_style
 from dgse.report.class_plots import SYMBOL_COLOURS, symbol_colours

@@ -71,6 +71,16 @@ def test_critical_difference_bars_join_only_ties(ax):
     assert texts == ["m0 (1.00)", "m1 (2.50)", "m2 (2.50)", "m3 (4.00)"]
 
 
+def test_a_bar_crosses_only_its_own_methods_when_ranks_are_equal(ax):
+    # m0 and m1 share a rank, but only m0 is always ahead of m2.
+    means = [[0.8, 0.9, 0.7]] * 8 + [[0.9, 0.1, 0.8]] * 4
+    report.plot_critical_difference(make_grid(np.array(means)[..., None]), ax=ax)
+    lanes = [line.get_xdata()[1] for line in ax.lines[:3]]
+    crossed = [[bar.get_xdata()[0] < lane < bar.get_xdata()[1] for lane in lanes] for bar in ax.lines[3:]]
+    assert ax.lines[0].get_xdata()[0] == ax.lines[1].get_xdata()[0]
+    assert crossed == [[True, True, False], [False, True, True]]
+
+
 def test_confusion_drops_padding_and_owns_up_to_missing_folds(ax):
     grid = with_status(make_grid(noisy([[0.8]]), classes=["x", "y", ""]), "pending", fold=0)
     grid["n_classes"][:] = 2

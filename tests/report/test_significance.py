@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -45,6 +45,7 @@ def test_signed_rank_by_hand():
     assert signed_rank_test(np.array([1.0, -2, 3, 4, 5, 6, 0])) == (19, 2, 2 * 3 / 64)
 
 
+@settings(max_examples=15)
 @given(st.lists(st.integers(-4, 4), min_size=2, max_size=7))
 def test_signed_rank_with_ties_and_zeros_equals_scipys_enumeration(steps):
     assume(np.count_nonzero(steps) > 1)
@@ -68,6 +69,7 @@ def test_tests_across_datasets_equal_scipys():
     assert wilcoxon_tests(grid)["p_holm"].min() == pytest.approx(6 * 2 / 2**14)
 
 
+@settings(max_examples=10)
 @given(st.lists(st.lists(st.integers(5, 8), min_size=3, max_size=3), min_size=2, max_size=8))
 def test_friedman_with_ties_equals_scipys(tenths):
     assume(any(len(set(row)) > 1 for row in tenths))

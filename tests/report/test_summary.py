@@ -67,6 +67,7 @@ def test_missing_folds_are_shown_and_explained():
         ),
         ([[0.9, 0.7]], 5, "is significantly better than every other method. One dataset is too few"),
         ([[0.8, 0.8]], 5, "no clear winner"),
+        ([[0.8, 0.81]], 3, "With 3 folds only large gaps are significant"),
         ([[0.9, 0.7]], 1, "one fold is too few"),
         ([[0.9]], 5, "no rival"),
         ([[0.9]] * 2, 5, "No comparison"),
