@@ -47,7 +47,7 @@ def measure_geometry(X: Any, metric: str, standardize: bool) -> FeatureGeometry:
     standardize = standardize or metric == "correlation"
     varying, magnitudes = varying_columns(X)
     width = len(varying)
-    dtype = np.dtype(np.float64 if width <= _WIDEST_IN_DOUBLE_PRECISION else np.float32)
+    dtype: np.dtype[Any] = np.dtype(np.float64 if width <= _WIDEST_IN_DOUBLE_PRECISION else np.float32)
     n_copies = 2 if metric == "euclidean" and not standardize else 1
     require_memory(
         width**2 * dtype.itemsize + n_copies * n_rows * width * 8,

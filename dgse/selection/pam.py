@@ -48,8 +48,8 @@ def _beats(gains: np.ndarray, point: int, other: int) -> bool:
 
 
 @njit(nogil=True, cache=True, fastmath={"reassoc"})
-def _gain(row: np.ndarray, nearest: np.ndarray) -> float:
-    gain = 0.0
+def _gain(row: np.ndarray, nearest: np.ndarray) -> np.floating:
+    gain = np.float64(0)
     for point in range(len(row)):
         saving = np.float64(nearest[point]) - np.float64(row[point])
         gain += saving if saving > 0 else 0.0
@@ -159,11 +159,12 @@ def _price_swap(
     """The best medoid to give up for the point with distances `row`, and the change in the total."""
     for slot in range(len(change)):
         change[slot] = removal[slot]
-    shared = 0.0
+    shared = np.float64(0)
     for point in range(len(row)):
         if row[point] < fallback[point]:
             distance, current = np.float64(row[point]), np.float64(nearest[point])
-            shared += min(distance - current, 0.0)
+            if distance < current:
+                shared += distance - current
             change[owner[point]] += max(distance, current) - fallback[point]
     best = 0
     for slot in range(1, len(change)):
