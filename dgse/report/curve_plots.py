@@ -116,7 +116,7 @@ def read_curves(results: xr.Dataset, dataset: object, metric: Metric) -> pd.Data
     )
     means = mean_where(np.where(done & np.isfinite(scores.values), scores.values, np.nan), applies)
     curves = pd.DataFrame(means, scores.indexes[along], scores.indexes["method_name"])
-    if along == "ensemble_size":
+    if along == "ensemble_size" and curves.isna().all().any():
         _add_own_sizes(curves, results.sel(dataset=dataset) if "dataset" in results.dims else results, metric)
     return curves.sort_index()
 
