@@ -21,7 +21,7 @@ from sklearn.datasets import load_iris
 from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
-from dgse.data import load_dataset
+from dgse.data import TableEncoder, load_dataset, read_table
 from dgse.ensembles.named import make_method
 from dgse.sweep import sweep_ensembles
 
@@ -29,8 +29,9 @@ DATASETS = (
     *("abalone", "cmc", "derm", "ecoli", "glass", "mfeat-fou", "mfeat-pix"),
     *("pendigits", "sat", "semeion", "vowel", "waveforms", "wine", "yeast"),
 )
-PLUS, PEER = "subclass_plus", "extra_trees"
-OTHERS = ("subclass_equidistant", "random_forest", "svm")
+UNSEEN = ("breast_cancer", "digits", "iris")  # they played no part in the design
+PLUS, TREES, PLAIN = "subclass_plus", "extra_trees", "subclass_equidistant"
+METHODS = (PLUS, TREES, PLAIN, "random_forest", "svm")
 TARGET_MARGIN = 0.3
 
 
@@ -63,7 +64,7 @@ def fit_seconds(method, tables):
     make_method(method).fit(*load_iris(return_X_y=True))  # compiles
     seconds = 0.0
     for table in tables:
-        X, y = table.X.to_numpy(dtype=float), np.asarray(table.y)
+        X, y = np.asarray(TableEncoder().fit_transform(table.X)), np.asarray(table.y)
         rows, _ = next(StratifiedKFold(10, shuffle=True, random_state=0).split(X, y))
         started = time.process_time()
         make_method(method).fit(X[rows], y[rows])
@@ -92,12 +93,23 @@ def main():
     parser.add_argument("--data-dir", help="folder of the datasets (default: DGSE_DATA_DIR)")
     parser.add_argument("--out", type=Path, help="keep results here, so that a stopped run resumes")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="fold seeds")
-    parser.add_argument("--others", nargs="*", default=OTHERS, help=f"methods besides {PLUS} and {PEER}")
+    parser.add_argument("--methods", nargs="+", default=METHODS, help=f"{PLUS} and its rival are always run")
+    parser.add_argument(
+        "--unseen",
+        nargs="*",
+        metavar="FILE",
+        help=f"use scikit-learn's small datasets and these files instead; the rival is then {PLAIN}",
+    )
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--only", choices=["scores", "time"], help="print one part of the table")
     arguments = parser.parse_args()
-    methods = [PLUS, PEER, *arguments.others]
-    tables = [load_dataset(name, data_dir=arguments.data_dir) for name in DATASETS]
+    if arguments.unseen is None:
+        tables = [load_dataset(name, data_dir=arguments.data_dir) for name in DATASETS]
+        rival, target = TREES, TARGET_MARGIN
+    else:
+        tables = [*map(load_dataset, UNSEEN), *map(read_table, arguments.unseen)]
+        rival, target = PLAIN, 0
+    methods = list(dict.fromkeys([PLUS, rival, *arguments.methods]))
 
     print_row("", [f"`{method}`" for method in methods])
     print_row("---", ["--:"] * len(methods))
@@ -106,14 +118,14 @@ def main():
         scores = cross_validate(tables, methods, arguments.seeds, arguments.workers, arguments.out)
         print_scores(scores, arguments.seeds)
         mean = 100 * scores.accuracy.mean(["seed", "dataset"], skipna=False)
-        margin = float(mean.sel(method_name=PLUS) - mean.sel(method_name=PEER))
+        margin = float(mean.sel(method_name=PLUS) - mean.sel(method_name=rival))
     if arguments.only != "scores":
         seconds = np.array([fit_seconds(method, tables) for method in methods])
-        print_row(f"**Fit time, `{PEER}` = 1**", seconds / seconds[methods.index(PEER)], ".1f")
+        print_row(f"**Fit time, `{rival}` = 1**", seconds / seconds[methods.index(rival)], ".1f")
     if margin is None:
         return 0
-    print(f"\n{PLUS} leads {PEER} by {margin:.2f} points; the target is {TARGET_MARGIN}.")
-    return 0 if margin >= TARGET_MARGIN else 1
+    print(f"\n{PLUS} leads {rival} by {margin:.2f} points; the target is {target}.")
+    return 0 if margin >= target else 1
 
 
 if __name__ == "__main__":
