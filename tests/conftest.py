@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -20,3 +21,11 @@ def shared_data():
 @pytest.fixture(autouse=True)
 def no_ambient_data_dir(monkeypatch):
     monkeypatch.delenv("DGSE_DATA_DIR", raising=False)
+
+
+@pytest.fixture
+def interruptible():
+    """A shell starts background jobs with Ctrl-C ignored, which Python and its children would inherit."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)

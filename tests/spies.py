@@ -76,6 +76,9 @@ class Traveller(str):
     def __reduce__(self):
         return _arrive, (str(self),)
 
+    def __deepcopy__(self, memo):
+        return self
+
 
 def _arrive(log):
     record(log)

@@ -10,6 +10,7 @@ from dgse.cli.messages import FAILED, leave, plain_messages
 from dgse.cli.options import Names, Numbers, read_config
 from dgse.cli.table_options import pop_read_options, table_options
 from dgse.sweep.presets import PRESETS
+from dgse.sweep.spawning import preload_workers
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -82,6 +83,8 @@ def command(**params: Any) -> None:
     Each DATA is a table's path or a catalog name. With none, a demo runs offline on iris, wine and digits.
     """
     _choose_cluster(params)
+    if params["workers"] and not params["dry_run"]:
+        preload_workers()
     sweep = _specify(params)
     if params["dry_run"]:
         _print_fits(sweep)

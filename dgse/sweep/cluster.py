@@ -48,6 +48,8 @@ class DaskBackend:
         self._workers_seen = self._next_census = monotonic()
         self._check_versions(None)
         self._take_census()
+        while not self._threads:
+            self.next_done()
 
     def submit(self, function: Callable[..., Any], *args: Any) -> Future:
         # Left to itself, the scheduler piles tasks on the workers that already hold their data.

@@ -15,6 +15,7 @@ from distributed import Client, LocalCluster
 from dgse.sweep.cluster import DaskBackend
 from dgse.sweep.errors import ClusterError
 from dgse.sweep.runner import Backend
+from dgse.sweep.spawning import START_METHOD, preload_workers
 from dgse.sweep.threads import ThreadBackend
 
 LOCAL_SETTINGS = {
@@ -22,6 +23,7 @@ LOCAL_SETTINGS = {
     "distributed.scheduler.allowed-failures": 1,
     # Sampling the workers' stacks costs CPU, and only the dashboard would show it.
     "distributed.worker.profile.enabled": False,
+    "distributed.worker.multiprocessing-method": START_METHOD,
 }
 
 
@@ -74,6 +76,7 @@ def _connect(address: str, wait: float) -> Client:
 
 @contextmanager
 def local_cluster(n_workers: int, threads_per_worker: int = 1) -> Iterator[LocalCluster]:
+    preload_workers()
     with (
         dask.config.set(LOCAL_SETTINGS),
         LocalCluster(

@@ -4,7 +4,15 @@ from typing import Any
 
 
 class ClusterError(RuntimeError):
-    """The cluster cannot be reached, has no workers, runs other versions, or was lost."""
+    """The cluster cannot be reached, has no workers, runs other versions, or was lost.
+
+    Attributes
+    ----------
+    results : xarray.Dataset or None
+        The cells that had finished, if a sweep had begun.
+    """
+
+    results: Any = None
 
 
 class StoreError(OSError):

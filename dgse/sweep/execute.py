@@ -4,6 +4,7 @@ import os
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 from tqdm.auto import tqdm
@@ -27,25 +28,30 @@ def execute(sweep: Sweep, execution: Execution, out: str | os.PathLike[str] | No
     folder = None if out is None else Path(out)
     if folder is not None and (folder / RESULTS_NAME).exists() and not (folder / STORE_NAME).exists():
         read_netcdf(folder / RESULTS_NAME)  # refuses to replace what it does not understand
+    manifest = sweep.manifest()
     with open_for_writing(folder) as store:
-        resume = f" Finished cells are kept in {folder}: run the same sweep again to resume."
-        previous = store.manifest()
+        if store.manifest() is None:
+            store.save_manifest(manifest)
         try:
-            _compute_missing(sweep, execution, store)
-        except KeyboardInterrupt:
-            store.save_manifest(sweep.manifest())
-            interrupted = SweepInterrupted(
-                "Interrupted." + (resume if folder else " See this error's .results.")
-            )
-            interrupted.results = _publish(store, folder)
-            raise interrupted from None
-        except ClusterError as error:
-            if previous is None and store.manifest() is None:
-                raise
-            _publish(store, folder)
-            advice = resume if folder else " Pass out= to keep finished cells and resume."
-            raise ClusterError(str(error).rstrip(".") + "." + advice) from None
+            _compute_missing(sweep, execution, store, manifest)
+        except (KeyboardInterrupt, ClusterError) as error:
+            if store.manifest() != manifest:
+                raise  # it never began, and the folder still shows the sweep that it held
+            raise _stopped(error, _publish(store, folder), folder) from None
         return _publish(store, folder)
+
+
+def _stopped(error: BaseException, grid: xr.Dataset, folder: Path | None) -> BaseException:
+    advice = f"Finished cells are kept in {folder}: run the same sweep again to resume."
+    if folder is None:
+        advice = "Finished cells are in this error's `results`; a sweep with out= can be resumed."
+    stopped: ClusterError | SweepInterrupted
+    if isinstance(error, ClusterError):
+        stopped = ClusterError(f"{str(error).rstrip('.')}. {advice}")
+    else:
+        stopped = SweepInterrupted(f"Interrupted. {advice}")
+    stopped.results = grid
+    return stopped
 
 
 def describe_failures(grid: xr.Dataset) -> str | None:
@@ -65,17 +71,17 @@ def describe_failures(grid: xr.Dataset) -> str | None:
     return "\n".join(lines)
 
 
-def _compute_missing(sweep: Sweep, execution: Execution, store: Store) -> None:
+def _compute_missing(sweep: Sweep, execution: Execution, store: Store, manifest: dict[str, Any]) -> None:
     cells = sweep.distinct_cells()
     missing = [cell for cell in cells if not isinstance(store.lookup(cell.fingerprint), dict)]
     if not missing:
-        store.save_manifest(sweep.manifest())
+        store.save_manifest(manifest)
         return
     jobs = cell_jobs(sweep, missing, execution.batch)
     on_screen = sys.stderr.isatty() or "ipykernel" in sys.modules
     with open_backend(execution) as backend:
-        # Only now, so that a mistyped address leaves the folder showing the sweep that it held.
-        store.save_manifest(sweep.manifest())
+        # Only now, so that a mistyped address does not displace an earlier sweep's results.
+        store.save_manifest(manifest)
         with tqdm(
             total=len(cells),
             initial=len(cells) - len(missing),

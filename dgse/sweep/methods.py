@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
@@ -39,6 +40,7 @@ class Method:
     name: str
     classifier: Any
     selector: Any = None  # in a feature sweep, where None keeps all features
+    built_in: bool = False  # made from names alone, so it has no use for a DataFrame's labels
 
 
 def anova_scores(X: Any, y: np.ndarray) -> np.ndarray:
@@ -71,16 +73,17 @@ DEFAULT_SELECTORS = tuple(SELECTORS)[:5]
 
 
 def ensemble_methods(methods: Any, estimator: Any, seed: int) -> list[Method]:
-    return [
-        Method(
-            name, _classifier(name, make_method(entry, estimator) if isinstance(entry, str) else entry, seed)
-        )
-        for name, entry in _named(DEFAULT_METHODS if methods is None else methods)
-    ]
+    result = []
+    for name, entry in _named(DEFAULT_METHODS if methods is None else methods):
+        classifier = make_method(entry, estimator) if isinstance(entry, str) else entry
+        built_in = isinstance(entry, str) and isinstance(estimator, str | None)
+        result.append(Method(name, _classifier(name, classifier, seed), built_in=built_in))
+    return result
 
 
 def feature_methods(methods: Any, classifier: Any, seed: int) -> list[Method]:
-    if classifier is None or isinstance(classifier, str):
+    built_in = isinstance(classifier, str | None)
+    if built_in:
         name = classifier or "nb"
         if name not in LEARNER_NAMES + METHOD_NAMES:
             choices = ", ".join(dict.fromkeys(LEARNER_NAMES + METHOD_NAMES))
@@ -88,7 +91,7 @@ def feature_methods(methods: Any, classifier: Any, seed: int) -> list[Method]:
         classifier = make_learner(name) if name in LEARNER_NAMES else make_method(name)
     classifier = _classifier("classifier", classifier, seed)
     return [
-        Method(name, classifier, _selector(name, entry, seed))
+        Method(name, classifier, _selector(name, entry, seed), built_in and isinstance(entry, str))
         for name, entry in _named(DEFAULT_SELECTORS if methods is None else methods)
     ]
 
@@ -110,11 +113,14 @@ def with_count(selector: Any, k: int) -> Any:
     )
 
 
-def needs_encoding(method: Method, data: SplitData) -> bool:
-    """Whether the data has text or gaps that the method makes no provision for."""
+def needs_encoding(method: Method, data: SplitData, *, selects: bool) -> bool:
+    """Whether the method gets the data as encoded floats, and not as the user gave it."""
     if not data.has_text and not data.has_missing:
-        return False
-    steps = [*_steps(method.selector), *_steps(method.classifier)]
+        # Only for speed: scikit-learn takes far longer to check a wide DataFrame than an array.
+        return method.built_in and isinstance(data.X, pd.DataFrame)
+    if selects:
+        return True  # k counts encoded columns, so all methods must see the same ones
+    steps = list(_steps(method.classifier))
     if any(isinstance(step, READS_RAW_COLUMNS) or _is_users_transformer(step) for step in steps):
         return False
     if data.has_text:

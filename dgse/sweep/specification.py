@@ -69,11 +69,8 @@ class Sweep:
         self.datasets: list[SplitData] = split_datasets(
             datasets, cv=self.cv, repeats=self.repeats, seed=self.seed, data_dir=folding.data_dir
         )
-        # In a feature sweep k counts encoded columns, so all methods must see the same ones.
         self.encoded = [
-            [needs_encoding(method, data) for method in self.methods]
-            if kind == "ensembles"
-            else [data.has_text or data.has_missing] * len(self.methods)
+            [needs_encoding(method, data, selects=kind == "features") for method in self.methods]
             for data in self.datasets
         ]
         self.cells = list(islice(self._cells(), MAX_CELLS + 1))
@@ -85,9 +82,9 @@ class Sweep:
         """For a feature sweep, the names of the columns that each dataset's selectors choose from."""
         return [
             TableEncoder().fit(data.X).get_feature_names_out().tolist()
-            if encoded[0]
+            if data.has_text or data.has_missing
             else feature_names(data.X)
-            for data, encoded in zip(self.datasets, self.encoded, strict=True)
+            for data in self.datasets
         ]
 
     def distinct_cells(self) -> list[Cell]:

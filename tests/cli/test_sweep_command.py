@@ -103,6 +103,7 @@ def test_failed_cells_give_a_summary_and_status_1(sweep, tmp_path):
     assert "huge, extra_trees, 2 of its cells: ValueError" in result.stderr
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_the_local_cluster_stays_on_loopback_and_ends_with_ctrl_c(tmp_path):
     def some_done():
         assert process.poll() is None, process.output()

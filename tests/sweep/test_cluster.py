@@ -87,6 +87,7 @@ def test_two_sweeps_share_a_cluster(iris, wine, cluster):
     assert all(grid.identical(run(data, None)) for grid, data in zip(together, datasets, strict=True))
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_cancels_the_sweep_and_keeps_what_is_done(iris, wine, client, tmp_path):
     log, gate, out = str(tmp_path / "log"), tmp_path / "gate", tmp_path / "out"
 

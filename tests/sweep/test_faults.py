@@ -130,4 +130,4 @@ def test_mutual_tls_admits_its_own_certificate_and_refuses_a_foreign_one(process
     assert stranger.wait(PATIENCE) == 1
     assert "Cannot connect" in stranger.output()
     assert "Traceback" not in stranger.output()
-    assert not (tmp_path / "refused" / "results.nc").exists()
+    assert n_done(tmp_path / "refused") == 0

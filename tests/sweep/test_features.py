@@ -73,7 +73,7 @@ def test_users_selectors_and_encoded_columns_are_named():
     }
     grid = sweep_features({"mixed": (frame, y)}, 1, methods, classifier="tree", cv=2).squeeze()
     chosen = grid.feature_name.values[grid.selected.any(["method_name", "fold"])]
-    assert {name.split("_")[0] for name in chosen} == {"kind"}
+    assert {name.split("=")[0] for name in chosen} == {"kind"}
     assert (grid.accuracy == 1).all()
 
 
