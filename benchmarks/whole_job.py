@@ -8,7 +8,7 @@ import time
 
 from common import data_dir_argument, finish, print_header, print_row
 
-DATASETS = ["cmc", "derm", "glass"]
+DATASETS = ["abalone", "cmc", "derm", "glass"]
 CURVE, ONE_SIZE = "5-50:5", "50"
 MIN_SPEEDUP = 30
 MAX_DEMO_SECONDS = 15

@@ -45,8 +45,8 @@ def finished_results(release, job):
     return results
 
 
-def test_the_default_release_runs_the_demo_and_passes_its_helm_test(network, kernel_cache):
-    release = LocalRelease(network, render({"jupyter.enabled": True}), kernel_cache)
+def test_the_demo_the_helm_test_and_jupyterlab_use_the_cluster(network, kernel_cache):
+    release = LocalRelease(network, render({"jupyter.enabled": True, "sweep.folds": 2}), kernel_cache)
     # Kubernetes starts pods in any order, so the Job goes first.
     job = release.start("Job", "sweep")
     scheduler, *_ = start_cluster(release)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from dgse.sweep.specification import Sweep
 
-DEMO_DATASETS = ("iris", "wine", "digits")
+DEMO_DATASETS = ("iris", "wine", "breast_cancer")
 POSITIVE = click.IntRange(min=1)
 
 
@@ -80,7 +80,7 @@ POSITIVE = click.IntRange(min=1)
 def command(**params: Any) -> None:
     """Cross-validate methods on datasets, and print which is best.
 
-    Each DATA is a table's path or a catalog name. With none, a demo runs offline on iris, wine and digits.
+    Each DATA is a table's path or a catalog name. With none, a demo runs on three bundled datasets.
     """
     _choose_cluster(params)
     if params["workers"] and not params["dry_run"]:

@@ -90,7 +90,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             raise ValueError(f"max_categories must be a positive integer, not {self.max_categories!r}.")
         frame = self._validated(X, reset=True)
         self.categories_: list[list[str] | None] = []
-        self.fill_values_ = np.zeros(frame.shape[1])
+        self.fill_values_: np.ndarray = np.zeros(frame.shape[1])
         for position, (_, column) in enumerate(frame.items()):
             if is_text(column):
                 self.categories_.append(self._frequent_categories(column))

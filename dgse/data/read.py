@@ -9,6 +9,7 @@ from dgse.data.checks import check_target_is_categorical, check_values, warn_abo
 from dgse.data.columns import as_tuple, column_names, find_column, naming_the_file
 from dgse.data.formats import open_table
 from dgse.data.formats.base import Request
+from dgse.data.messages import option
 from dgse.data.table import Source, Table
 from dgse.data.values import FeatureTyper, as_text
 
@@ -114,9 +115,11 @@ def read_table(
         if target_column in dropped or target_column == group_column:
             raise ValueError(
                 f"column {names[target_column]!r} is the target, so it cannot also be dropped or give the "
-                "groups. If the labels are in another column, name it with --target (target=)."
+                f"groups. If the labels are in another column, name it with {option('target', 'COLUMN')}."
             )
         set_aside = dropped | {target_column} | (set() if group_column is None else {group_column})
+        if len(names) == 1:
+            raise ValueError(f"only one column was found. Name the separator with {option('sep', 'CHAR')}.")
         cells = opened.load(set_aside | text)
         typer = FeatureTyper(cells, request)
         features = {position: name for position, name in enumerate(names) if position not in set_aside}

@@ -1,6 +1,7 @@
 """Read new rows with the columns and types of a training table."""
 
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -94,6 +95,8 @@ def read_unlabelled(
         typer = FeatureTyper(cells, request, expects_comma=schema.decimal_comma)
         X = typer.convert({position: name for name, position in found.items()}, text, numeric)
         check_finite(X, cells.place)
+    if cells.skips_blank_rows and not ids:
+        warnings.warn(f"{path}: blank rows get no prediction, so later ones move up.", stacklevel=4)
     notes = (*opened.notes, "decimal commas") if typer.decimal == "," else opened.notes
     return NewRows(
         X.reindex(columns=schema.features, fill_value=0.0),

@@ -27,7 +27,7 @@ def tidy(text: str) -> str:
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
-def as_text(column: pd.Series, gaps: Container[str] = ()) -> np.ndarray:
+def as_text(column: pd.Series, gaps: Iterable[str] = ()) -> np.ndarray:
     """Give a column's cells as strings, with None for blanks and for `gaps`."""
     return _Column(column, "").text(gaps)
 
@@ -52,12 +52,13 @@ class _Column:
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1)[1:]
 
-    def text(self, gaps: Container[str]) -> np.ndarray:
-        spellings = (value if isinstance(value, str) else spell(value) for value in self.values)
+    def text(self, gaps: Iterable[str]) -> np.ndarray:
+        spellings = [value if isinstance(value, str) else spell(value) for value in self.values]
         # A blank has the code -1, and so takes the last entry.
-        return np.array([*(s if s and s not in gaps else None for s in spellings), None], dtype=object)[
-            self.codes
-        ]
+        distinct = np.array([*spellings, ""], dtype=object)
+        for gap in {"", *gaps}:
+            distinct[distinct == gap] = None
+        return distinct[self.codes]
 
     def first_row(self, cell: str) -> int:
         return int(np.argmax(self.codes == self.values.index(cell)))

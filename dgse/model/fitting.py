@@ -41,7 +41,8 @@ def fit_model(
         Seeds every step that has no seed of its own.
     client : distributed.Client or str, default=None
         The cluster, or its scheduler's address, over which an ensemble's members are spread.
-        None takes the current client if there is one, else trains in this process.
+        None takes the current client if there is one, else trains in this process. AdaBoost and
+        classifiers that are not dgse ensembles always train in this process.
     wait : float, default=60
         Seconds to wait for the scheduler and a worker.
 

@@ -50,6 +50,22 @@ def test_text_column_of_digits_stays_text():
     assert labels(predict("y;zip\n;1\n")) == ["None"]
 
 
+def test_single_column_keeps_its_spaces_and_commas():
+    fit("fur,y\ndark red,u\npale red,v\n", "")
+    assert labels(predict("fur\npale red\ndark red\n")) == ["v", "u"]
+    fit("kg,y\n1.25,u\n1.75,v\n", "")
+    assert labels(predict("kg\n1,7\n1,2\n")) == ["v", "u"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "warned"), [("1,N\n,\n1,N\n", True), (",\n1,N\n", True), ("1,N\n,\n\n", False)]
+)
+def test_blank_rows_that_shift_the_output_are_mentioned(rows, warned):
+    fit()
+    Path("new").write_text("kg,zip\n" + rows)
+    assert ("blank rows" in run("predict m new --out out.csv")) == warned
+
+
 def test_output_is_inert_in_a_spreadsheet():
     fit()
     rows = predict("@id,zip\n007,SW\n-2+3,N\n+5,01\n,1\n", "--id @id")

@@ -51,6 +51,7 @@ class Cells:
     place: Callable[[int], str]  # From a row's position to, say, "line 12".
     decimal: str | None = None  # The mark with which the numeric columns were seen to be written.
     points_may_group: bool = False  # Whether 1.234 could well mean 1234 in a file of this kind.
+    skips_blank_rows: bool = False  # Whether there were any between the header and the last row.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,13 @@
 """CSV, TSV and whitespace-separated text. pandas parses; this module tells it how and checks its rows."""
 
 import csv
+import io
 import warnings
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,12 +33,13 @@ def open_delimited(path: Path, request: Request) -> OpenTable:
     skip = request.skip_rows or 0
     with open_text(path, request.encoding) as stream:
         lines = list(islice(filter(str.strip, islice(stream, skip, None)), 100))
-    if any("\0" in line for line in lines):
-        raise ValueError(
-            "the file holds NUL characters. Remove them or, if it is in another encoding, "
-            f"name that with {option('encoding', 'utf-16-le')}."
-        )
-    sep = _find_separator(lines) if request.sep is None else _SEPARATOR_NAMES.get(request.sep, request.sep)
+    _refuse_nul("".join(lines))
+    if request.sep is not None:
+        sep = _SEPARATOR_NAMES.get(request.sep, request.sep)
+    elif lines and request.known_names == {lines[0].strip().strip('"')}:
+        sep = "\t"  # A single column, whose spaces and commas belong to its values.
+    else:
+        sep = _find_separator(lines)
     if len(sep) != 1 or not sep.isascii() or sep in '"\r\n':
         raise ValueError(f"sep must be one ASCII character, 'tab' or 'space', not {sep!r}.")
     head: list[_Record] = []
@@ -55,6 +57,27 @@ def open_delimited(path: Path, request: Request) -> OpenTable:
     if not reader.head:
         raise ValueError("the file has a header but no rows.")
     return OpenTable(names=layout.names, load=reader.load, has_header=layout.has_header, notes=layout.notes)
+
+
+def _refuse_nul(text: str) -> None:
+    if "\0" in text:
+        raise ValueError(
+            "the file holds NUL characters. Remove them or, if it is in another encoding, "
+            f"name that with {option('encoding', 'utf-16-le')}."
+        )
+
+
+class _Watched(io.TextIOBase):
+    """Text on its way to pandas, which would cut a value short at a NUL."""
+
+    def __init__(self, stream: IO[str]) -> None:
+        self.stream, self.has_quotes = stream, False
+
+    def read(self, size: int | None = -1) -> str:
+        text = self.stream.read(-1 if size is None else size)
+        _refuse_nul(text)
+        self.has_quotes |= '"' in text
+        return text
 
 
 def _split(lines: Iterable[str], sep: str, *, strict: bool = False) -> Iterator[Row]:
@@ -142,12 +165,15 @@ class _Reader:
                 i: cells for i, cells in numeric.items() if not marks and not any(map(is_ambiguous, cells))
             }
         frame = self._parse({self.layout.columns[position] for position in numeric}, decimal or ".")
-        frame = self._without_blank_rows(frame)
         rows = frame.index
         frame = frame.iloc[:, self.layout.columns.start : self.layout.columns.stop].reset_index(drop=True)
         frame.columns = range(frame.shape[1])
         return Cells(
-            frame, lambda row: f"line {next(self._reread([rows[row]])).line}", decimal, self.sep == ";"
+            frame,
+            lambda row: f"line {next(self._reread([rows[row]])).line}",
+            decimal=decimal,
+            points_may_group=self.sep == ";",
+            skips_blank_rows=rows[-1] >= len(rows) or self.head[0].row > self.first.row + 1,
         )
 
     def check_width(self, record: _Record) -> None:
@@ -180,7 +206,7 @@ class _Reader:
                 for _ in range(self.skip):
                     stream.readline()
                 frame = pd.read_csv(
-                    stream,
+                    watched := _Watched(stream),
                     sep=r"\s+" if self.sep == _SPACES else self.sep,
                     header=None,
                     names=range(width),
@@ -199,16 +225,18 @@ class _Reader:
                     raise ValueError(f"line {record.line} has more separators than the rows above.") from None
             raise ValueError(f"the file cannot be parsed ({str(error).strip()}).") from None
         unparsed = {i for i in numeric if frame[i].dtype.kind not in "iuf"}
-        return self._parse(numeric - unparsed, decimal) if unparsed else frame
+        if unparsed:
+            return self._parse(numeric - unparsed, decimal)
+        return self._without_blank_rows(frame, watched.has_quotes)
 
-    def _without_blank_rows(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def _without_blank_rows(self, frame: pd.DataFrame, has_quotes: bool) -> pd.DataFrame:
         """Look again at each row that pandas may have padded, overfilled or merged."""
         inside = self.layout.columns
         doubtful = frame[inside[-1]].isna().to_numpy(copy=True)
         for i, column in frame.items():
             if i not in inside:
                 doubtful |= column.notna().to_numpy()
-            elif column.dtype == object:
+            elif column.dtype == object and (has_quotes or i == inside[-1]):
                 odd = [v for v in column.unique() if isinstance(v, str) and ("\n" in v or v.isspace())]
                 if odd:
                     doubtful |= column.isin(odd).to_numpy()

@@ -11,6 +11,7 @@ from dgse.data.numerals import is_number, is_word, plain
 
 Row = list[str]
 _MAX_ROWS_ABOVE = 50
+_TARGET_NAMES = {"class", "label", "target", "y"}
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,13 @@ def _has_header(rows: list[Row], request: Request) -> bool:
     verdict = _judge_header(rows)
     if len(first) in request.headerless_widths and (verdict is None or not _numeric_columns(rows[1:])):
         return False
+    if verdict is None and len(first) < usual_width(rows):
+        return False  # Either way the row is ragged, which is the more useful complaint.
     if verdict is None:
         raise ValueError(
             f"cannot tell whether the first row ({listed(first, 5)}) names the columns. "
-            f"Say which with {option('header', True)} or {option('header', False)}."
+            f"Say which with {option('header', True)} or {option('header', False)}; "
+            f"if the table starts lower, use {option('skip_rows', 'N')}."
         )
     return verdict
 
@@ -123,9 +127,12 @@ def _judge_header(rows: list[Row]) -> bool | None:
         values = [row[i] for row in body if i < len(row)]
         if first[i] and first[i] in values:
             n_recurring += 1
-        elif is_word(first[i]) and 3 * len(set(values)) <= len(values):
+        elif first[i].lower() in _TARGET_NAMES or (is_word(first[i]) and 3 * len(set(values)) <= len(values)):
             n_novel += 1
     if not numbers:
+        # Above text alone, a padded line of export details differs from a header only in its blanks.
+        if not numeric and not n_recurring and _filled(first[1:]) < _filled(body[0][1:]):
+            return None
         if n_words or not n_recurring:
             return True
         return False if n_recurring > n_novel else None

@@ -12,8 +12,8 @@ def open_parquet(path: Path) -> OpenTable:
     """Read the whole file. Columns keep the types that it declares."""
     try:
         import pyarrow
-    except ImportError:
-        raise ValueError("reading Parquet needs pyarrow: pip install 'dgse[parquet]'.") from None
+    except ImportError as error:
+        raise ValueError(f"reading Parquet needs pyarrow ({error}): pip install 'dgse[parquet]'.") from None
     try:
         # Nullable types keep long integer ids exact in a column with gaps.
         frame = pd.read_parquet(path, engine="pyarrow", dtype_backend="numpy_nullable")

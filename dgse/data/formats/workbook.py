@@ -47,9 +47,10 @@ def open_workbook(path: Path, request: Request) -> OpenTable:
             f"row {row_numbers[beside.argmax()]} has a value beside the table, in a column without a name."
         )
     frame = frame[list(layout.columns)].set_axis(range(len(layout.columns)), axis=1)
+    has_holes = max(rows) - list(rows)[layout.start] >= len(rows) - layout.start
     return OpenTable(
         names=layout.names,
-        load=lambda _: Cells(frame, lambda row: f"row {row_numbers[row]}"),
+        load=lambda _: Cells(frame, lambda row: f"row {row_numbers[row]}", skips_blank_rows=has_holes),
         has_header=layout.has_header,
         notes=notes + layout.notes,
     )
