@@ -8,15 +8,13 @@ docs/subclass-plus.md.
 """
 
 import argparse
-import sys
 import time
 from pathlib import Path
 
-import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
-from distributed import Client
+from common import PAPER_DATASETS, finish, print_header, print_row, warm_cluster
 from sklearn.datasets import load_iris
 from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
@@ -25,10 +23,6 @@ from dgse.data import TableEncoder, load_dataset, read_table
 from dgse.ensembles.named import make_method
 from dgse.sweep import sweep_ensembles
 
-DATASETS = (
-    *("abalone", "cmc", "derm", "ecoli", "glass", "mfeat-fou", "mfeat-pix"),
-    *("pendigits", "sat", "semeion", "vowel", "waveforms", "wine", "yeast"),
-)
 UNSEEN = ("breast_cancer", "digits", "iris")  # they played no part in the design
 PLUS, TREES, PLAIN = "subclass_plus", "extra_trees", "subclass_equidistant"
 METHODS = (PLUS, TREES, PLAIN, "random_forest", "svm")
@@ -37,18 +31,7 @@ TARGET_MARGIN = 0.3
 
 def cross_validate(tables, methods, seeds, workers, out):
     """Each method's mean scores, for each dataset and fold seed."""
-    with (
-        dask.config.set({"distributed.worker.profile.enabled": False}),
-        Client(
-            n_workers=workers,
-            threads_per_worker=1,
-            processes=workers > 1,
-            protocol="tcp",
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-        ) as client,
-    ):
+    with warm_cluster(workers) as client:
         grids = [
             sweep_ensembles(
                 tables, methods, random_state=seed, client=client, out=out and out / f"seed-{seed}"
@@ -72,20 +55,19 @@ def fit_seconds(method, tables):
     return seconds
 
 
-def print_row(label, values, style=""):
-    cells = ["-" if pd.isna(value) else format(value, style) for value in values]
-    print(f"| {label} | {' | '.join(cells)} |", flush=True)
+def print_values(label, values, style):
+    print_row(label, *("-" if pd.isna(value) else format(value, style) for value in values))
 
 
 def print_scores(scores, seeds):
     accuracy = 100 * scores.accuracy
     for dataset in accuracy.dataset.values:
-        print_row(dataset, accuracy.sel(dataset=dataset).mean("seed", skipna=False).values, ".2f")
+        print_values(dataset, accuracy.sel(dataset=dataset).mean("seed", skipna=False).values, ".2f")
     by_seed = accuracy.mean("dataset", skipna=False)
-    print_row("**Mean accuracy, %**", by_seed.mean("seed", skipna=False).values, ".2f")
+    print_values("**Mean accuracy, %**", by_seed.mean("seed", skipna=False).values, ".2f")
     for seed, values in zip(seeds, by_seed.values, strict=True):
-        print_row(f"Mean for fold seed {seed}", values, ".2f")
-    print_row("**Mean log loss**", scores.log_loss.mean(["seed", "dataset"], skipna=False).values, ".3f")
+        print_values(f"Mean for fold seed {seed}", values, ".2f")
+    print_values("**Mean log loss**", scores.log_loss.mean(["seed", "dataset"], skipna=False).values, ".3f")
 
 
 def main():
@@ -100,19 +82,18 @@ def main():
         metavar="FILE",
         help=f"use scikit-learn's small datasets and these files instead; the rival is then {PLAIN}",
     )
-    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--only", choices=["scores", "time"], help="print one part of the table")
     arguments = parser.parse_args()
     if arguments.unseen is None:
-        tables = [load_dataset(name, data_dir=arguments.data_dir) for name in DATASETS]
+        tables = [load_dataset(name, data_dir=arguments.data_dir) for name in PAPER_DATASETS]
         rival, target = TREES, TARGET_MARGIN
     else:
         tables = [*map(load_dataset, UNSEEN), *map(read_table, arguments.unseen)]
         rival, target = PLAIN, 0
     methods = list(dict.fromkeys([PLUS, rival, *arguments.methods]))
 
-    print_row("", [f"`{method}`" for method in methods])
-    print_row("---", ["--:"] * len(methods))
+    print_header("", *(f"`{method}`" for method in methods))
     margin = None
     if arguments.only != "time":
         scores = cross_validate(tables, methods, arguments.seeds, arguments.workers, arguments.out)
@@ -121,13 +102,12 @@ def main():
         margin = float(mean.sel(method_name=PLUS) - mean.sel(method_name=rival))
     if arguments.only != "scores":
         seconds = np.array([fit_seconds(method, tables) for method in methods])
-        print_row(f"**Fit time, `{rival}` = 1**", seconds / seconds[methods.index(rival)], ".1f")
-    if margin is None:
-        return 0
-    print(f"\n{PLUS} leads {rival} by {margin:.2f} points; the target is {target}.")
-    return 0 if margin >= target else 1
+        print_values(f"**Fit time, `{rival}` = 1**", seconds / seconds[methods.index(rival)], ".1f")
+    if margin is not None:
+        print(f"\n{PLUS} leads {rival} by {margin:.2f} points.")
+        finish({f"a lead of {target} points": margin >= target})
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        sys.exit(main())
+        main()

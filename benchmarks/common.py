@@ -4,6 +4,10 @@ import argparse
 import sys
 from contextlib import contextmanager
 
+from dgse.sweep.presets import PRESETS
+
+PAPER_DATASETS = PRESETS["subclass-paper"].datasets
+
 
 def data_dir_argument(description):
     parser = argparse.ArgumentParser(description=description)

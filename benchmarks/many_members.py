@@ -1,4 +1,4 @@
-"""Client memory as member fits grow to 100,000; then a simulated large cluster, and the scheduler's ceiling."""
+"""Client memory up to 100,000 member fits; a simulated large cluster; and the scheduler's ceiling."""
 
 import resource
 import sys

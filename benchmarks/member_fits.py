@@ -6,7 +6,6 @@ Times are CPU time on one thread. dgse's include validation and scaling; the pee
 scaled to [-1, 1]. Exits 1 if a target is missed.
 """
 
-import argparse
 import itertools
 import os
 import subprocess
@@ -17,6 +16,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from common import PAPER_DATASETS, data_dir_argument, finish, print_header, print_row
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold
 from sklearn.neural_network import MLPClassifier
@@ -27,10 +27,6 @@ from dgse import TanhMLPClassifier
 from dgse.data import load_dataset
 from dgse.learners.mlp import warm_up
 
-DATASETS = (
-    *("abalone", "cmc", "derm", "ecoli", "glass", "mfeat-fou", "mfeat-pix"),
-    *("pendigits", "sat", "semeion", "vowel", "waveforms", "wine", "yeast"),
-)
 SLICES, FOLDS = 5, 5
 LBFGS_SPEEDUP_TARGET, ADAM_SPEEDUP_TARGET, MAX_POINTS_LOST = 10, 50, 0.3
 
@@ -79,16 +75,6 @@ def compare(folds, with_adam=False):
             record |= {"adam_ms": timed(adam.fit, scaled, y)[0], "ours_beside_adam_ms": ours_ms}
         records.append(record)
     return pd.DataFrame(records).mean()
-
-
-def print_row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
-
-
-def print_header(*cells):
-    print()
-    print_row(*cells)
-    print("|---" + "|---:" * (len(cells) - 1) + "|")
 
 
 def print_fits(label, result, *more):
@@ -147,10 +133,8 @@ def time_start():
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data-dir", help="folder of the papers' datasets (default: DGSE_DATA_DIR)")
-    data_dir = parser.parse_args().data_dir
-    tables = {name: load(name, data_dir) for name in DATASETS}
+    data_dir = data_dir_argument(__doc__)
+    tables = {name: load(name, data_dir) for name in PAPER_DATASETS}
     warnings.simplefilter("ignore", ConvergenceWarning)
     warm_up()
     with threadpool_limits(1):
@@ -164,9 +148,7 @@ def main():
         f"accuracy within {MAX_POINTS_LOST} points": mean.peer_accuracy - mean.ours_accuracy
         <= MAX_POINTS_LOST,
     }
-    missed = [target for target, met in targets.items() if not met]
-    if missed:
-        sys.exit("Missed: " + "; ".join(missed))
+    finish(targets)
 
 
 if __name__ == "__main__":

@@ -6,14 +6,13 @@ Needs Python 3.11, for scikit-learn-extra, and dgse's "benchmark" extra. Times a
 thread, from the table to the medoids. Exits 1 if a target is missed.
 """
 
-import argparse
-import sys
 import time
 from functools import partial
 from typing import NamedTuple
 
 import kmedoids
 import numpy as np
+from common import data_dir_argument, finish, print_header, print_row
 from sklearn.metrics import euclidean_distances
 from sklearn_extra.cluster import KMedoids
 from threadpoolctl import threadpool_limits
@@ -68,19 +67,9 @@ def wide_table(n_features, n_rows=200, n_factors=30):
     return signal + np.sqrt(n_factors) / 2 * rng.normal(size=signal.shape)
 
 
-def print_row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_header(*cells):
-    print()
-    print_row(*cells)
-    print_row(*["---:"] * len(cells))
-
-
 def compare_with_textbook(X):
-    """Print the speed-ups over scikit-learn-extra from BUILD, and return the targets missed."""
-    missed = []
+    """Print the speed-ups over scikit-learn-extra from BUILD, and return whether each target is met."""
+    targets = {}
     print_header("k", "scikit-learn-extra from BUILD", "dgse, default", "dgse, compiled", "Total deviation")
     for k in (100, 200, 300):
         textbook = best_of(1, fit_textbook, X, k)
@@ -89,12 +78,10 @@ def compare_with_textbook(X):
             ours = best_of(5, fit_dgse, X, k, solver)
             speedup, excess = textbook.seconds / ours.seconds, ours.value / textbook.value - 1
             cells.append(f"{ours.seconds:.3f} s ({speedup:.0f}x)")
-            if speedup < target:
-                missed.append(f"{solver} at k={k} is {speedup:.1f} times faster, not {target}")
-            if excess > MAX_EXCESS_DEVIATION:
-                missed.append(f"{solver} at k={k} has {excess:.2%} more total deviation")
+            targets[f"{target} times for {solver} at k={k}"] = speedup >= target
+            targets[f"the total deviation of {solver} at k={k}"] = excess <= MAX_EXCESS_DEVIATION
         print_row(k, f"{textbook.seconds:.2f} s", *cells, f"{excess:+.3%}")
-    return missed
+    return targets
 
 
 def compare_with_kmedoids(cases):
@@ -117,19 +104,15 @@ def compare_with_kmedoids(cases):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data-dir", help="the folder that holds mfeat.csv.gz (default: DGSE_DATA_DIR)")
-    mfeat = load_dataset("mfeat", data_dir=parser.parse_args().data_dir).X.to_numpy(dtype=float)
+    mfeat = load_dataset("mfeat", data_dir=data_dir_argument(__doc__)).X.to_numpy(dtype=float)
     wide = wide_table(10_000)
     with threadpool_limits(1):
         for X in (mfeat, wide[:, :4001]):  # compile for both precisions
             fit_dgse(X, 2, "auto")
-        missed = compare_with_textbook(mfeat)
+        targets = compare_with_textbook(mfeat)
         compare_with_kmedoids([*((mfeat, k, 5) for k in (100, 200, 300)), (wide, 100, 1)])
-    for miss in missed:
-        print("Missed:", miss, file=sys.stderr)
-    return 1 if missed else 0
+    finish(targets)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

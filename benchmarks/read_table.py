@@ -3,8 +3,6 @@
 Exits 1 if it takes more than twice as long on any file. Times are CPU seconds, the best of the repeats.
 """
 
-import argparse
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -13,11 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import finish, print_header, print_row
 
 from dgse.data import read_table
 
 TARGET_RATIO = 2.0
 BLOCK_ROWS = 50_000
+REPEATS = 3
 
 
 def blocks() -> Iterator[tuple[str, pd.DataFrame, dict[str, str]]]:
@@ -38,12 +38,8 @@ def cpu_seconds(read: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=2)
-    parser.add_argument("--data-dir", help="unused: the files are generated")
-    repeats = parser.parse_args().repeats
-    print("| File | `pandas.read_csv` (s) | `read_table` (s) | Ratio |\n|---|--:|--:|--:|")
+def main() -> None:
+    print_header("File", "`pandas.read_csv`, s", "`read_table`, s", "Ratio")
     ratios = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
@@ -51,11 +47,11 @@ def main() -> int:
             header, rows = block.to_csv(index=False, **options).split("\n", 1)
             path.write_text(f"{header}\n{rows * (1_000_000 // BLOCK_ROWS)}", newline="")
             readers = partial(pd.read_csv, path, **options), partial(read_table, path)
-            theirs, ours = np.min([[cpu_seconds(read) for read in readers] for _ in range(repeats)], axis=0)
+            theirs, ours = np.min([[cpu_seconds(read) for read in readers] for _ in range(REPEATS)], axis=0)
             ratios.append(ours / theirs)
-            print(f"| {description} | {theirs:.2f} | {ours:.2f} | {ratios[-1]:.2f} |", flush=True)
-    return int(max(ratios) > TARGET_RATIO)
+            print_row(description, f"{theirs:.2f}", f"{ours:.2f}", f"{ratios[-1]:.2f}")
+    finish({f"at most {TARGET_RATIO} times as long as pandas": max(ratios) <= TARGET_RATIO})
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,4 +1,4 @@
-"""Size curves as whole processes on 2 cores: the sweep command against GridSearchCV over scikit-learn's MLP."""
+"""Size curves as whole processes on 2 cores: a sweep against GridSearchCV over scikit-learn's MLP."""
 
 import os
 import subprocess

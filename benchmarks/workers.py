@@ -4,11 +4,10 @@ import tempfile
 import time
 import warnings
 
-from common import data_dir_argument, finish, print_header, print_row, warm_cluster
+from common import PAPER_DATASETS, data_dir_argument, finish, print_header, print_row, warm_cluster
 
 from dgse.data import load_dataset
 from dgse.sweep import run_preset
-from dgse.sweep.presets import PRESETS
 
 MIN_SPEEDUP = 1.7
 MAX_OVERHEAD = 0.10
@@ -32,7 +31,7 @@ def measure(tables, n_workers):
 
 def main():
     data_dir = data_dir_argument(__doc__)
-    tables = [load_dataset(name, data_dir=data_dir) for name in PRESETS["subclass-paper"].datasets]
+    tables = [load_dataset(name, data_dir=data_dir) for name in PAPER_DATASETS]
     warnings.filterwarnings("ignore", ".*fewer rows than")
     print_header("Workers", "Seconds", "Speed-up", "CPU seconds", "CPU outside tasks")
     runs = []

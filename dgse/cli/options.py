@@ -12,14 +12,14 @@ import click
 MAX_NUMBERS = 100_000
 
 
-class Names(click.ParamType):  # type: ignore[type-arg]
+class Names(click.ParamType):
     name = "a,b"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[str]:
         return [part.strip() for part in _text(value).split(",") if part.strip()]
 
 
-class Numbers(click.ParamType):  # type: ignore[type-arg]
+class Numbers(click.ParamType):
     """Numbers and inclusive ranges, which may have a step: 1-10,25 or 5-50:5."""
 
     name = "numbers"

@@ -26,8 +26,8 @@ POSITIVE = click.IntRange(min=1)
 @click.option(
     "--methods",
     type=Names(),
-    help="Ensembles: single, bagging, rsm, adaboost, subclass_equidistant, subclass_distance, subclass_mi (the "
-    "default seven), ovo, ova, ecoc, subclass_plus, random_forest, extra_trees, svm. With --k: pam, "
+    help="Ensembles: single, bagging, rsm, adaboost, subclass_equidistant, subclass_distance, subclass_mi "
+    "(the default seven), ovo, ova, ecoc, subclass_plus, random_forest, extra_trees, svm. With --k: pam, "
     "pam_relevance, anova, random, all (the default five), pam_raw, pam_correlation.",
 )
 @click.option(

@@ -40,15 +40,12 @@ class Tally:
     def add(self, ballot: Ballot) -> None:
         classes = np.flatnonzero(ballot.column)
         positions = np.searchsorted(ballot.symbols, ballot.column[classes])
-        if self.rule == "majority":
-            support = ballot.weight * ballot.probabilities.astype(np.float64)
-        elif self.rule == "odds":
-            support = 1 / np.maximum(ballot.probabilities, MIN_PROBABILITY, dtype=np.float64) - 1
-        else:
-            support = np.log(np.maximum(ballot.probabilities, MIN_PROBABILITY, dtype=np.float64))
-        self._support[classes] += support[positions]
-        if self.rule in _VOTING_RULES:
-            self._mismatches[classes] += ballot.weight * (ballot.votes != positions[:, None])
+        support = self._support_of(ballot)
+        # Row by row and in place: indexing all the classes at once would copy their sums twice.
+        for row, position in zip(classes.tolist(), positions.tolist(), strict=True):
+            self._support[row] += support[position]
+            if self.rule in _VOTING_RULES:
+                self._mismatches[row] += ballot.weight * (ballot.votes != position)
         self._columns_of_class[classes] += 1
         self._pairs_separated += len(classes) ** 2 - int((np.bincount(positions) ** 2).sum())
         self.n_members += 1
@@ -66,6 +63,12 @@ class Tally:
             contenders = np.where(distances <= distances.min(axis=0) + TIE_TOLERANCE, soft, -1)
         winners = (contenders >= contenders.max(axis=0) - TIE_TOLERANCE).argmax(axis=0)
         return _put_first(np.ascontiguousarray(soft.T), winners)
+
+    def _support_of(self, ballot: Ballot) -> np.ndarray:
+        if self.rule == "majority":
+            return np.multiply(ballot.weight, ballot.probabilities, dtype=np.float64)
+        floored = np.maximum(ballot.probabilities, MIN_PROBABILITY, dtype=np.float64)
+        return 1 / floored - 1 if self.rule == "odds" else np.log(floored, out=floored)
 
     def _soft_scores(self) -> np.ndarray:
         if self.rule == "majority":

@@ -22,3 +22,20 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         draft.replace(target)
+
+
+def check_destination(destination: Path, flag: str, *inputs: Path) -> None:
+    """Refuse, before the work starts, a destination that is an input or cannot be written."""
+    destination = destination.expanduser().absolute()
+    for source in inputs:
+        if (
+            destination.exists()
+            and source.expanduser().exists()
+            and destination.samefile(source.expanduser())
+        ):
+            raise ValueError(f"{flag} would overwrite the input file {source}. Choose another name.")
+    if destination.exists() and not destination.is_file():
+        return
+    folder = next(parent for parent in destination.parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise OSError(f"Cannot write {destination}: {folder} is not a writable folder.")

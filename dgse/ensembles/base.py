@@ -209,6 +209,6 @@ def splits_into_members(estimator: Any) -> bool:
 def check_n_estimators(n_estimators: Any) -> int:
     if not isinstance(n_estimators, Integral) or not 1 <= int(n_estimators) <= MAX_MEMBERS:
         raise ValueError(
-            f"n_estimators must be an integer of at least 1 and at most {MAX_MEMBERS:,}, got {n_estimators!r}."
+            f"n_estimators must be an integer, at least 1 and at most {MAX_MEMBERS:,}, got {n_estimators!r}."
         )
     return int(n_estimators)

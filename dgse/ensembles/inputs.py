@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from dgse.learners import TanhMLPClassifier
 from dgse.learners.scaling import Scaling
+from dgse.learners.weights import check_weights
 
 
 def is_compiled(learner: Any) -> bool:
@@ -76,7 +77,7 @@ class TrainingSet:
         targets, classes = pd.factorize(y, sort=True)
         if len(classes) < 2:
             raise ValueError(f"y holds only one class, {y[:1].tolist()[0]!r}; at least 2 classes are needed.")
-        weights = None if sample_weight is None else _validate_weights(sample_weight, len(y))
+        weights = None if sample_weight is None else check_weights(sample_weight, len(y))
         return cls(inputs, classes.astype(y.dtype), targets, weights)
 
 
@@ -86,14 +87,3 @@ def check_features(X: Any, *, numeric: bool) -> Any:
     if isinstance(X, pd.DataFrame):
         return X
     return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
-
-
-def _validate_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
-    if (weights < 0).any():
-        raise ValueError("sample_weight must not be negative.")
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every row; at least one weight must be positive.")
-    return weights

@@ -14,11 +14,16 @@ from dgse.ensembles.inputs import is_compiled
 from dgse.learners.mlp import check_mlp_parameters
 
 
+def check_classifier(estimator: Any, name: str) -> None:
+    is_estimator = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+    if not is_estimator or not is_classifier(estimator):
+        raise ValueError(f"{name} must be an instance of a scikit-learn classifier, got {estimator!r}.")
+    if get_tags(estimator).input_tags.pairwise:
+        raise ValueError(f"{name} must take features, not a precomputed kernel or distances.")
+
+
 def check_learner(learner: Any) -> None:
-    if isinstance(learner, type) or not hasattr(learner, "__sklearn_tags__") or not is_classifier(learner):
-        raise ValueError(f"estimator must be an instance of a scikit-learn classifier, got {learner!r}.")
-    if get_tags(learner).input_tags.pairwise:
-        raise ValueError("estimator must take features: a precomputed kernel cannot be split among members.")
+    check_classifier(learner, "estimator")
     if is_compiled(learner):
         check_mlp_parameters(learner)
 
@@ -30,6 +35,11 @@ def parameters_named(estimator: Any, name: str) -> dict[str, Any]:
 
 def seeded(learner: Any, seed: int) -> Any:
     return clone(learner).set_params(**dict.fromkeys(parameters_named(learner, "random_state"), seed))
+
+
+def seeded_where_unset(estimator: Any, seed: int | None) -> Any:
+    unset = [key for key, value in parameters_named(estimator, "random_state").items() if value is None]
+    return clone(estimator).set_params(**dict.fromkeys(unset, seed))
 
 
 def extract_class_weights(learner: Any, classes: np.ndarray, targets: np.ndarray) -> tuple[Any, Any]:

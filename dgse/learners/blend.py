@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgse.learners.blend_forest import Forest
 from dgse.learners.blend_svm import KernelMachine
-from dgse.learners.mlp import TanhMLPClassifier, _check_weights, fit_scaled, predict_scaled
+from dgse.learners.mlp import TanhMLPClassifier, fit_scaled, predict_scaled
 from dgse.learners.scaling import Scaling
+from dgse.learners.weights import check_weights
 
 EXPERTS = ("trees", "network", "focused_svm", "svm")
 N_PARTS = 4
@@ -73,7 +74,7 @@ class PairBlendClassifier(ClassifierMixin, BaseEstimator):
         """Train the experts and weight them. Only the ratios between sample weights matter."""
         X, labels = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(labels)
-        weights = np.ones(len(X)) if sample_weight is None else _check_weights(sample_weight, len(X))
+        weights = np.ones(len(X)) if sample_weight is None else check_weights(sample_weight, len(X))
         X, labels, weights = X[weights > 0], labels[weights > 0], weights[weights > 0] / weights.max()
         weights = np.maximum(weights / weights.mean(), _LIGHTEST_WEIGHT)
         self.classes_, targets = np.unique(labels, return_inverse=True)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
+
+from dgse.compiling import cached_kernel
 
 N_TREES = 25
 # About what the best of a few random cuts gains on labels that are pure noise.
@@ -50,14 +51,14 @@ class Forest:
         return _vote(self.nodes, self.roots, X) / len(self.roots)
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def _uniform(state: np.ndarray) -> float:
     """A number in [0, 1) from Knuth's 64-bit congruential generator, whose high bits are sound."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return (state[0] >> np.uint64(11)) * 2.0**-53
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc", "nnan", "nsz"})
+@cached_kernel(fastmath={"reassoc", "nnan", "nsz"})
 def _gather(source: np.ndarray, rows: np.ndarray, into: np.ndarray) -> tuple[float, float]:
     """Copy ``source[rows]``, and return its least and greatest values."""
     low = high = source[rows[0]]
@@ -67,7 +68,7 @@ def _gather(source: np.ndarray, rows: np.ndarray, into: np.ndarray) -> tuple[flo
     return low, high
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc", "nsz"})
+@cached_kernel(fastmath={"reassoc", "nsz"})
 def _masses_up_to(cut: float, values: np.ndarray, masses: np.ndarray, count: int) -> tuple[float, float]:
     first = second = 0.0
     for position in range(count):
@@ -77,7 +78,7 @@ def _masses_up_to(cut: float, values: np.ndarray, masses: np.ndarray, count: int
     return first, second
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def _partition(column: np.ndarray, cut: float, rows: np.ndarray) -> int:
     """Move the rows at or below the cut to the front, and count them."""
     count = 0
@@ -88,7 +89,7 @@ def _partition(column: np.ndarray, cut: float, rows: np.ndarray) -> int:
     return count
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@cached_kernel(error_model="numpy")
 def _grow(
     columns: np.ndarray,
     masses: np.ndarray,
@@ -151,7 +152,7 @@ def _grow(
     return size
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def _vote(nodes: np.ndarray, roots: np.ndarray, X: np.ndarray) -> np.ndarray:
     votes = np.zeros(len(X))
     for root in roots:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 from scipy.linalg import cho_factor, cho_solve
+
+from dgse.compiling import cached_kernel
 
 # Training time grows faster than the square of the rows, so a machine sees a sample of at most this many.
 MAX_ROWS = 4000
@@ -110,7 +111,7 @@ def _kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.exp(exponents.clip(-50, 0, out=exponents), out=exponents)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@cached_kernel(error_model="numpy")
 def _solve(kernel: np.ndarray, signs: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
     """The dual coefficients and the intercept, by sequential minimal optimisation.
 

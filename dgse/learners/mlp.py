@@ -9,13 +9,14 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgse.learners.kernel import entry
 from dgse.learners.kernel.products import PANEL
 from dgse.learners.scaling import Scaling, row_chunks
+from dgse.learners.weights import check_weights
 
 _FLOATS = (np.float64, np.float32)
 # Per unit of row weight. It already flattens the network, and more could overflow float32.
@@ -115,7 +116,7 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         classes, targets = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise ValueError(f"Training needs at least two classes, but y has one class: {classes[0]}.")
-        weights = None if sample_weight is None else _check_weights(sample_weight, len(table))
+        weights = None if sample_weight is None else check_weights(sample_weight, len(table))
         seed = self.random_state
         if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -288,19 +289,6 @@ def _is_clean_table(X: Any) -> TypeGuard[np.ndarray]:
 
 def _are_clean_labels(y: Any, n_rows: int) -> TypeGuard[np.ndarray]:
     return type(y) is np.ndarray and y.shape == (n_rows,) and y.dtype.kind in "biuU"
-
-
-def _check_weights(sample_weight: ArrayLike, n_rows: int) -> np.ndarray:
-    if isinstance(sample_weight, Real):
-        sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
-    if weights.min() < 0:
-        raise ValueError("sample_weight must not be negative.")
-    if weights.max() == 0:
-        raise ValueError("Every sample_weight is zero: at least one must be positive.")
-    return weights
 
 
 def _positions(chosen: np.ndarray | None, length: int) -> np.ndarray:

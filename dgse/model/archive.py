@@ -15,7 +15,7 @@ import cloudpickle
 from sklearn.exceptions import InconsistentVersionWarning
 
 from dgse import __version__
-from dgse.model.files import replacing
+from dgse.data.files import replacing
 
 FORMAT = 1
 _DESCRIPTION, _STEPS = "model.json", "steps.pickle"

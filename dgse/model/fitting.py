@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 
 from dgse.data.checks import check_table
 from dgse.data.encoding import TableEncoder
 from dgse.data.table import Table
 from dgse.data.unlabelled import Schema
-from dgse.ensembles.learner import parameters_named
+from dgse.ensembles.learner import check_classifier, seeded_where_unset
 from dgse.ensembles.named import make_method
 from dgse.model.archive import current_versions
 from dgse.model.model import Model
@@ -74,9 +73,7 @@ def fit_model(
         from dgse.selection import PAMSelector
 
         steps.insert(1, ("select", PAMSelector(k=k)))
-    pipeline = Pipeline(steps)
-    unseeded = [name for name, seed in parameters_named(pipeline, "random_state").items() if seed is None]
-    pipeline.set_params(**dict.fromkeys(unseeded, random_state))
+    pipeline = seeded_where_unset(Pipeline(steps), random_state)
     X = table.X.set_axis(schema.features, axis=1)
     fitted = fit_on_cluster(pipeline, X, table.y, client=client, wait=wait)
     return Model(
@@ -87,8 +84,7 @@ def fit_model(
 def _classifier(method: Any, estimator: Any) -> Any:
     if isinstance(method, str):
         return make_method(method, estimator)
-    if isinstance(method, type) or not hasattr(method, "__sklearn_tags__") or not is_classifier(method):
-        raise ValueError(f"method must be a method's name or a scikit-learn classifier, not {method!r}.")
+    check_classifier(method, "method")
     if estimator is not None:
         raise ValueError("estimator applies only to a named method; set it on the classifier itself.")
-    return clone(method)
+    return method

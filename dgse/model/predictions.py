@@ -6,7 +6,7 @@ from os import PathLike
 import pandas as pd
 from pandas.api.types import is_float_dtype
 
-from dgse.model.files import replacing
+from dgse.data.files import replacing
 
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|[+-]+")

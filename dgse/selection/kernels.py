@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from dgse.compiling import cached_kernel
 
 # Reordering a sum lets it use vector instructions. Loops whose order matters go without.
 _SUMS = {"reassoc", "contract"}
@@ -16,7 +17,7 @@ _CANCELLED = 1e-6
 _SAME = 1e-12
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def standardize_in_place(columns: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
     """Give each varying column mean 0 and variance 1, and return its (origin, shift, deviation).
 
@@ -43,7 +44,7 @@ def standardize_in_place(columns: np.ndarray, magnitudes: np.ndarray) -> np.ndar
     return moments
 
 
-@njit(nogil=True, cache=True, fastmath=_SUMS)
+@cached_kernel(fastmath=_SUMS)
 def _mean(values: np.ndarray) -> float:
     total = 0.0
     for index in range(len(values)):
@@ -51,7 +52,7 @@ def _mean(values: np.ndarray) -> float:
     return total / len(values)
 
 
-@njit(nogil=True, cache=True, fastmath=_SUMS)
+@cached_kernel(fastmath=_SUMS)
 def _mean_square(values: np.ndarray) -> float:
     total = 0.0
     for index in range(len(values)):
@@ -59,7 +60,7 @@ def _mean_square(values: np.ndarray) -> float:
     return total / len(values)
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def _mean_square_gap(first: np.ndarray, second: np.ndarray, sign: float, scale: float) -> float:
     gaps = np.empty(len(first))
     for row in range(len(first)):  # kept out of the sum, where reordering could scale before subtracting
@@ -67,7 +68,7 @@ def _mean_square_gap(first: np.ndarray, second: np.ndarray, sign: float, scale: 
     return _mean_square(gaps)
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def standardized_tile(products: np.ndarray, left: np.ndarray, right: np.ndarray, correlation: bool) -> None:
     """Turn standardised columns' dot products into Euclidean distances, or 1 - |r|, in place."""
     n_rows = left.shape[1]
@@ -84,7 +85,7 @@ def standardized_tile(products: np.ndarray, left: np.ndarray, right: np.ndarray,
             products[i, j] = gap / 2 if correlation else math.sqrt(gap * n_rows)
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def unscaled_tile(
     products: np.ndarray, columns: np.ndarray, moments: np.ndarray, top: int, side: int
 ) -> None:
@@ -107,7 +108,7 @@ def unscaled_tile(
             products[i - top, j - side] = size * math.sqrt(gap * n_rows)
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def manhattan_tile(left: np.ndarray, right: np.ndarray, standardized: bool, diagonal: bool) -> np.ndarray:
     """Manhattan distances between the columns of `left` and those of `right`.
 
@@ -123,7 +124,7 @@ def manhattan_tile(left: np.ndarray, right: np.ndarray, standardized: bool, diag
     return tile
 
 
-@njit(nogil=True, cache=True, fastmath=_SUMS)
+@cached_kernel(fastmath=_SUMS)
 def _absolute_gap(first: np.ndarray, second: np.ndarray) -> float:
     total = 0.0
     for row in range(len(first)):
@@ -131,7 +132,7 @@ def _absolute_gap(first: np.ndarray, second: np.ndarray) -> float:
     return total
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def store_tile(distances: np.ndarray, tile: np.ndarray, top: int, side: int) -> None:
     """Write a tile's part above the diagonal, and its mirror image, rounded to 32 significant bits.
 

@@ -7,7 +7,8 @@ candidate's distances, and taking each improving swap at once, are Schubert and 
 import math
 
 import numpy as np
-from numba import njit
+
+from dgse.compiling import cached_kernel
 
 # A swap must lower the total deviation by more than this share, which rounding cannot.
 MIN_IMPROVEMENT = 1e-13
@@ -21,7 +22,7 @@ def build(distances: np.ndarray, k: int) -> np.ndarray:
     return medoids
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def _add_medoids(distances: np.ndarray, medoids: np.ndarray, nearest: np.ndarray, gains: np.ndarray) -> None:
     # A point's gain only shrinks as medoids are added, so its last gain is an upper bound, and few
     # points need pricing again. Ties go to the last point, as in scikit-learn-extra.
@@ -42,12 +43,12 @@ def _add_medoids(distances: np.ndarray, medoids: np.ndarray, nearest: np.ndarray
             nearest[point] = min(nearest[point], distances[best, point])
 
 
-@njit(nogil=True, cache=True, inline="always")
+@cached_kernel(inline="always")
 def _beats(gains: np.ndarray, point: int, other: int) -> bool:
     return gains[point] > gains[other] or (gains[point] == gains[other] and point > other)
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc"})
+@cached_kernel(fastmath={"reassoc"})
 def _gain(row: np.ndarray, nearest: np.ndarray) -> np.floating:
     gain = np.float64(0)
     for point in range(len(row)):
@@ -70,7 +71,7 @@ def swap(distances: np.ndarray, start: np.ndarray, *, eager: bool) -> np.ndarray
     return medoids
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def _swap(
     distances: np.ndarray,
     medoids: np.ndarray,
@@ -106,7 +107,7 @@ def _swap(
             best_change, best_slot = 0.0, -1
 
 
-@njit(nogil=True, cache=True, inline="always")
+@cached_kernel(inline="always")
 def _offer(slots: np.ndarray, gaps: np.ndarray, point: int, slot: int, distance: float) -> None:
     """Record a medoid as a point's nearest or second-nearest, if it is."""
     if distance < gaps[1, point]:
@@ -117,7 +118,7 @@ def _offer(slots: np.ndarray, gaps: np.ndarray, point: int, slot: int, distance:
             slots[1, point], gaps[1, point] = slot, distance
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def _reassign(
     distances: np.ndarray, medoids: np.ndarray, changed: int, slots: np.ndarray, gaps: np.ndarray
 ) -> None:
@@ -131,7 +132,7 @@ def _reassign(
             _offer(slots, gaps, point, changed, row[point])
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def _price_removals(slots: np.ndarray, gaps: np.ndarray, fallback: np.ndarray, removal: np.ndarray) -> float:
     """Fill in each point's cost without its medoid and each medoid's cost of removal; return the total."""
     total = 0.0
@@ -147,7 +148,7 @@ def _price_removals(slots: np.ndarray, gaps: np.ndarray, fallback: np.ndarray, r
     return total
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def _price_swap(
     row: np.ndarray,
     owner: np.ndarray,
@@ -173,7 +174,7 @@ def _price_swap(
     return best, change[best] + shared
 
 
-@njit(nogil=True, cache=True)
+@cached_kernel()
 def _total_after(row: np.ndarray, removed: int, slots: np.ndarray, gaps: np.ndarray) -> float:
     """The total after a swap, summed as `_price_removals` sums it, so that the search cannot cycle."""
     total = 0.0

@@ -175,7 +175,8 @@ def run_preset(name: str, **options: Any) -> xr.Dataset:
     defaults: dict[str, Any] = {"datasets": preset.datasets, "methods": preset.methods}
     given = {key: value for key, value in options.items() if value is not None or key == "random_state"}
     if preset.kind == "features":
-        return sweep_features(**(defaults | {"k": preset.k} | given))
+        defaults["k"] = preset.k
+        return sweep_features(**(defaults | given))
     return sweep_ensembles(**(defaults | given))
 
 

@@ -52,7 +52,7 @@ def _add_cells(grid: xr.Dataset, dims: tuple[str, ...], manifest: Any, store: St
     status, errors = np.full(shape, "skipped"), np.full(shape, "", dtype=object)
     confusion = np.zeros((*shape[:-1], n_classes, n_classes), dtype=np.int64)
     k_position = {k: position for position, k in enumerate(manifest["specification"].get("k", ()))}
-    done = {}
+    done: dict[Place, Summary] = {}
     for dataset, method, k, fold, fingerprint in manifest["cells"]:
         place = (dataset, method, fold) if k is None else (dataset, method, k_position[k], fold)
         found = store.lookup(fingerprint)

@@ -56,13 +56,12 @@ class CellJob:
     def _spread_members(self, backend: Backend, workload: Any, measured: Any) -> Generator[Step, Any, Any]:
         planned = backend.submit(tasks.plan_cell, workload, self.cell, measured)
         n_members = yield Step(backend.follow(len, planned), wait=True)
-        count, uncounted = None, []
+        count = None
+        uncounted: list[Any] = []
         for indices in batches(n_members, self.pace):
             if len(uncounted) == BATCHES_PER_COUNT:
-                count, uncounted = (
-                    backend.follow(tasks.count_ballots, workload, planned, count, *uncounted),
-                    [],
-                )
+                count = backend.follow(tasks.count_ballots, workload, planned, count, *uncounted)
+                uncounted = []
             uncounted.append(backend.submit(tasks.cast_ballots, workload, planned, indices))
             if self.pace.wants_timing():
                 timing = backend.follow(tasks.seconds_per_member, uncounted[-1])
@@ -73,7 +72,7 @@ class CellJob:
 
 
 def cell_jobs(sweep: Sweep, cells: list[Cell], batch: int | None) -> Iterator[CellJob]:
-    """Pack the methods now, so that one that cannot be pickled is refused before any work; the rest lazily."""
+    """Lazy, but for packing the methods: one that cannot be pickled is refused before any work."""
     return _cell_jobs(sweep, cells, [PackedMethod.of(method) for method in sweep.methods], batch)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectKBest, f_classif
 from sklearn.impute import KNNImputer, SimpleImputer
@@ -18,7 +18,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from sklearn.utils import get_tags
 
 from dgse.data import TableEncoder
-from dgse.ensembles.learner import parameters_named
+from dgse.ensembles.learner import check_classifier, seeded_where_unset
 from dgse.ensembles.named import DEFAULT_METHODS, METHOD_NAMES, make_method
 from dgse.learners.named import LEARNER_NAMES, make_learner
 from dgse.selection import PAMSelector
@@ -161,15 +161,8 @@ def _named(methods: Any) -> list[tuple[str, Any]]:
 
 
 def _classifier(name: str, estimator: Any, seed: int) -> Any:
-    if (
-        isinstance(estimator, type)
-        or not hasattr(estimator, "__sklearn_tags__")
-        or not is_classifier(estimator)
-    ):
-        raise ValueError(f"{name} must be an instance of a scikit-learn classifier, got {estimator!r}.")
-    if get_tags(estimator).input_tags.pairwise:
-        raise ValueError(f"{name} takes a precomputed kernel or distances; a sweep needs features.")
-    return _seed_where_unset(estimator, seed)
+    check_classifier(estimator, name)
+    return seeded_where_unset(estimator, seed)
 
 
 def _selector(name: str, entry: Any, seed: int) -> Any:
@@ -181,9 +174,4 @@ def _selector(name: str, entry: Any, seed: int) -> Any:
         return None
     if isinstance(entry, type) or not hasattr(entry, "get_params"):
         raise ValueError(f"{name} must be an instance of a scikit-learn feature selector, got {entry!r}.")
-    return _seed_where_unset(with_count(entry, 1), seed)
-
-
-def _seed_where_unset(estimator: Any, seed: int) -> Any:
-    unset = [key for key, value in parameters_named(estimator, "random_state").items() if value is None]
-    return clone(estimator).set_params(**dict.fromkeys(unset, seed))
+    return seeded_where_unset(with_count(entry, 1), seed)

@@ -57,7 +57,7 @@ class Job(Protocol):
 
 
 class Shared:
-    """A future that several jobs need: started on first use, again if it failed, released with this object."""
+    """A future for several jobs: started on first use, again if it failed, released with this object."""
 
     def __init__(self, start: Callable[[Backend], Any]) -> None:
         self._start = start

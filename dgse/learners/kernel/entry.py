@@ -1,14 +1,14 @@
 """The compiled functions that Python calls, compiled at first use and cached on disk."""
 
-import functools
 import hashlib
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from numba import njit, types
+from numba import types
 
+from dgse.compiling import cached_kernel
 from dgse.learners.kernel.lbfgs import POSITION, allocate_points, minimise
 from dgse.learners.kernel.network import BLOCK, Problem, allocate, exponentiate, forward, gather, layers
 from dgse.learners.kernel.simd import LANES, ZERO, compiled, vectors
@@ -45,13 +45,8 @@ class _Kernel:
     def _compile(self) -> Callable:
         # numba names a cache file after the function, and watches only the file that defines it.
         self._function.__qualname__ = f"{self._function.__name__}_{_source_digest()}"
-        jit = functools.partial(
-            njit, [self._argument_types], nogil=True, error_model="numpy", no_cfunc_wrapper=True
-        )
-        try:
-            return jit(cache=True)(self._function)
-        except (RuntimeError, OSError):  # No cache directory is writable, or the disk is full.
-            return jit()(self._function)
+        jit = cached_kernel([self._argument_types], error_model="numpy", no_cfunc_wrapper=True)
+        return jit(self._function)
 
 
 def _source_digest() -> str:
