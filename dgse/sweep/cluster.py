@@ -116,14 +116,14 @@ class DaskBackend:
         return future.status in ("error", "cancelled")
 
     def cancel(self, futures: list[Future]) -> None:
-        with self._talking():
-            self._client.cancel(futures)
+        # The scheduler drops what nobody wants. `Client.cancel` trips an assertion in it, which ends the
+        # client's connection, if a cancelled task has a dependent whose own future is already gone.
+        for future in futures:
+            future.release()
 
     def close(self) -> None:
         """Cancel this run's tasks and free its data, leaving the client and others' work alone."""
-        if self._client.status == "running":
-            with suppress(ClusterError):
-                self.cancel(list(self._alive))
+        self.cancel(list(self._alive))
 
     def _submit(
         self, name: str, function: Callable[..., Any], args: tuple[Any, ...], **options: Any

@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 from dgse.sweep.cluster import DaskBackend
 from dgse.sweep.errors import ClusterError
 from dgse.sweep.runner import Backend
-from dgse.sweep.spawning import START_METHOD, preload_workers
+from dgse.sweep.spawning import IGNORE_CTRL_C, START_METHOD, preload_workers
 from dgse.sweep.threads import ThreadBackend
 
 LOCAL_SETTINGS = {
@@ -86,6 +86,7 @@ def local_cluster(n_workers: int, threads_per_worker: int = 1) -> Iterator[Local
             dashboard_address=None,
             # Without this the scheduler serves HTTP on every interface, dashboard or not.
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            preload=[IGNORE_CTRL_C],
             silence_logs=logging.CRITICAL,
         ) as cluster,
     ):

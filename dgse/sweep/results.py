@@ -1,11 +1,13 @@
 """Write and read a results folder."""
 
+import io
 import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from xarray.backends import H5NetCDFStore
 
 from dgse.data.files import replacing
 from dgse.sweep.errors import StoreError
@@ -114,9 +116,12 @@ def read_netcdf(path: Path) -> xr.Dataset:
 
 def write_netcdf(grid: xr.Dataset, path: Path) -> None:
     # Made in memory first: HDF5 does not survive a full disk, and a failed write empties its target.
-    content = grid.to_netcdf(engine="h5netcdf")
+    content = io.BytesIO()
+    # `to_netcdf` would ask the notebook's scheduler for a lock, and that scheduler may be lost.
+    with H5NetCDFStore.open(content, mode="w", lock=False) as store:
+        grid.dump_to_store(store)
     try:
         with replacing(path) as draft:
-            draft.write_bytes(content)
+            draft.write_bytes(content.getbuffer())
     except OSError as error:
         raise disk_error(path, error) from None

@@ -147,6 +147,7 @@ def kernel_copy(tmp_path):
     kernel = tmp_path / "dgse" / "learners" / "kernel"
     source = Path(dgse.__file__).parent / "learners" / "kernel"
     shutil.copytree(source, kernel, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(Path(dgse.__file__).with_name("compiling.py"), tmp_path / "dgse")
     (tmp_path / "dgse" / "__init__.py").touch()
     return kernel
 

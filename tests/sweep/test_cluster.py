@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_info
 
 from dgse import BaggingEnsembleClassifier, SubclassEnsembleClassifier
 from dgse.sweep import SweepInterrupted, load_results, sweep_ensembles
-from tests.clusters import wait_until
+from dgse.sweep.cluster import DaskBackend
+from tests.clusters import PATIENCE, wait_until
 from tests.spies import Spy, Traveller, records
 
 
@@ -108,6 +109,26 @@ def test_ctrl_c_cancels_the_sweep_and_keeps_what_is_done(iris, wine, client, tmp
         gate.touch()
     assert raised.value.results.status.squeeze().values.tolist() == [["done"] * 2, ["pending"] * 2]
     assert load_results(out / "results.nc").identical(raised.value.results)
+
+
+def test_stopping_spares_the_client_when_a_task_is_known_only_through_its_dependents(cluster, tmp_path):
+    def wanted(dask_scheduler):
+        return {task.key for task in dask_scheduler.tasks.values() if task.who_wants}
+
+    gate = tmp_path / "gate"
+    backend = DaskBackend(cluster, wait=PATIENCE)
+    data = backend.ship(gate)
+    middle = backend.follow(lambda path: wait_until(path.exists, "the gate"), data)
+    last = backend.follow(bool, middle)
+    middle.release()
+    try:
+        wait_until(lambda: cluster.run_on_scheduler(wanted) == {data.key, last.key}, "the release")
+        backend.close()
+        wait_until(lambda: not tasks_on(cluster), "the tasks to be cancelled")
+    finally:
+        gate.touch()
+    assert last.cancelled()
+    assert cluster.submit(abs, -2).result(PATIENCE) == 2
 
 
 def test_joblibs_dask_backend_trains_the_members(iris, cluster, tmp_path):

@@ -65,8 +65,9 @@ def test_resuming_after_the_client_and_then_the_scheduler_are_killed(processes, 
     iris_was_stored = load_results(out).sel(dataset="iris").fit_seconds
     fits_before = len(records(tmp_path / "log"))
     processes.worker(scheduler.address, threads=16)
-    with ThreadPoolExecutor(1) as background:
-        running = background.submit(gated_sweep, tmp_path, client=scheduler.address, out=out, wait=PATIENCE)
+    # As in a notebook, the client is the default one, which xarray too would turn to.
+    with Client(scheduler.address, timeout=10), ThreadPoolExecutor(1) as background:
+        running = background.submit(gated_sweep, tmp_path, out=out, wait=PATIENCE)
         wait_until(lambda: len(records(tmp_path / "log")) > fits_before, "the second run to start")
         kill(scheduler)
         with pytest.raises(ClusterError, match=r"Lost the scheduler.*again to resume"):

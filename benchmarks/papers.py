@@ -1,0 +1,78 @@
+"""The tables of docs/papers.md: both presets as whole commands, and har scored by held-out subject.
+
+The last needs har-subjects.csv.gz in the data folder: a `subject` for each row of har.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+from common import data_dir_argument, print_header, print_row, warm_cluster
+
+from dgse import report
+from dgse.data import load_dataset
+from dgse.sweep import compare_with_paper, load_results, sweep_features
+from dgse.sweep.presets import PRESETS
+
+
+def run_command(preset, data_dir):
+    with tempfile.TemporaryDirectory() as out:
+        started = time.perf_counter()
+        command = [sys.executable, "-m", "dgse.sweep", "--preset", preset, "--data-dir", data_dir]
+        subprocess.run([*command, "--out", out], check=True, stdout=subprocess.DEVNULL)
+        print(f"\n{preset} took {time.perf_counter() - started:.0f} s.")
+        return load_results(out)
+
+
+def print_table(corner, ours, paper=None):
+    """Accuracies in percent, with the paper's in brackets where it has one."""
+    printed = (pd.DataFrame() if paper is None else paper).reindex_like(ours)
+    print_header(corner, *(f"`{method}`" for method in ours))
+    for label, row in ours.iterrows():
+        brackets = printed.loc[label].map(" ({:.2f})".format, na_action="ignore").fillna("")
+        print_row(label, *(row.map("{:.2f}".format) + brackets))
+
+
+def mean_accuracy(results):
+    return 100 * results.accuracy.mean("fold", skipna=False).to_pandas()
+
+
+def print_subclass_paper(results):
+    ours, paper = mean_accuracy(results), compare_with_paper(results)["paper"].unstack()
+    ours.loc["**Mean**"], paper.loc["**Mean**"] = ours.mean(), paper.mean()
+    print_table("Dataset", ours, paper)
+    for finding in report.verdict, report.wilcoxon_tests, report.win_tie_loss, report.friedman_test:
+        print(f"\n{finding(results)}")
+
+
+def print_pam_paper(results):
+    paper = compare_with_paper(results)["paper"]
+    for dataset in results.dataset.values:
+        ours = mean_accuracy(results.sel(dataset=dataset))
+        print_table(f"{dataset}, k", ours.T, paper[dataset].unstack().T)
+
+
+def print_har_by_subject(data_dir):
+    har = load_dataset("har", data_dir=data_dir)
+    subjects = pd.read_csv(Path(data_dir, "har-subjects.csv.gz"))["subject"]
+    with warm_cluster(2) as client:
+        results = sweep_features(
+            {"har": (har.X, har.y, subjects)}, [50, 100, 200], PRESETS["pam-paper"].methods, client=client
+        )
+    print_table("har by subject, k", mean_accuracy(results.sel(dataset="har")).T)
+
+
+def main():
+    data_dir = data_dir_argument(__doc__) or os.environ["DGSE_DATA_DIR"]
+    with pd.option_context("display.width", None, "display.max_columns", None):
+        print_subclass_paper(run_command("subclass-paper", data_dir))
+    print_pam_paper(run_command("pam-paper", data_dir))
+    print_har_by_subject(data_dir)
+
+
+if __name__ == "__main__":
+    main()
