@@ -17,8 +17,8 @@ image: ## Build the container image
 
 image-demo: ## Run the demo sweep in the image, as its non-root user
 ifeq ($(ENGINE),buildah)
-	container=$$(buildah from --pull=never $(IMAGE)) && trap 'buildah rm $$container' EXIT && \
-		buildah run $(RUN_FLAGS) $$container -- $(DEMO)
+	container=$$(buildah from --pull=never $(RUN_FLAGS) $(IMAGE)) && trap 'buildah rm $$container' EXIT && \
+		buildah run $$container -- $(DEMO)
 else
 	$(ENGINE) run --rm --init --read-only --tmpfs /tmp --network none $(RUN_FLAGS) $(IMAGE) $(DEMO)
 endif
