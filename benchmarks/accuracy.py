@@ -23,7 +23,7 @@ from dgse.data import TableEncoder, load_dataset, read_table
 from dgse.ensembles.named import make_method
 from dgse.sweep import sweep_ensembles
 
-UNSEEN = ("breast_cancer", "digits", "iris")  # they played no part in the design
+UNSEEN = ("breast_cancer", "digits", "iris")
 PLUS, TREES, PLAIN = "subclass_plus", "extra_trees", "subclass_equidistant"
 METHODS = (PLUS, TREES, PLAIN, "random_forest", "svm")
 TARGET_MARGIN = 0.3

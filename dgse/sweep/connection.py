@@ -1,5 +1,6 @@
 """Where the work runs: a scheduler, the notebook's client, a local cluster, or threads."""
 
+import gc
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -63,15 +64,18 @@ def open_backend(execution: Execution) -> Iterator[Backend]:
 
 
 def _connect(address: str, wait: float) -> Client:
+    failure: Exception
     try:
         return Client(address, timeout=wait, set_as_default=False)
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"Cannot use {address!r} as a scheduler's address: {error}") from None
+    except (ValueError, TypeError, OverflowError) as error:
+        failure = ValueError(f"Cannot use {address!r} as a scheduler's address: {error}")
     except (OSError, RuntimeError) as error:
-        raise ClusterError(
+        failure = ClusterError(
             f"Cannot connect to a scheduler at {address}: {error.__cause__ or error}. Check the address and "
             f"any TLS settings, or allow longer than {wait:g} s with --wait (wait= in Python)."
-        ) from None
+        )
+    gc.collect()  # Left until exit, the half-made client would fail to close and print a traceback.
+    raise failure
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A sweep, fully worked out and checked: its datasets, methods and cells."""
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -126,9 +127,7 @@ class Sweep:
             data_print = fingerprint(
                 code_version(), self.kind, self.sizes, data.X, data.classes, data.targets
             )
-            ks: list[Any] = (
-                [None] if self.ks is None else [k for k in self.ks if k <= len(self.features[index])]
-            )
+            ks = self._possible_ks(index)
             for fold, split in enumerate(data.splits):
                 fold_print = fingerprint(data_print, split.test, split.explicit_train)
                 for position, method in enumerate(self.methods):
@@ -136,6 +135,15 @@ class Sweep:
                         effective_k = None if method.selector is None else k
                         settings = (method_prints[position], self.encoded[index][position], effective_k)
                         yield Cell(index, position, fold, k, fingerprint(fold_print, *settings))
+
+    def _possible_ks(self, dataset: int) -> list[Any]:
+        if self.ks is None:
+            return [None]
+        width = len(self.features[dataset])
+        if self.ks[-1] > width:
+            name = self.datasets[dataset].name
+            warnings.warn(f"{name} has only {width} features, so any larger k is skipped.", stacklevel=2)
+        return [k for k in self.ks if k <= width]
 
 
 def _check_seed(random_state: Any) -> int:

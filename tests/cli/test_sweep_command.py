@@ -93,6 +93,15 @@ def test_a_mistake_gets_a_message_and_status_2(sweep, tmp_path, line, config, re
     assert reason in result.stderr
 
 
+@pytest.mark.parametrize("address", ["127.0.0.1:87a6", "tls://127.0.0.1:1"])
+def test_an_unusable_address_leaves_no_traceback_at_exit(tmp_path, address):
+    with Processes(tmp_path) as started:
+        process = started.python("-m", "dgse.sweep", "iris", "--scheduler", address, "--wait", 1)
+        assert process.wait(PATIENCE) == 2
+        assert "scheduler's address" in process.output()
+        assert "Traceback" not in process.output()
+
+
 def test_failed_cells_give_a_summary_and_status_1(sweep, tmp_path):
     # Every value is finite, but too large for the float32 that scikit-learn's trees use.
     rows = [f"{row % 7}e300,{'ab'[row % 2]}" for row in range(20)]

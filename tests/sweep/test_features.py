@@ -48,7 +48,8 @@ def test_distances_are_measured_once_per_fold_and_metric(wine, cluster):
 
 
 def test_k_above_a_datasets_width_is_nan_for_that_dataset_only(iris, wine, tmp_path):
-    grid = sweep_features(iris | wine, [4, 5], cv=2, out=tmp_path)
+    with pytest.warns(UserWarning, match="iris has only 4 features"):
+        grid = sweep_features(iris | wine, [4, 5], cv=2, out=tmp_path)
     assert grid.method_name.values.tolist() == ["pam", "pam_relevance", "anova", "random", "all"]
     too_wide = (grid.dataset == "iris") & (grid.k == 5)
     assert (grid.accuracy.isnull() == too_wide).all()
