@@ -71,8 +71,11 @@ class DaskBackend:
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._submit(f"data_{next(self._serial)}", _identity, (value,), priority=1)
 
+    def n_threads(self) -> int:
+        return sum(self._threads.values())
+
     def slots(self) -> int:
-        return TASKS_PER_THREAD * sum(self._threads.values())
+        return TASKS_PER_THREAD * self.n_threads()
 
     def has_room(self) -> bool:
         return len(self._placed) < self.slots()

@@ -113,7 +113,7 @@ class FitJob:
 
     def steps(self, backend: Backend) -> Steps:
         assignment = self._assignment.future(backend)
-        for indices in batches(self._n_members, self._pace):
+        for indices in batches(self._n_members, self._pace, backend):
             yield Step(
                 backend.submit(train_batch, assignment, indices), on_result=partial(self._keep, indices)
             )

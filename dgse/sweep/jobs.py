@@ -25,11 +25,11 @@ def trains_in_parallel(classifier: Any) -> bool:
     return splits_into_members(last) and not isinstance(last, AdaBoostM1Classifier)
 
 
-def batches(n_members: int, pace: Pace) -> Iterator[range]:
+def batches(n_members: int, pace: Pace, backend: Backend) -> Iterator[range]:
     """Cut members into ranges, each sized by what is known when it is asked for."""
     start = 0
     while start < n_members:
-        indices = range(start, min(n_members, start + pace.batch_size()))
+        indices = range(start, min(n_members, start + pace.batch_size(backend.n_threads())))
         yield indices
         start = indices.stop
 
@@ -45,7 +45,7 @@ class CellJob:
     def steps(self, backend: Backend) -> Steps:
         workload = self.workload.future(backend)
         measured = self.measured.future(backend) if self.measured else None
-        if self.parallel and not self.pace.cell_fits_one_submission():
+        if self.parallel and not self.pace.cell_fits_one_submission(backend.n_threads()):
             closing = yield from self._spread_members(backend, workload, measured)
         else:
             closing = backend.submit(tasks.run_cell, workload, self.cell, measured)
@@ -58,14 +58,15 @@ class CellJob:
         n_members = yield Step(backend.follow(len, planned), wait=True)
         count = None
         uncounted: list[Any] = []
-        for indices in batches(n_members, self.pace):
+        timings: list[Any] = []
+        for indices in batches(n_members, self.pace, backend):
             if len(uncounted) == BATCHES_PER_COUNT:
                 count = backend.follow(tasks.count_ballots, workload, planned, count, *uncounted)
                 uncounted = []
             uncounted.append(backend.submit(tasks.cast_ballots, workload, planned, indices))
-            if self.pace.wants_timing():
-                timing = backend.follow(tasks.seconds_per_member, uncounted[-1])
-                yield Step(timing, on_result=self.pace.time_members)
+            if self.pace.wants_timing() and all(timing.done() for timing in timings):
+                timings.append(backend.follow(tasks.seconds_per_member, uncounted[-1]))
+                yield Step(timings[-1], on_result=self.pace.time_members)
             else:
                 yield Step(uncounted[-1])
         return backend.follow(tasks.close_cell, workload, planned, count, *uncounted)

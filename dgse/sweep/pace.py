@@ -4,8 +4,15 @@ from dataclasses import dataclass
 
 # Long enough that Dask's few milliseconds per task vanish, short enough to keep all workers busy to the end.
 TARGET_SECONDS = 0.5
+# On a large cluster that would swamp the client and the scheduler, so submissions grow, up to a point.
+SUBMISSIONS_PER_SECOND = 32
+LONGEST_TARGET_SECONDS = 5.0
 # The first timings can be far off: a worker may still be importing.
 TIMINGS_TO_SETTLE = 3
+
+
+def target_seconds(n_threads: int) -> float:
+    return min(max(TARGET_SECONDS, n_threads / SUBMISSIONS_PER_SECOND), LONGEST_TARGET_SECONDS)
 
 
 @dataclass
@@ -17,18 +24,18 @@ class Pace:
     cell_seconds: float | None = None
     timings: int = 0
 
-    def batch_size(self) -> int:
+    def batch_size(self, n_threads: int) -> int:
         if self.fixed_batch is not None:
             return self.fixed_batch
-        return max(1, int(TARGET_SECONDS / self.member_seconds)) if self.member_seconds else 1
+        return max(1, int(target_seconds(n_threads) / self.member_seconds)) if self.member_seconds else 1
 
     def wants_timing(self) -> bool:
         return self.fixed_batch is None and self.timings < TIMINGS_TO_SETTLE
 
-    def cell_fits_one_submission(self) -> bool:
-        return (
-            self.fixed_batch is None and self.cell_seconds is not None and self.cell_seconds < TARGET_SECONDS
-        )
+    def cell_fits_one_submission(self, n_threads: int) -> bool:
+        if self.fixed_batch is not None or self.cell_seconds is None:
+            return False
+        return self.cell_seconds < target_seconds(n_threads)
 
     def time_members(self, seconds_each: float) -> None:
         self.member_seconds = seconds_each

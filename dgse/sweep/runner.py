@@ -23,6 +23,8 @@ class Backend(Protocol):
     def ship(self, value: Any) -> Any:
         """Return a future of the value that survives the death of any worker."""
 
+    def n_threads(self) -> int: ...
+
     def slots(self) -> int:
         """How many tasks to keep in flight."""
 

@@ -5,10 +5,12 @@ An ensemble's cell is `plan_cell`, then `cast_ballots` for its members in any or
 in member order, so the result does not depend on how the members were packed.
 """
 
+import pickle
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import chain
+from statistics import fmean
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -68,6 +70,24 @@ class TimedBallot(NamedTuple):
     seconds: float
 
 
+@dataclass(frozen=True)
+class BallotBox:
+    """Ballots as one string of bytes: Dask would size, pickle and frame each of their arrays on its own."""
+
+    pickled: bytes
+    seconds_each: float
+
+    @classmethod
+    def of(cls, ballots: list[TimedBallot]) -> "BallotBox":
+        return cls(pickle.dumps(ballots, protocol=5), fmean(ballot.seconds for ballot in ballots))
+
+    def __iter__(self) -> Iterator[TimedBallot]:
+        return iter(pickle.loads(self.pickled))
+
+    def __sizeof__(self) -> int:
+        return len(self.pickled)
+
+
 @dataclass
 class Count:
     """The ballots counted so far, and the scores taken on the way."""
@@ -103,22 +123,22 @@ def plan_cell(workload: Workload, cell: Cell, measured: Measured | None) -> Plan
 
 
 @task
-def cast_ballots(workload: Workload, planned: Planned, indices: range) -> list[TimedBallot]:
-    return list(_ballots(workload, planned, indices))
+def cast_ballots(workload: Workload, planned: Planned, indices: range) -> BallotBox:
+    return BallotBox.of(list(_ballots(workload, planned, indices)))
 
 
 @task
-def count_ballots(workload: Workload, planned: Planned, count: Count | None, *batches: Any) -> Count:
-    return _count(workload, planned, count, chain(*batches))
+def count_ballots(workload: Workload, planned: Planned, count: Count | None, *boxes: BallotBox) -> Count:
+    return _count(workload, planned, count, chain(*boxes))
 
 
 @task
-def close_cell(workload: Workload, planned: Planned, count: Count | None, *batches: Any) -> Outcome:
-    return _close(workload, planned, _count(workload, planned, count, chain(*batches)))
+def close_cell(workload: Workload, planned: Planned, count: Count | None, *boxes: BallotBox) -> Outcome:
+    return _close(workload, planned, _count(workload, planned, count, chain(*boxes)))
 
 
-def seconds_per_member(batch: list[Any]) -> float:
-    return sum(entry.seconds for entry in batch) / len(batch)
+def seconds_per_member(box: BallotBox) -> float:
+    return box.seconds_each
 
 
 def _open(workload: Workload, cell: Cell, measured: Measured | None) -> tuple[Opened, Any]:

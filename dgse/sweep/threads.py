@@ -37,6 +37,9 @@ class ThreadBackend:
         future.set_result(value)
         return future
 
+    def n_threads(self) -> int:
+        return self._n_threads
+
     def slots(self) -> int:
         return TASKS_PER_THREAD * self._n_threads
 

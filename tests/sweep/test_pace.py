@@ -1,0 +1,26 @@
+import pytest
+
+from dgse.sweep.pace import Pace
+
+
+@pytest.mark.parametrize(("n_threads", "members"), [(0, 4), (2, 4), (16, 4), (64, 16), (160, 40), (5000, 40)])
+def test_submissions_grow_with_the_cluster_up_to_a_limit(n_threads, members):
+    pace = Pace(None)
+    assert pace.batch_size(n_threads) == 1
+    pace.time_members(0.125)
+    assert pace.batch_size(n_threads) == members
+
+
+def test_a_cell_goes_whole_only_if_it_is_shorter_than_a_submission():
+    pace = Pace(None)
+    assert not pace.cell_fits_one_submission(64)
+    pace.time_cell(1.0, 10)
+    assert not pace.cell_fits_one_submission(2)
+    assert pace.cell_fits_one_submission(64)
+
+
+def test_a_fixed_batch_ignores_timings_and_the_cluster():
+    pace = Pace(3)
+    pace.time_cell(0.001, 10)
+    assert pace.batch_size(64) == 3
+    assert not pace.cell_fits_one_submission(64)
