@@ -66,8 +66,9 @@ def main():
     with tempfile.TemporaryDirectory() as cache:
         os.environ["NUMBA_CACHE_DIR"] = cache
         print_row("First run, which compiles", f"{run_dgse()[0]:.1f}")
-        demo = run_dgse()[0]
-        print_row("Later runs", f"{demo:.1f}")
+        later = sorted(run_dgse()[0] for _ in range(5))
+        demo = later[2]
+        print_row("Later runs: median of 5 (range)", f"{demo:.1f} ({later[0]:.1f} to {later[-1]:.1f})")
 
         print_header("Job", "scikit-learn, s", "dgse, s", "Ratio", "Accuracy at 50, scikit-learn", "dgse")
         ratios = {}

@@ -1,5 +1,7 @@
 """The `dgse sweep` command, which is also `python -m dgse.sweep`."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,7 +63,7 @@ POSITIVE = click.IntRange(min=1)
     metavar="N",
     help="Run on N local processes, or with 0 on threads.  [default: one process per core]",
 )
-@click.option("--batch", type=POSITIVE, metavar="N", help="Members per submission.  [default: 0.5 s of work]")
+@click.option("--batch", type=POSITIVE, metavar="N", help="Members per submission.  [default: by timing]")
 @click.option(
     "--wait",
     type=click.FloatRange(min=0, min_open=True),
@@ -82,6 +84,7 @@ def command(**params: Any) -> None:
 
     Each DATA is a table's path or a catalog name. With none, a demo runs on three bundled datasets.
     """
+    atexit.register(gc.freeze)  # Collecting the imported libraries would add a second to the exit.
     _choose_cluster(params)
     if params["workers"] and not params["dry_run"]:
         preload_workers()

@@ -33,6 +33,12 @@ class Fold:
         fold._names = encoder.get_feature_names_out().tolist()
         return fold
 
+    def as_floats(self) -> Self:
+        """What `encoded` gives for DataFrames of finite numbers, at a fraction of the cost."""
+        train, test = (np.array(X, dtype=float, order="C") for X in (self.X_train, self.X_test))
+        named = all(isinstance(name, str) for name in self.X_train.columns)
+        return type(self)(train, self.y_train, test, self.names if named else None)
+
     def for_members(self, learner: Any) -> tuple[TrainingSet, Inputs]:
         """The training set and the test inputs, as an ensemble's `fit` and `predict` would make them."""
         if is_compiled(learner) not in self._prepared:

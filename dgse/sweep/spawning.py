@@ -18,7 +18,7 @@ IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 def preload_workers() -> None:
     """Have the process that workers are forked from do its imports now, while this one does its own."""
     if START_METHOD == "forkserver":
-        multiprocessing.set_forkserver_preload(["distributed", "dgse.sweep.tasks"])
+        multiprocessing.set_forkserver_preload(["distributed", "dgse.sweep.tasks", "dgse.sweep.before_fork"])
         with _ctrl_c_ignored():
             multiprocessing.forkserver.ensure_running()
 

@@ -50,7 +50,8 @@ class Workload:
             if len(self._folds) > FOLDS_KEPT:
                 del self._folds[next(iter(self._folds))]
             if self.encoded[method] not in forms:
-                forms[True] = forms[False].encoded()
+                is_plain = not (self.data.has_text or self.data.has_missing)
+                forms[True] = forms[False].as_floats() if is_plain else forms[False].encoded()
             return forms[self.encoded[method]]
 
     def _cut(self, index: int) -> Fold:
