@@ -1,7 +1,10 @@
-"""What the benchmarks share: Markdown tables, targets, and a cluster on loopback."""
+"""What the benchmarks share: Markdown tables, targets, timed processes, and a cluster on loopback."""
 
 import argparse
+import os
+import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 from dgse.sweep.presets import PRESETS
@@ -30,6 +33,16 @@ def finish(targets):
     missed = [target for target, met in targets.items() if not met]
     if missed:
         sys.exit("Missed: " + "; ".join(missed))
+
+
+def time_python(*arguments):
+    """The wall time and the output of a whole Python process."""
+    started = time.perf_counter()
+    environment = os.environ | {"PYTHONWARNINGS": "ignore"}
+    run = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
+    if run.returncode:
+        sys.exit(run.stderr)
+    return time.perf_counter() - started, run.stdout
 
 
 @contextmanager

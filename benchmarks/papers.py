@@ -4,14 +4,11 @@ The last needs har-subjects.csv.gz in the data folder: a `subject` for each row 
 """
 
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
-from common import data_dir_argument, print_header, print_row, warm_cluster
+from common import data_dir_argument, print_header, print_row, time_python, warm_cluster
 
 from dgse import report
 from dgse.data import load_dataset
@@ -19,12 +16,11 @@ from dgse.sweep import compare_with_paper, load_results, sweep_features
 from dgse.sweep.presets import PRESETS
 
 
-def run_command(preset, data_dir):
+def run_command(preset, data_dir, *options):
     with tempfile.TemporaryDirectory() as out:
-        started = time.perf_counter()
-        command = [sys.executable, "-m", "dgse.sweep", "--preset", preset, "--data-dir", data_dir]
-        subprocess.run([*command, "--out", out], check=True, stdout=subprocess.DEVNULL)
-        print(f"\n{preset} took {time.perf_counter() - started:.0f} s.")
+        command = ["-m", "dgse.sweep", "--preset", preset, "--data-dir", data_dir]
+        seconds, _ = time_python(*command, *options, "--out", out)
+        print(f"\n{' '.join([preset, *options])} took {seconds:.0f} s.")
         return load_results(out)
 
 
@@ -49,6 +45,14 @@ def print_subclass_paper(results):
         print(f"\n{finding(results)}")
 
 
+def print_size_curves(results):
+    """Means over datasets. A code cannot be shorter than its pairs, so many classes need many members."""
+    curves = 100 * results.accuracy_by_size.sel(ensemble_size=[1, 5, 15, 25, 50]).mean("fold", skipna=False)
+    three_classes = curves.isel(dataset=results.n_classes.values == 3)
+    for corner, part in ("All datasets, members", curves), ("Three classes, members", three_classes):
+        print_table(corner, part.mean("dataset", skipna=False).to_pandas().drop("single").T)
+
+
 def print_pam_paper(results):
     paper = compare_with_paper(results)["paper"]
     for dataset in results.dataset.values:
@@ -70,6 +74,7 @@ def main():
     data_dir = data_dir_argument(__doc__) or os.environ["DGSE_DATA_DIR"]
     with pd.option_context("display.width", None, "display.max_columns", None):
         print_subclass_paper(run_command("subclass-paper", data_dir))
+    print_size_curves(run_command("subclass-paper", data_dir, "--sizes", "1-50"))
     print_pam_paper(run_command("pam-paper", data_dir))
     print_har_by_subject(data_dir)
 

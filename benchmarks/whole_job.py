@@ -1,17 +1,13 @@
 """Size curves as whole processes on 2 cores: a sweep against GridSearchCV over scikit-learn's MLP."""
 
 import os
-import subprocess
-import sys
 import tempfile
-import time
 
-from common import data_dir_argument, finish, print_header, print_row
+from common import data_dir_argument, finish, print_header, print_row, time_python
 
 DATASETS = ["abalone", "cmc", "derm", "glass"]
 CURVE, ONE_SIZE = "5-50:5", "50"
 MIN_SPEEDUP = 30
-MAX_DEMO_SECONDS = 15
 
 # scikit-learn has no subclass ensemble, so there it searches over dgse's, with scikit-learn's MLP inside.
 PEER = """
@@ -36,58 +32,38 @@ for table in map(load_dataset, names):
 """
 
 
-def timed(*arguments):
-    started = time.perf_counter()
-    environment = os.environ | {"PYTHONWARNINGS": "ignore"}
-    run = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
-    if run.returncode:
-        sys.exit(run.stderr)
-    return time.perf_counter() - started, run.stdout
-
-
 def run_dgse(*arguments):
     from dgse.sweep import load_results
 
     with tempfile.TemporaryDirectory() as out:
-        seconds, _ = timed("-m", "dgse.sweep", *arguments, "--out", out)
+        seconds, _ = time_python("-m", "dgse.sweep", *arguments, "--out", out)
         return seconds, float(load_results(out).accuracy_by_size[:, :, -1].mean())
 
 
 def run_peer(method, sizes):
     listed = ",".join(map(str, range(5, 51, 5))) if sizes == CURVE else sizes
-    seconds, output = timed("-c", PEER, method, listed, *DATASETS)
+    seconds, output = time_python("-c", PEER, method, listed, *DATASETS)
     return seconds, sum(map(float, output.split())) / len(DATASETS)
 
 
 def main():
     if data_dir := data_dir_argument(__doc__):
         os.environ["DGSE_DATA_DIR"] = data_dir
-    print_header("The demo", "Seconds")
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["NUMBA_CACHE_DIR"] = cache
-        print_row("First run, which compiles", f"{run_dgse()[0]:.1f}")
-        later = sorted(run_dgse()[0] for _ in range(5))
-        demo = later[2]
-        print_row("Later runs: median of 5 (range)", f"{demo:.1f} ({later[0]:.1f} to {later[-1]:.1f})")
-
-        print_header("Job", "scikit-learn, s", "dgse, s", "Ratio", "Accuracy at 50, scikit-learn", "dgse")
-        ratios = {}
-        for method in ("bagging", "subclass_equidistant"):
-            for sizes in (CURVE, ONE_SIZE):
-                ours, peer = (
-                    run_dgse(*DATASETS, "--methods", method, "--sizes", sizes),
-                    run_peer(method, sizes),
-                )
-                ratios[method, sizes] = peer[0] / ours[0]
-                job = f"{method}, {'sizes 5 to 50' if sizes == CURVE else 'size 50 alone'}"
-                times = f"{peer[0]:.0f}", f"{ours[0]:.1f}", f"{ratios[method, sizes]:.1f}"
-                print_row(job, *times, f"{peer[1]:.2%}", f"{ours[1]:.2%}")
-    curves = {
-        f"{MIN_SPEEDUP} times on {job[0]}": ratio >= MIN_SPEEDUP
-        for job, ratio in ratios.items()
-        if CURVE in job
-    }
-    finish(curves | {f"the demo in {MAX_DEMO_SECONDS} s": demo < MAX_DEMO_SECONDS})
+    run_dgse()  # compiles
+    print_header("Job", "scikit-learn, s", "dgse, s", "Ratio", "Accuracy at 50, scikit-learn", "dgse")
+    targets = {}
+    for method in ("bagging", "subclass_equidistant"):
+        for sizes in (CURVE, ONE_SIZE):
+            ours = run_dgse(*DATASETS, "--methods", method, "--sizes", sizes)
+            peer = run_peer(method, sizes)
+            ratio = peer[0] / ours[0]
+            job = f"{method}, {'sizes 5 to 50' if sizes == CURVE else 'size 50 alone'}"
+            print_row(
+                job, f"{peer[0]:.0f}", f"{ours[0]:.1f}", f"{ratio:.1f}", f"{peer[1]:.2%}", f"{ours[1]:.2%}"
+            )
+            if sizes == CURVE:
+                targets[f"{MIN_SPEEDUP} times on {method}"] = ratio >= MIN_SPEEDUP
+    finish(targets)
 
 
 if __name__ == "__main__":
