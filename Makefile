@@ -5,7 +5,7 @@ SLOW = papers or notebooks
 
 .PHONY: demo install test test-slow lint
 
-demo: $(VENV)/.run ## Set up, then sweep three bundled datasets into dgse-results/
+demo: $(VENV)/.run ## Set up, then sweep iris and wine into dgse-results/
 	$(VENV)/bin/python -m dgse.sweep
 
 install: $(VENV)/.develop ## Set up for development

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from dgse.sweep.specification import Sweep
 
-DEMO_DATASETS = ("iris", "wine", "breast_cancer")
+DEMO_DATASETS = ("iris", "wine")
 POSITIVE = click.IntRange(min=1)
 
 
@@ -82,7 +82,7 @@ POSITIVE = click.IntRange(min=1)
 def command(**params: Any) -> None:
     """Cross-validate methods on datasets, and print which is best.
 
-    Each DATA is a table's path or a catalog name. With none, a demo runs on three bundled datasets.
+    Each DATA is a table's path or a catalog name. With none, a demo runs on the bundled iris and wine.
     """
     atexit.register(gc.freeze)  # Collecting the imported libraries would add a second to the exit.
     _choose_cluster(params)
