@@ -57,6 +57,15 @@ class Spy(ClassifierMixin, BaseEstimator):
         return self.model_.predict_proba(X)
 
 
+class OddRowsSpy(Spy):
+    """Does its trick only on an odd number of rows, so that a test can choose the fold."""
+
+    def fit(self, X, y):
+        self.model_ = Spy(trick=self.trick if len(X) % 2 else None).fit(X, y)
+        self.classes_ = self.model_.classes_
+        return self
+
+
 class LoggedTransformer(TransformerMixin, BaseEstimator):
     def __init__(self, log=None):
         self.log = log

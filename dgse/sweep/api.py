@@ -63,7 +63,7 @@ def sweep_ensembles(
     data_dir : str or path, optional
         Where catalog datasets are looked for; by default ``DGSE_DATA_DIR``.
     batch : int, optional
-        Members per submission to the cluster; by default half a second of work, more on large ones.
+        Members per submission to the cluster; by default as many as timing shows to be worthwhile.
     wait : float, default=60
         Seconds to wait for the scheduler to answer, and for any worker to be there.
     progress : bool, default=True

@@ -22,8 +22,11 @@ from dgse.sweep.threads import ThreadBackend
 LOCAL_SETTINGS = {
     # A suspect is retried alone anyway, so there is no need to let it kill four workers first.
     "distributed.scheduler.allowed-failures": 1,
-    # Sampling the workers' stacks costs CPU, and only the dashboard would show it.
+    # At their defaults these monitors take an eighth of a core, for a dashboard that is not served.
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.worker.memory.monitor-interval": "1s",
     "distributed.worker.multiprocessing-method": START_METHOD,
 }
 

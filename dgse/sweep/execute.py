@@ -9,6 +9,7 @@ from typing import Any
 import xarray as xr
 from tqdm.auto import tqdm
 
+from dgse.sweep.bundles import bundled
 from dgse.sweep.connection import Execution, open_backend
 from dgse.sweep.errors import ClusterError, SweepInterrupted, TaskFailed
 from dgse.sweep.grid import build_grid
@@ -91,7 +92,7 @@ def _compute_missing(sweep: Sweep, execution: Execution, store: Store, manifest:
             maxinterval=LOG_REFRESH_SECONDS,
             miniters=1,
         ) as progress:
-            for job, result in run_jobs(jobs, backend):
+            for job, result in run_jobs(bundled(jobs, len(missing), backend), backend):
                 if isinstance(result, TaskFailed):
                     store.save_failure(job.cell.fingerprint, str(result))
                 else:

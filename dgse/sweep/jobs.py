@@ -56,6 +56,7 @@ class CellJob:
     def _spread_members(self, backend: Backend, workload: Any, measured: Any) -> Generator[Step, Any, Any]:
         planned = backend.submit(tasks.plan_cell, workload, self.cell, measured)
         n_members = yield Step(backend.follow(len, planned), wait=True)
+        self.pace.n_members = n_members
         count = None
         uncounted: list[Any] = []
         timings: list[Any] = []

@@ -88,7 +88,7 @@ class _Running:
 def run_jobs(jobs: Iterable[Job], backend: Backend) -> Iterator[tuple[Any, Any]]:
     """Yield each job with its result, or with the TaskFailed that ended it."""
     suspects = []
-    for job, result in _Round(backend).run(iter(jobs)):
+    for job, result in _apart(_Round(backend).run(iter(jobs))):
         if isinstance(result, WorkerKilled):
             suspects.append(job)
         else:
@@ -97,6 +97,18 @@ def run_jobs(jobs: Iterable[Job], backend: Backend) -> Iterator[tuple[Any, Any]]
     for suspect in suspects:
         for job, result in _Round(backend).run(iter([suspect])):
             yield job, TaskFailed(str(result)) if isinstance(result, WorkerKilled) else result
+
+
+def _apart(ended: Iterable[tuple[Job, Any]]) -> Iterator[tuple[Job, Any]]:
+    """A job with `parts` stands for those jobs, which share its failure or take a result each."""
+    for job, result in ended:
+        parts = getattr(job, "parts", None)
+        if parts is None:
+            yield job, result
+        else:
+            yield from zip(
+                parts, [result] * len(parts) if isinstance(result, Exception) else result, strict=True
+            )
 
 
 class _Round:

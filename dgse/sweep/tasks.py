@@ -25,6 +25,7 @@ from dgse.ensembles.member import cast_ballot
 from dgse.ensembles.plan import Plan
 from dgse.ensembles.subclass import SubclassPlan
 from dgse.learners.mlp import warm_up
+from dgse.sweep.errors import TaskFailed
 from dgse.sweep.folds import Fold
 from dgse.sweep.guard import task
 from dgse.sweep.outcome import Outcome, Summary
@@ -115,6 +116,16 @@ def run_cell(workload: Workload, cell: Cell, measured: Measured | None) -> Outco
         return _fit_whole(workload, opened, classifier)
     planned = _plan(workload, opened, classifier)
     return _close(workload, planned, _count(workload, planned, None, _ballots(workload, planned, None)))
+
+
+def run_cells(workload: Workload, cells: list[Cell]) -> list[Outcome | TaskFailed]:
+    results: list[Outcome | TaskFailed] = []
+    for cell in cells:
+        try:
+            results.append(run_cell(workload, cell, None))
+        except TaskFailed as error:
+            results.append(TaskFailed(*error.args))  # without its traceback, which holds the data
+    return results
 
 
 @task

@@ -14,9 +14,17 @@ def test_submissions_grow_with_the_cluster_up_to_a_limit(n_threads, members):
 def test_a_cell_goes_whole_only_if_it_is_shorter_than_a_submission():
     pace = Pace(None)
     assert not pace.cell_fits_one_submission(64)
-    pace.time_cell(1.0, 10)
+    pace.time_cell(3.0, 10)
     assert not pace.cell_fits_one_submission(2)
-    assert pace.cell_fits_one_submission(64)
+    assert pace.cell_fits_one_submission(128)
+
+
+def test_a_cell_is_judged_by_its_members_until_one_has_finished():
+    pace = Pace(None, n_members=8)
+    pace.time_members(0.125)
+    assert pace.expected_seconds() == 1
+    pace.time_cell(3.0, 8)
+    assert pace.expected_seconds() == 3
 
 
 def test_a_fixed_batch_ignores_timings_and_the_cluster():
