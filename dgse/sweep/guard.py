@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -18,6 +19,18 @@ R = TypeVar("R")
 MAX_ERROR_LENGTH = 500
 
 
+@contextmanager
+def _blas_limited(pools: ThreadpoolController) -> Iterator[None]:
+    # threadpoolctl lets only the thread that set OpenBLAS's limit lift it, and that task may have ended.
+    with ThreadPoolExecutor(1) as keeper:
+        limit = ExitStack()
+        keeper.submit(lambda: limit.enter_context(pools.select(user_api="blas").limit(limits=1))).result()
+        try:
+            yield
+        finally:
+            keeper.submit(limit.close).result()
+
+
 class SingleThreaded:
     """Hold BLAS, OpenMP and numba to one thread while tasks run, and leave them as they were after."""
 
@@ -25,28 +38,28 @@ class SingleThreaded:
         self._lock = threading.Lock()
         self._running = 0
         self._pools: Any = None
-        self._blas_limit: Any = None
+        self._blas_limit = ExitStack()
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
-        # The BLAS setting is the process's, so the first task in sets it and the last one out restores it.
-        # Those of OpenMP and numba are the thread's own.
+        # Most BLAS settings are the process's, so the first task in sets them and the last one out restores
+        # them. The others, and those of OpenMP and numba, are the thread's own.
         numba_threads = numba.get_num_threads()
         with self._lock:
             self._pools = self._pools or ThreadpoolController()
             if not self._running:
-                self._blas_limit = self._pools.select(user_api="blas").limit(limits=1)
+                self._blas_limit.enter_context(_blas_limited(self._pools))
             self._running += 1
         try:
             numba.set_num_threads(1)
-            with self._pools.select(user_api="openmp").limit(limits=1):
+            with self._pools.limit(limits=1):
                 yield
         finally:
             numba.set_num_threads(numba_threads)
             with self._lock:
                 self._running -= 1
                 if not self._running:
-                    self._blas_limit.restore_original_limits()
+                    self._blas_limit.close()
 
 
 single_threaded = SingleThreaded()
