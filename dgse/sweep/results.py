@@ -122,6 +122,6 @@ def write_netcdf(grid: xr.Dataset, path: Path) -> None:
         grid.dump_to_store(store)
     try:
         with replacing(path) as draft:
-            draft.write_bytes(content.getbuffer())
+            draft.write_bytes(content.getvalue())
     except OSError as error:
         raise disk_error(path, error) from None

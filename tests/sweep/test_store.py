@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 import sqlite3
@@ -156,6 +157,7 @@ def test_a_newer_results_file_is_neither_read_nor_replaced(iris, out):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("full_while", ["storing cells", "writing results.nc"])
 def test_a_full_disk_destroys_nothing(iris, out, full_while):
     import resource
@@ -175,6 +177,10 @@ def test_a_full_disk_destroys_nothing(iris, out, full_while):
     assert (out / "results.nc").read_bytes() == before
     assert (load_results(out).status == "done").any()
     assert (sweep_ensembles(iris, {"nb": GaussianNB()}, out=out, **larger).status == "done").all()
+    # An error that is kept often ends up in a cycle. Collecting what its traceback holds must be silent.
+    raised.value.cycle = raised.value
+    del raised
+    gc.collect()
 
 
 def test_results_record_how_they_were_made_and_can_be_extended(iris, out):
