@@ -104,7 +104,7 @@ def test_with_many_rows_the_blend_is_logistic_regression_without_negative_weight
     scores = generator.normal(size=(20_000, 3))
     y = (generator.random(20_000) < expit(scores @ [1.5, 0.5, -1] + 0.3)).astype(int)
     weights, intercept = fit_blend(scores, y, np.ones(len(y)))
-    peer = LogisticRegression(C=1e6).fit(scores[:, :2], y)
+    peer = LogisticRegression().fit(scores[:, :2], y)
     np.testing.assert_allclose([*weights, intercept], [*peer.coef_[0], 0, *peer.intercept_], atol=0.01)
 
 
