@@ -8,9 +8,21 @@ and inputs to an even number, with zeros.
 
 import numpy as np
 
-from dgse.learners.kernel.simd import add_totals, broadcast, compiled, fma, inlined, load, spread, store
+from dgse.learners.kernel.simd import (
+    add_totals,
+    broadcast,
+    compiled,
+    fma,
+    inlined,
+    load,
+    prefetch,
+    spread,
+    store,
+)
 
 PANEL = 5
+# A table larger than the cache would otherwise keep the products waiting for memory.
+_TILES_AHEAD = 2
 
 
 @inlined
@@ -20,6 +32,7 @@ def multiply(inputs: np.ndarray, tile: int, weights: np.ndarray, sums: np.ndarra
         s0 = s1 = s2 = s3 = s4 = broadcast(0.0)
         for source in range(weights.shape[0]):
             x = load(inputs, tile, source)
+            prefetch(inputs, tile + _TILES_AHEAD, source)
             s0 = fma(x, spread(weights, source, unit), s0)
             s1 = fma(x, spread(weights, source, unit + 1), s1)
             s2 = fma(x, spread(weights, source, unit + 2), s2)

@@ -183,6 +183,22 @@ def store(typing: Any, array: Any, i: Any, j: Any, vector: Any) -> tuple:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, i: Any, j: Any) -> tuple:
+    """Ask for ``array[i, j, :]`` to be brought into the cache. Past the array's end, it is harmless."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = _address(context, builder, signature, values, ir.IntType(8))
+        word = ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [start.type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [start.type], function_type)
+        to_read, second_level, as_data = word(0), word(2), word(1)
+        for offset in range(0, LANES * 4, _CACHE_LINE):
+            builder.call(function, [builder.gep(start, [word(offset)]), to_read, second_level, as_data])
+
+    return types.void(array, types.intp, types.intp), lower
+
+
+@intrinsic
 def spread(typing: Any, matrix: Any, i: Any, j: Any) -> tuple:
     """``broadcast(matrix[i, j])``, without the cost of allowing for negative indices."""
 
