@@ -1,9 +1,8 @@
 """Cells as jobs: which tasks each one submits, and what they share."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -41,17 +40,22 @@ class CellJob:
     measured: Shared | None
     pace: Pace
     parallel: bool
+    is_first: bool  # of the cells that share its pace
 
     def steps(self, backend: Backend) -> Steps:
         workload = self.workload.future(backend)
         measured = self.measured.future(backend) if self.measured else None
-        if self.parallel and not self.pace.cell_fits_one_submission(backend.n_threads()):
+        if self.parallel and not self._goes_whole(backend.n_threads()):
             closing = yield from self._spread_members(backend, workload, measured)
         else:
             closing = backend.submit(tasks.run_cell, workload, self.cell, measured)
         outcome = yield Step(closing, wait=True)
         self.pace.time_cell(outcome.seconds, outcome.members_trained)
         return outcome
+
+    def _goes_whole(self, n_threads: int) -> bool:
+        is_scout = self.is_first and self.pace.can_scout(n_threads)
+        return is_scout or self.pace.cell_fits_one_submission(n_threads)
 
     def _spread_members(self, backend: Backend, workload: Any, measured: Any) -> Generator[Step, Any, Any]:
         planned = backend.submit(tasks.plan_cell, workload, self.cell, measured)
@@ -83,17 +87,21 @@ def _cell_jobs(
 ) -> Iterator[CellJob]:
     # Only its jobs refer to a dataset or a distance matrix, so the cluster drops it after the last of them.
     parallel = [trains_in_parallel(method.classifier) for method in sweep.methods]
+    n_cells = Counter((cell.dataset, cell.method, cell.k) for cell in cells)
     for index, dataset_cells in groupby(cells, key=lambda cell: cell.dataset):
         shipment = Workload(sweep.datasets[index], packed, sweep.encoded[index], sweep.sizes)
         workload = Shared.of_value(shipment)
-        paces: dict[Any, Pace] = defaultdict(partial(Pace, batch))
+        paces: dict[Any, Pace] = {}
         for _, fold_cells in groupby(dataset_cells, key=lambda cell: cell.fold):
             measurements: dict[Any, Shared] = {}
             for cell in fold_cells:
                 measured = None
                 if (key := measurement_of(sweep.methods[cell.method].selector)) is not None:
                     measured = measurements.setdefault(key, Shared(_measuring(workload, cell)))
-                yield CellJob(cell, workload, measured, paces[cell.method, cell.k], parallel[cell.method])
+                variant = index, cell.method, cell.k
+                if is_first := variant not in paces:
+                    paces[variant] = Pace(batch, n_cells[variant])
+                yield CellJob(cell, workload, measured, paces[variant], parallel[cell.method], is_first)
 
 
 def _measuring(workload: Shared, cell: Cell) -> Callable[[Backend], Any]:

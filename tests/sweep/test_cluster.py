@@ -37,6 +37,16 @@ def test_each_column_of_each_fold_is_a_task_and_both_workers_get_some(iris, clus
     assert len(workers) == 2
 
 
+@pytest.mark.parametrize(("n_folds", "n_whole"), [(2, 0), (5, 1)])
+def test_the_first_of_many_folds_goes_whole_and_scores_the_same(iris, cluster, n_folds, n_whole):
+    # So few folds are all under way before any timing is in.
+    with get_task_stream(cluster) as stream:
+        grid = sweep_ensembles(iris, ["subclass_equidistant"], cv=n_folds, client=cluster)
+    tasks = Counter(task["key"].partition("-")[0] for task in stream.data)
+    assert (tasks["dgse_run_cell"], tasks["dgse_plan_cell"]) == (n_whole, n_folds - n_whole)
+    assert grid.log_loss.equals(sweep_ensembles(iris, ["subclass_equidistant"], cv=n_folds, batch=1).log_loss)
+
+
 def test_short_members_are_packed(iris, cluster):
     with get_task_stream(cluster) as stream:
         sweep_ensembles(iris, {"bag": BaggingEnsembleClassifier(n_estimators=200)}, cv=3, client=cluster)

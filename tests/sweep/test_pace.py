@@ -28,7 +28,13 @@ def test_a_cell_is_judged_by_its_members_until_one_has_finished():
 
 
 def test_a_fixed_batch_ignores_timings_and_the_cluster():
-    pace = Pace(3)
+    pace = Pace(3, n_cells=1000)
     pace.time_cell(0.001, 10)
     assert pace.batch_size(64) == 3
     assert not pace.cell_fits_one_submission(64)
+    assert not pace.can_scout(64)
+
+
+@pytest.mark.parametrize(("n_threads", "scouts"), [(0, False), (1, True), (4, True), (5, False), (64, False)])
+def test_a_cell_scouts_only_if_the_others_can_keep_the_cluster_busy(n_threads, scouts):
+    assert Pace(None, n_cells=10).can_scout(n_threads) is scouts
