@@ -32,6 +32,10 @@ def n_done(out):
     return int((load_results(out).status == "done").sum())
 
 
+def is_stored(out, dataset):
+    return bool((load_results(out).status.sel(dataset=dataset) == "done").all())
+
+
 def assert_undisturbed(grid, folder):
     assert (grid.status == "done").all()
     assert grid.drop_vars("fit_seconds").identical(gated_sweep(folder).drop_vars("fit_seconds"))
@@ -58,9 +62,10 @@ def test_resuming_after_the_client_and_then_the_scheduler_are_killed(processes, 
     processes.worker(scheduler.address, threads=16)
     call = f"gated_sweep({str(tmp_path)!r}, client={scheduler.address!r}, out={str(out)!r}, wait={PATIENCE})"
     client = processes.python("-c", f"from {__name__} import gated_sweep; {call}")
-    wait_until(lambda: held_up(tmp_path) and n_done(out) >= 6, "iris to be stored")
+    wait_until(lambda: held_up(tmp_path) and is_stored(out, "iris"), "iris to be stored")
     kill(client)
-    assert 6 <= n_done(out) < 12
+    assert is_stored(out, "iris")
+    assert not is_stored(out, "wine")
 
     iris_was_stored = load_results(out).sel(dataset="iris").fit_seconds
     fits_before = len(records(tmp_path / "log"))
