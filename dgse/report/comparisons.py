@@ -151,6 +151,14 @@ class FriedmanResult:
         Friedman's chi-square, corrected for ties. NaN with fewer than two datasets or methods.
     datasets : tuple of str
         The datasets that were ranked.
+
+    Examples
+    --------
+    >>> from dgse.report import friedman_test
+    >>> from dgse.sweep import sweep_ensembles
+    >>> results = sweep_ensembles(["iris", "wine"], ["single", "ovo"], cv=3, progress=False)
+    >>> sorted(friedman_test(results).mean_ranks.index)
+    ['ovo', 'single']
     """
 
     mean_ranks: pd.Series
