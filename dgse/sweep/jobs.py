@@ -40,7 +40,7 @@ class CellJob:
     measured: Shared | None
     pace: Pace
     parallel: bool
-    is_first: bool  # of the cells that share its pace
+    cells_left: int  # of those that share its pace, itself included
 
     def steps(self, backend: Backend) -> Steps:
         workload = self.workload.future(backend)
@@ -54,7 +54,7 @@ class CellJob:
         return outcome
 
     def _goes_whole(self, n_threads: int) -> bool:
-        is_scout = self.is_first and self.pace.can_scout(n_threads)
+        is_scout = self.pace.can_scout(n_threads, self.cells_left)
         return is_scout or self.pace.cell_fits_one_submission(n_threads)
 
     def _spread_members(self, backend: Backend, workload: Any, measured: Any) -> Generator[Step, Any, Any]:
@@ -87,7 +87,7 @@ def _cell_jobs(
 ) -> Iterator[CellJob]:
     # Only its jobs refer to a dataset or a distance matrix, so the cluster drops it after the last of them.
     parallel = [trains_in_parallel(method.classifier) for method in sweep.methods]
-    n_cells = Counter((cell.dataset, cell.method, cell.k) for cell in cells)
+    cells_left = Counter((cell.dataset, cell.method, cell.k) for cell in cells)
     for index, dataset_cells in groupby(cells, key=lambda cell: cell.dataset):
         shipment = Workload(sweep.datasets[index], packed, sweep.encoded[index], sweep.sizes)
         workload = Shared.of_value(shipment)
@@ -99,9 +99,9 @@ def _cell_jobs(
                 if (key := measurement_of(sweep.methods[cell.method].selector)) is not None:
                     measured = measurements.setdefault(key, Shared(_measuring(workload, cell)))
                 variant = index, cell.method, cell.k
-                if is_first := variant not in paces:
-                    paces[variant] = Pace(batch, n_cells[variant])
-                yield CellJob(cell, workload, measured, paces[variant], parallel[cell.method], is_first)
+                pace = paces.setdefault(variant, Pace(batch))
+                yield CellJob(cell, workload, measured, pace, parallel[cell.method], cells_left[variant])
+                cells_left[variant] -= 1
 
 
 def _measuring(workload: Shared, cell: Cell) -> Callable[[Backend], Any]:

@@ -12,7 +12,7 @@ LONGEST_TARGET_SECONDS = 5.0
 SPLIT_SECONDS = 2.0
 # The first timings can be far off: a worker may still be importing.
 TIMINGS_TO_SETTLE = 3
-# With more cells than this to a thread, a method's other cells outlast one that goes whole.
+# With more cells left than this to a thread, a method's other cells outlast one that goes whole.
 CELLS_PER_THREAD_TO_SCOUT = 2
 
 
@@ -30,7 +30,6 @@ class Pace:
     """What is known of one method's cost on one dataset."""
 
     fixed_batch: int | None
-    n_cells: int = 1
     member_seconds: float | None = None
     cell_seconds: float | None = None
     n_members: int | None = None
@@ -55,9 +54,10 @@ class Pace:
     def cell_fits_one_submission(self, n_threads: int) -> bool:
         return self.expected_seconds() < longest_whole_seconds(n_threads)
 
-    def can_scout(self, n_threads: int) -> bool:
-        """Whether one cell may go whole to time the rest, which takes one task in place of about ten."""
-        return self.fixed_batch is None and 0 < CELLS_PER_THREAD_TO_SCOUT * n_threads < self.n_cells
+    def can_scout(self, n_threads: int, cells_left: int) -> bool:
+        """Whether a cell of unknown length may go whole, which takes one task in place of about ten."""
+        is_untimed = self.fixed_batch is None and self.timings == 0
+        return is_untimed and 0 < CELLS_PER_THREAD_TO_SCOUT * n_threads < cells_left
 
     def time_members(self, seconds_each: float) -> None:
         self.member_seconds = seconds_each

@@ -28,13 +28,20 @@ def test_a_cell_is_judged_by_its_members_until_one_has_finished():
 
 
 def test_a_fixed_batch_ignores_timings_and_the_cluster():
-    pace = Pace(3, n_cells=1000)
+    pace = Pace(3)
     pace.time_cell(0.001, 10)
     assert pace.batch_size(64) == 3
     assert not pace.cell_fits_one_submission(64)
-    assert not pace.can_scout(64)
+    assert not Pace(3).can_scout(64, cells_left=1000)
 
 
 @pytest.mark.parametrize(("n_threads", "scouts"), [(0, False), (1, True), (4, True), (5, False), (64, False)])
 def test_a_cell_scouts_only_if_the_others_can_keep_the_cluster_busy(n_threads, scouts):
-    assert Pace(None, n_cells=10).can_scout(n_threads) is scouts
+    assert Pace(None).can_scout(n_threads, cells_left=10) is scouts
+
+
+def test_a_method_known_to_be_slow_is_split_however_many_cells_are_left():
+    pace = Pace(None)
+    pace.time_cell(30.0, 10)
+    assert not pace.can_scout(2, cells_left=1000)
+    assert not pace.cell_fits_one_submission(2)
