@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 
 from dgse.sweep.bundles import bundled
 from dgse.sweep.connection import Execution, open_backend
-from dgse.sweep.errors import ClusterError, SweepInterrupted, TaskFailed
+from dgse.sweep.errors import ClusterError, SweepInterrupted
 from dgse.sweep.grid import build_grid
 from dgse.sweep.jobs import cell_jobs
 from dgse.sweep.results import RESULTS_NAME, read_netcdf, write_netcdf
@@ -92,13 +92,10 @@ def _compute_missing(sweep: Sweep, execution: Execution, store: Store, manifest:
             maxinterval=LOG_REFRESH_SECONDS,
             miniters=1,
         ) as progress:
-            for job, result in run_jobs(bundled(jobs, len(missing), backend), backend):
-                if isinstance(result, TaskFailed):
-                    store.save_failure(job.cell.fingerprint, str(result))
-                else:
-                    store.save_outcome(job.cell.fingerprint, result)
-                progress.set_description(sweep.datasets[job.cell.dataset].name, refresh=False)
-                progress.update()
+            for ended in run_jobs(bundled(jobs, len(missing), backend), backend):
+                store.save_cells({job.cell.fingerprint: result for job, result in ended})
+                progress.set_description(sweep.datasets[ended[0][0].cell.dataset].name, refresh=False)
+                progress.update(len(ended))
 
 
 def _publish(store: Store, folder: Path | None) -> xr.Dataset:

@@ -69,7 +69,7 @@ def fit_on_cluster(estimator: Any, X: Any, y: Any, *, client: Any = None, wait: 
     plan = plan_members(ensemble, training)
     job = FitJob(Shared.of_value(Assignment(plan, training)), plan.size)
     with open_backend(execution) as backend:
-        ((_, result),) = run_jobs([job], backend)
+        [[(_, result)]] = run_jobs([job], backend)
     if isinstance(result, TaskFailed):
         raise ValueError(f"A member could not be trained: {result}")
     adopt_members(ensemble, plan, training, [job.members[index] for index in range(plan.size)])

@@ -85,30 +85,22 @@ class _Running:
     result: Any = None
 
 
-def run_jobs(jobs: Iterable[Job], backend: Backend) -> Iterator[tuple[Any, Any]]:
-    """Yield each job with its result, or with the TaskFailed that ended it."""
-    suspects = []
-    for job, result in _apart(_Round(backend).run(iter(jobs))):
+def run_jobs(jobs: Iterable[Job], backend: Backend) -> Iterator[list[tuple[Any, Any]]]:
+    """Yield the jobs that end together, each with its result or with the TaskFailed that ended it."""
+    suspects: list[Job] = []
+    for job, result in _Round(backend).run(iter(jobs)):
+        # A job with `parts` stands for those jobs, which share its failure or take a result each.
+        parts = getattr(job, "parts", [job])
         if isinstance(result, WorkerKilled):
-            suspects.append(job)
+            suspects += parts
+        elif isinstance(result, TaskFailed) or not hasattr(job, "parts"):
+            yield [(part, result) for part in parts]
         else:
-            yield job, result
+            yield list(zip(parts, result, strict=True))
     # Dask blames every task that a dying worker held. Alone, only the guilty job dies again.
     for suspect in suspects:
         for job, result in _Round(backend).run(iter([suspect])):
-            yield job, TaskFailed(str(result)) if isinstance(result, WorkerKilled) else result
-
-
-def _apart(ended: Iterable[tuple[Job, Any]]) -> Iterator[tuple[Job, Any]]:
-    """A job with `parts` stands for those jobs, which share its failure or take a result each."""
-    for job, result in ended:
-        parts = getattr(job, "parts", None)
-        if parts is None:
-            yield job, result
-        else:
-            yield from zip(
-                parts, [result] * len(parts) if isinstance(result, Exception) else result, strict=True
-            )
+            yield [(job, TaskFailed(str(result)) if isinstance(result, WorkerKilled) else result)]
 
 
 class _Round:

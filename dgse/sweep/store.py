@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dgse.sweep.errors import StoreError
+from dgse.sweep.errors import StoreError, TaskFailed
 from dgse.sweep.outcome import Outcome, Summary
 
 STORE_NAME = "store.sqlite"
@@ -57,20 +57,16 @@ class Store:
             return None if row is None else np.frombuffer(zlib.decompress(row[0]), "<i4").reshape(2, -1)
 
     def save_manifest(self, manifest: dict[str, Any]) -> None:
-        self._write("REPLACE INTO sweep VALUES (1, ?)", _pack(manifest))
+        self._write("REPLACE INTO sweep VALUES (1, ?)", [(_pack(manifest),)])
 
-    def save_outcome(self, fingerprint: str, outcome: Outcome) -> None:
-        predictions = zlib.compress(outcome.predictions.astype("<i4").tobytes(), 1)
-        self._write(
-            "REPLACE INTO cells VALUES (?, NULL, ?, ?)", fingerprint, _pack(outcome.summary), predictions
-        )
+    def save_cells(self, results: dict[str, Outcome | TaskFailed]) -> None:
+        """Commit cells by fingerprint, in one transaction: a commit costs more than a short cell's row."""
+        rows = [(fingerprint, *_columns(result)) for fingerprint, result in results.items()]
+        self._write("REPLACE INTO cells VALUES (?, ?, ?, ?)", rows)
 
-    def save_failure(self, fingerprint: str, error: str) -> None:
-        self._write("REPLACE INTO cells VALUES (?, ?, NULL, NULL)", fingerprint, error)
-
-    def _write(self, statement: str, *values: Any) -> None:
+    def _write(self, statement: str, rows: list[tuple[Any, ...]]) -> None:
         with _explained(self._path), self._connection:
-            self._connection.execute(statement, values)
+            self._connection.executemany(statement, rows)
 
 
 @contextmanager
@@ -165,6 +161,12 @@ def disk_error(path: Path, cause: Exception) -> StoreError:
     )
     error.errno = errno.ENOSPC
     return error
+
+
+def _columns(result: Outcome | TaskFailed) -> tuple[str | None, bytes | None, bytes | None]:
+    if isinstance(result, TaskFailed):
+        return str(result), None, None
+    return None, _pack(result.summary), zlib.compress(result.predictions.astype("<i4").tobytes(), 1)
 
 
 def _pack(value: Any) -> bytes:
