@@ -22,6 +22,7 @@ OWN_DATA = {
 }
 STRANGER = ["CERT=/tmp/stranger/tls.crt", "KEY=/tmp/stranger/tls.key"]
 CONNECT = "import distributed; distributed.Client(timeout=10).wait_for_workers(2, timeout=60)"
+KEEPS_COPIES = "import distributed; assert not distributed.Client(timeout=10).amm.running()"
 
 
 def start_cluster(release):
@@ -52,6 +53,7 @@ def test_the_demo_the_helm_test_and_jupyterlab_use_the_cluster(network, kernel_c
     scheduler, *_ = start_cluster(release)
     finished_results(release, job)
     assert "Receive client connection" in scheduler.log
+    assert scheduler.execute("python", "-c", KEEPS_COPIES) == 0, scheduler.log
 
     helm_test = release.start("Pod", "test")
     assert helm_test.exit_status() == 0, helm_test.log

@@ -22,6 +22,8 @@ from dgse.sweep.threads import ThreadBackend
 LOCAL_SETTINGS = {
     # A suspect is retried alone anyway, so there is no need to let it kill four workers first.
     "distributed.scheduler.allowed-failures": 1,
+    # It would take a dataset from a worker that is between tasks, which then has to fetch it again.
+    "distributed.scheduler.active-memory-manager.start": False,
     # At their defaults these monitors take an eighth of a core, for a dashboard that is not served.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",

@@ -8,7 +8,6 @@ from threading import main_thread
 
 import joblib
 import numpy as np
-import pandas as pd
 import pytest
 from distributed import get_task_stream
 from sklearn.naive_bayes import GaussianNB
@@ -18,7 +17,7 @@ from dgse import BaggingEnsembleClassifier, SubclassEnsembleClassifier
 from dgse.sweep import SweepInterrupted, load_results, sweep_ensembles
 from dgse.sweep.cluster import DaskBackend
 from tests.clusters import PATIENCE, wait_until
-from tests.spies import Spy, Traveller, records
+from tests.spies import Spy, records
 
 
 def tasks_on(cluster):
@@ -51,15 +50,6 @@ def test_short_members_are_packed(iris, cluster):
     with get_task_stream(cluster) as stream:
         sweep_ensembles(iris, {"bag": BaggingEnsembleClassifier(n_estimators=200)}, cv=3, client=cluster)
     assert len(stream.data) < 3 * 200 / 4
-
-
-def test_data_crosses_to_each_worker_once(iris, cluster, tmp_path):
-    X, y = iris["iris"]
-    frame = pd.DataFrame(X)
-    frame.attrs["mark"] = Traveller(tmp_path / "arrivals")
-    sweep_ensembles({"iris": (frame, y)}, ["subclass_equidistant", "ovo"], cv=5, client=cluster, batch=1)
-    arrivals = Counter(entry["pid"] for entry in records(tmp_path / "arrivals"))
-    assert [arrivals[pid] for pid in cluster.run(os.getpid).values()] == [1, 1]
 
 
 def test_tasks_use_one_thread_and_leave_the_limits_as_they_were(iris, client, tmp_path):

@@ -1,5 +1,7 @@
 {{- $id := list . "scheduler" }}
-{{- $pod := dict "root" . "component" "scheduler" "values" .Values.scheduler }}
+{{- /* The memory manager would take a dataset from a worker between tasks, which then fetches it again. */}}
+{{- $keepCopies := dict "name" "DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__START" "value" "False" }}
+{{- $pod := dict "root" . "component" "scheduler" "values" .Values.scheduler "env" (list $keepCopies) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "dgse.metadata" $id | nindent 2 }}
