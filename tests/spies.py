@@ -3,14 +3,17 @@
 import json
 import os
 import signal
+import time
 from pathlib import Path
 
 import numba
 import numpy as np
+from distributed import get_worker
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_info
 
+from dgse.sweep.pace import SPLIT_SECONDS
 from tests.clusters import wait_until
 
 
@@ -62,6 +65,17 @@ class OddRowsSpy(Spy):
 
     def fit(self, X, y):
         self.model_ = Spy(trick=self.trick if len(X) % 2 else None).fit(X, y)
+        self.classes_ = self.model_.classes_
+        return self
+
+
+class SlowSpy(Spy):
+    """Records which task trains it, and takes so long that four of its kind fill a submission."""
+
+    def fit(self, X, y, sample_weight=None):
+        time.sleep(SPLIT_SECONDS / 4)
+        record(self.log, task=get_worker().get_current_task())
+        self.model_ = GaussianNB().fit(X, y, sample_weight)
         self.classes_ = self.model_.classes_
         return self
 

@@ -1,7 +1,7 @@
 """Cells as jobs: which tasks each one submits, and what they share."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 from dgse.ensembles import AdaBoostM1Classifier
 from dgse.ensembles.base import splits_into_members
 from dgse.sweep import tasks
-from dgse.sweep.pace import Pace
+from dgse.sweep.outcome import Outcome
+from dgse.sweep.pace import Pace, longest_whole_seconds
 from dgse.sweep.runner import Backend, Shared, Step, Steps
 from dgse.sweep.selecting import measure_fold, measurement_of
 from dgse.sweep.specification import Cell, Sweep
@@ -24,9 +25,8 @@ def trains_in_parallel(classifier: Any) -> bool:
     return splits_into_members(last) and not isinstance(last, AdaBoostM1Classifier)
 
 
-def batches(n_members: int, pace: Pace, backend: Backend) -> Iterator[range]:
+def batches(n_members: int, pace: Pace, backend: Backend, start: int = 0) -> Iterator[range]:
     """Cut members into ranges, each sized by what is known when it is asked for."""
-    start = 0
     while start < n_members:
         indices = range(start, min(n_members, start + pace.batch_size(backend.n_threads())))
         yield indices
@@ -40,31 +40,40 @@ class CellJob:
     measured: Shared | None
     pace: Pace
     parallel: bool
+    may_scout: bool
     cells_left: int  # of those that share its pace, itself included
 
     def steps(self, backend: Backend) -> Steps:
         workload = self.workload.future(backend)
         measured = self.measured.future(backend) if self.measured else None
-        if self.parallel and not self._goes_whole(backend.n_threads()):
-            closing = yield from self._spread_members(backend, workload, measured)
+        if not self.parallel or self.pace.cell_fits_one_submission(backend.n_threads()):
+            outcome = yield Step(backend.submit(tasks.run_cell, workload, self.cell, measured), wait=True)
+        elif self.may_scout and self.pace.can_scout(backend.n_threads(), self.cells_left):
+            outcome = yield from self._scout(backend, workload)
         else:
-            closing = backend.submit(tasks.run_cell, workload, self.cell, measured)
-        outcome = yield Step(closing, wait=True)
+            outcome = yield from self._spread_members(backend, workload, measured)
         self.pace.time_cell(outcome.seconds, outcome.members_trained)
         return outcome
 
-    def _goes_whole(self, n_threads: int) -> bool:
-        is_scout = self.pace.can_scout(n_threads, self.cells_left)
-        return is_scout or self.pace.cell_fits_one_submission(n_threads)
+    def _scout(self, backend: Backend, workload: Any) -> Steps:
+        seconds = longest_whole_seconds(backend.n_threads())
+        reached = yield Step(backend.submit(tasks.scout_cell, workload, self.cell, seconds), wait=True)
+        if isinstance(reached, Outcome):
+            return reached
+        n_done = reached.tally.n_members
+        self.pace.time_members(reached.seconds / n_done)
+        # Shipped back, since a scout that ran again after its worker's death would stop at another member.
+        return (yield from self._spread_members(backend, workload, None, backend.ship(reached), n_done))
 
-    def _spread_members(self, backend: Backend, workload: Any, measured: Any) -> Generator[Step, Any, Any]:
+    def _spread_members(
+        self, backend: Backend, workload: Any, measured: Any, count: Any = None, n_done: int = 0
+    ) -> Steps:
         planned = backend.submit(tasks.plan_cell, workload, self.cell, measured)
         n_members = yield Step(backend.follow(len, planned), wait=True)
         self.pace.n_members = n_members
-        count = None
         uncounted: list[Any] = []
         timings: list[Any] = []
-        for indices in batches(n_members, self.pace, backend):
+        for indices in batches(n_members, self.pace, backend, start=n_done):
             if len(uncounted) == BATCHES_PER_COUNT:
                 count = backend.follow(tasks.count_ballots, workload, planned, count, *uncounted)
                 uncounted = []
@@ -74,7 +83,7 @@ class CellJob:
                 yield Step(timings[-1], on_result=self.pace.time_members)
             else:
                 yield Step(uncounted[-1])
-        return backend.follow(tasks.close_cell, workload, planned, count, *uncounted)
+        return (yield Step(backend.follow(tasks.close_cell, workload, planned, count, *uncounted), wait=True))
 
 
 def cell_jobs(sweep: Sweep, cells: list[Cell], batch: int | None) -> Iterator[CellJob]:
@@ -87,6 +96,8 @@ def _cell_jobs(
 ) -> Iterator[CellJob]:
     # Only its jobs refer to a dataset or a distance matrix, so the cluster drops it after the last of them.
     parallel = [trains_in_parallel(method.classifier) for method in sweep.methods]
+    # A scout that runs out of time is planned again, which would fit its selector or transformers twice.
+    has_fronts = [bool(tasks.split_pipeline(method.classifier)[0]) for method in sweep.methods]
     cells_left = Counter((cell.dataset, cell.method, cell.k) for cell in cells)
     for index, dataset_cells in groupby(cells, key=lambda cell: cell.dataset):
         shipment = Workload(sweep.datasets[index], packed, sweep.encoded[index], sweep.sizes)
@@ -100,7 +111,10 @@ def _cell_jobs(
                     measured = measurements.setdefault(key, Shared(_measuring(workload, cell)))
                 variant = index, cell.method, cell.k
                 pace = paces.setdefault(variant, Pace(batch))
-                yield CellJob(cell, workload, measured, pace, parallel[cell.method], cells_left[variant])
+                may_scout = cell.k is None and not has_fronts[cell.method]
+                yield CellJob(
+                    cell, workload, measured, pace, parallel[cell.method], may_scout, cells_left[variant]
+                )
                 cells_left[variant] -= 1
 
 

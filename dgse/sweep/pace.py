@@ -55,7 +55,7 @@ class Pace:
         return self.expected_seconds() < longest_whole_seconds(n_threads)
 
     def can_scout(self, n_threads: int, cells_left: int) -> bool:
-        """Whether a cell of unknown length may go whole, which takes one task in place of about ten."""
+        """Whether a cell of unknown length may try to go whole, which takes one task in place of ten."""
         is_untimed = self.fixed_batch is None and self.timings == 0
         return is_untimed and 0 < CELLS_PER_THREAD_TO_SCOUT * n_threads < cells_left
 

@@ -1,8 +1,9 @@
 """The work of a cell, as pure functions that know nothing of scheduling.
 
 An ensemble's cell is `plan_cell`, then `cast_ballots` for its members in any order and place, then
-`close_cell`. `run_cell` does all three in one go, or fits any other classifier. Ballots are always counted
-in member order, so the result does not depend on how the members were packed.
+`close_cell`. `run_cell` does all three in one go, or fits any other classifier; `scout_cell` does the same
+for as long as it is given. Ballots are always counted in member order, so the result does not depend on how
+the members were packed.
 """
 
 import pickle
@@ -118,6 +119,14 @@ def run_cell(workload: Workload, cell: Cell, measured: Measured | None) -> Outco
     return _close(workload, planned, _count(workload, planned, None, _ballots(workload, planned, None)))
 
 
+@task
+def scout_cell(workload: Workload, cell: Cell, seconds: float) -> Outcome | Count:
+    """Run an ensemble's cell to its end or, if that takes over `seconds`, return the count so far."""
+    planned = _plan(workload, *_open(workload, cell, None))
+    count = _count(workload, planned, None, _for_about(seconds, _ballots(workload, planned, None)))
+    return count if count.tally.n_members < len(planned) else _close(workload, planned, count)
+
+
 def run_cells(workload: Workload, cells: list[Cell]) -> list[Outcome | TaskFailed]:
     results: list[Outcome | TaskFailed] = []
     for cell in cells:
@@ -193,6 +202,14 @@ def _ballots(workload: Workload, planned: Planned, indices: range | None) -> Ite
             error.add_note(f"in member {index}")
             raise
         yield TimedBallot(ballot, fitted - started, perf_counter() - started)
+
+
+def _for_about(seconds: float, ballots: Iterable[TimedBallot]) -> Iterator[TimedBallot]:
+    deadline = perf_counter() + seconds
+    for ballot in ballots:
+        yield ballot
+        if perf_counter() >= deadline:
+            return
 
 
 def _count(

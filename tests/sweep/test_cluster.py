@@ -11,13 +11,14 @@ import numpy as np
 import pytest
 from distributed import get_task_stream
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_info
 
 from dgse import BaggingEnsembleClassifier, SubclassEnsembleClassifier
 from dgse.sweep import SweepInterrupted, load_results, sweep_ensembles
 from dgse.sweep.cluster import DaskBackend
 from tests.clusters import PATIENCE, wait_until
-from tests.spies import Spy, records
+from tests.spies import LoggedTransformer, SlowSpy, Spy, records
 
 
 def tasks_on(cluster):
@@ -42,8 +43,26 @@ def test_the_first_of_many_folds_goes_whole_and_scores_the_same(iris, cluster, n
     with get_task_stream(cluster) as stream:
         grid = sweep_ensembles(iris, ["subclass_equidistant"], cv=n_folds, client=cluster)
     tasks = Counter(task["key"].partition("-")[0] for task in stream.data)
-    assert (tasks["dgse_run_cell"], tasks["dgse_plan_cell"]) == (n_whole, n_folds - n_whole)
+    assert (tasks["dgse_scout_cell"], tasks["dgse_plan_cell"]) == (n_whole, n_folds - n_whole)
     assert grid.log_loss.equals(sweep_ensembles(iris, ["subclass_equidistant"], cv=n_folds, batch=1).log_loss)
+
+
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_a_long_cell_is_split_before_any_is_timed_and_nothing_is_fitted_twice(
+    iris, cluster, tmp_path, in_pipeline
+):
+    def run(learner, fronts_log, **options):
+        method = BaggingEnsembleClassifier(learner, n_estimators=6)
+        if in_pipeline:
+            method = make_pipeline(LoggedTransformer(str(tmp_path / fronts_log)), method)
+        return sweep_ensembles(iris, {"bag": method}, cv=5, **options).drop_vars("fit_seconds")
+
+    grid = run(SlowSpy(str(tmp_path / "members")), "fronts", client=cluster)
+    members_of_task = Counter(entry["task"] for entry in records(tmp_path / "members"))
+    assert max(members_of_task.values()) <= 4
+    assert members_of_task.total() == 5 * 6
+    assert len(records(tmp_path / "fronts")) == (5 if in_pipeline else 0)
+    assert grid.equals(run(GaussianNB(), "other", batch=1))
 
 
 def test_short_members_are_packed(iris, cluster):
