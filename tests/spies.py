@@ -41,10 +41,14 @@ class Spy(ClassifierMixin, BaseEstimator):
                     numba.get_num_threads(),
                     *(pool["num_threads"] for pool in threadpool_info()),
                 ]
+            elif self.trick == "dawdle":
+                facts["task"] = get_worker().get_current_task()
             record(self.log, **facts)
         if self.on_width in (None, X.shape[1]) and not (self.until and Path(self.until).exists()):
             if self.trick == "wait":
                 wait_until(Path(self.until).exists, "the gate to open")
+            elif self.trick == "dawdle":
+                time.sleep(SPLIT_SECONDS / 4)  # four of these fill the longest submission
             elif self.trick == "raise":
                 raise RuntimeError("this learner is broken")
             elif self.trick == "die":
@@ -65,17 +69,6 @@ class OddRowsSpy(Spy):
 
     def fit(self, X, y):
         self.model_ = Spy(trick=self.trick if len(X) % 2 else None).fit(X, y)
-        self.classes_ = self.model_.classes_
-        return self
-
-
-class SlowSpy(Spy):
-    """Records which task trains it, and takes so long that four of its kind fill a submission."""
-
-    def fit(self, X, y, sample_weight=None):
-        time.sleep(SPLIT_SECONDS / 4)
-        record(self.log, task=get_worker().get_current_task())
-        self.model_ = GaussianNB().fit(X, y, sample_weight)
         self.classes_ = self.model_.classes_
         return self
 

@@ -18,7 +18,7 @@ from dgse import BaggingEnsembleClassifier, SubclassEnsembleClassifier
 from dgse.sweep import SweepInterrupted, load_results, sweep_ensembles
 from dgse.sweep.cluster import DaskBackend
 from tests.clusters import PATIENCE, wait_until
-from tests.spies import LoggedTransformer, SlowSpy, Spy, records
+from tests.spies import LoggedTransformer, Spy, records
 
 
 def tasks_on(cluster):
@@ -57,7 +57,7 @@ def test_a_long_cell_is_split_before_any_is_timed_and_nothing_is_fitted_twice(
             method = make_pipeline(LoggedTransformer(str(tmp_path / fronts_log)), method)
         return sweep_ensembles(iris, {"bag": method}, cv=5, **options).drop_vars("fit_seconds")
 
-    grid = run(SlowSpy(str(tmp_path / "members")), "fronts", client=cluster)
+    grid = run(Spy(str(tmp_path / "members"), "dawdle"), "fronts", client=cluster)
     members_of_task = Counter(entry["task"] for entry in records(tmp_path / "members"))
     assert max(members_of_task.values()) <= 4
     assert members_of_task.total() == 5 * 6
