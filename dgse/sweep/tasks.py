@@ -1,9 +1,9 @@
-"""The work of a cell, as pure functions that know nothing of scheduling.
+"""The work of a cell, as functions that know nothing of scheduling.
 
 An ensemble's cell is `plan_cell`, then `cast_ballots` for its members in any order and place, then
-`close_cell`. `run_cell` does all three in one go, or fits any other classifier; `scout_cell` does the same
-for as long as it is given. Ballots are always counted in member order, so the result does not depend on how
-the members were packed.
+`close_cell`. `run_cell` does all three in one go, or fits any other classifier. `scout_cell` tries all three
+within a time limit, so where it stops varies from run to run. Ballots are always counted in member order, so
+the result does not depend on how the members were packed.
 """
 
 import pickle
