@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 
 from dgse import TanhMLPClassifier
 from dgse.data import load_dataset
-from dgse.learners.mlp import warm_up
+from dgse.learners.mlp.classifier import warm_up
 
 SLICES, FOLDS = 5, 5
 LBFGS_SPEEDUP_TARGET, ADAM_SPEEDUP_TARGET, MAX_POINTS_LOST = 10, 50, 0.3
@@ -122,7 +122,7 @@ def time_predictions(tables):
 def time_start():
     print_header("Kernels in a new process", "Seconds")
     script = (
-        "from time import process_time as now; from dgse.learners.mlp import warm_up;"
+        "from time import process_time as now; from dgse.learners.mlp.classifier import warm_up;"
         "start = now(); warm_up(); print(now() - start)"
     )
     with tempfile.TemporaryDirectory() as cache:

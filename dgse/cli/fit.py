@@ -42,10 +42,10 @@ def command(data: str, model_path: Path, **params: Any) -> None:
 
     DATA is a table's path or a catalog name.
     """
-    from dgse.data.files import check_destination
     from dgse.data.source import check_options_apply, open_table
     from dgse.ensembles.named import make_method
     from dgse.model import fit_model
+    from dgse.support.files import check_destination
 
     check_destination(model_path, "--model", Path(data))
     make_method(params["method"], params["learner"])  # A mistyped name should not wait for a large table.

@@ -21,10 +21,10 @@ def command(model_path: Path, data: Path, out: Path, ids: tuple[str, ...], **par
 
     DATA holds the model's columns, in any order. Loading MODEL can run code: use only files that you trust.
     """
-    from dgse.data.files import check_destination
     from dgse.model import load_model
     from dgse.model.model import predict_file
     from dgse.model.predictions import write_predictions
+    from dgse.support.files import check_destination
 
     check_destination(out, "--out", model_path, data)
     model = load_model(model_path)

@@ -9,8 +9,8 @@ import pandas as pd
 from pandas.api.types import is_float_dtype
 
 from dgse.data.encoding import MAX_CATEGORIES, is_text
-from dgse.data.messages import listed, option
 from dgse.data.table import Table
+from dgse.support.messages import listed, option
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
 _GROUP_WORDS = {"subject", "patient", "participant", "speaker", "user", "person", "customer", "session"}

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from dgse.data.formats.base import OpenTable
-from dgse.data.messages import listed, option
 from dgse.data.values import tidy
+from dgse.support.messages import listed, option
 
 
 def column_names(opened: OpenTable) -> list[str]:

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.datasets import fetch_openml
 
 from dgse.data.table import Table
-from dgse.selection.memory import require_memory
+from dgse.support.memory import require_memory
 
 _TIMEOUT_SECONDS = 10
 _MFEAT_VIEWS = ("fac", "fou", "kar", "mor", "pix", "zer")

@@ -9,9 +9,9 @@ from dgse.data.checks import check_target_is_categorical, check_values, warn_abo
 from dgse.data.columns import as_tuple, column_names, find_column, naming_the_file
 from dgse.data.formats import open_table
 from dgse.data.formats.base import Request
-from dgse.data.messages import option
 from dgse.data.table import Source, Table
 from dgse.data.values import FeatureTyper, as_text
+from dgse.support.messages import option
 
 
 def read_table(

@@ -18,9 +18,9 @@ from dgse.data.columns import as_tuple, column_names, find_column, naming_the_fi
 from dgse.data.encoding import as_array, is_text
 from dgse.data.formats import open_table
 from dgse.data.formats.base import OpenTable, Request
-from dgse.data.messages import listed, option
 from dgse.data.table import Table
 from dgse.data.values import FeatureTyper, as_text
+from dgse.support.messages import listed, option
 
 
 @dataclass(frozen=True)

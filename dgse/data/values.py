@@ -13,8 +13,8 @@ from pandas.api.types import is_numeric_dtype
 
 from dgse.data.encoding import spell
 from dgse.data.formats.base import Cells, Request
-from dgse.data.messages import option
 from dgse.data.numerals import decimal_marks_shown, is_ambiguous, is_gap, is_number, plain
+from dgse.support.messages import option
 
 _TRUTH = {"true": "1", "false": "0"}
 _WITH_UNIT = re.compile(r"([$€£¥]?)\s?([+-]?\d+(?:[.,]\d+)*)\s?(\D{0,12})")

@@ -20,7 +20,7 @@ from dgse.ensembles.learner import check_learner, extract_class_weights
 from dgse.ensembles.member import FittedMember, cast_ballot
 from dgse.ensembles.plan import Common, Plan, identity_column
 from dgse.learners import TanhMLPClassifier
-from dgse.learners.scaling import Scaling
+from dgse.learners.mlp.scaling import Scaling
 
 # Members differ in cost, so each job gets several smaller shares.
 SHARES_PER_JOB = 4

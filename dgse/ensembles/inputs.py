@@ -9,7 +9,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from dgse.learners import TanhMLPClassifier
-from dgse.learners.scaling import Scaling
+from dgse.learners.mlp.scaling import Scaling
 from dgse.learners.weights import check_weights
 
 

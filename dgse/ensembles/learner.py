@@ -11,7 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import has_fit_parameter
 
 from dgse.ensembles.inputs import is_compiled
-from dgse.learners.mlp import check_mlp_parameters
+from dgse.learners.mlp.classifier import check_mlp_parameters
 
 
 def check_classifier(estimator: Any, name: str) -> None:

@@ -9,7 +9,7 @@ from sklearn.dummy import DummyClassifier
 from dgse.codes.decoding import Ballot
 from dgse.ensembles.inputs import Inputs, TrainingSet, take
 from dgse.ensembles.learner import sample_weight_keyword, seeded, soft_scores
-from dgse.learners.mlp import fit_scaled, predict_scaled
+from dgse.learners.mlp.classifier import fit_scaled, predict_scaled
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dgse.ensembles.inputs import TrainingSet
 from dgse.ensembles.member import FittedMember, fit_member
 from dgse.ensembles.plan import Common, Plan
 from dgse.ensembles.subclass import SubclassEnsembleClassifier, SubclassPlan
-from dgse.learners.blend import PairBlendClassifier
+from dgse.learners.blend.pair import PairBlendClassifier
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from dgse.learners.mlp import TanhMLPClassifier
+from dgse.learners.mlp.classifier import TanhMLPClassifier
 
 
 class FewRowsKNeighborsClassifier(KNeighborsClassifier):

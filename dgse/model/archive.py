@@ -1,7 +1,6 @@
 """The model file: a zip archive of a JSON description and the pickled steps."""
 
 import json
-import pickle
 import platform
 import warnings
 import zipfile
@@ -15,7 +14,8 @@ import cloudpickle
 from sklearn.exceptions import InconsistentVersionWarning
 
 from dgse import __version__
-from dgse.data.files import replacing
+from dgse.model.unpickling import unpickle
+from dgse.support.files import replacing
 
 FORMAT = 1
 _DESCRIPTION, _STEPS = "model.json", "steps.pickle"
@@ -76,7 +76,7 @@ def _unpickle(pickled: bytes, path: Path, versions: dict[str, str]) -> list[tupl
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InconsistentVersionWarning)
         try:
-            steps = pickle.loads(pickled)
+            steps = unpickle(pickled)
         except Exception as error:  # Unpickling runs the code of whichever classes were saved.
             saved = ", ".join(f"{name} {number}" for name, number in versions.items())
             raise ValueError(

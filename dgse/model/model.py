@@ -10,10 +10,10 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from dgse.data.encoding import spell
-from dgse.data.messages import listed
 from dgse.data.unlabelled import Schema, read_unlabelled, select_features
 from dgse.ensembles.learner import soft_scores
 from dgse.model.archive import read_archive, write_archive
+from dgse.support.messages import listed
 
 
 class Model:

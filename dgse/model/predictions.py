@@ -1,15 +1,12 @@
 """Write predictions as CSV that a spreadsheet will not evaluate."""
 
-import re
 from os import PathLike
 
 import pandas as pd
 from pandas.api.types import is_float_dtype
 
-from dgse.data.files import replacing
-
-_FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
-_HARMLESS = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|[+-]+")
+from dgse.support.files import replacing
+from dgse.support.spreadsheets import inert
 
 
 def write_predictions(table: pd.DataFrame, path: str | PathLike[str]) -> None:
@@ -20,9 +17,3 @@ def write_predictions(table: pd.DataFrame, path: str | PathLike[str]) -> None:
             written[name] = column.map(inert, na_action="ignore")
     with replacing(path) as draft:
         written.to_csv(draft, index=False, encoding="utf-8", lineterminator="\n")
-
-
-def inert(value: object) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    text = str(value)
-    return f"'{text}" if _FORMULA_START.match(text) and not _HARMLESS.fullmatch(text) else text

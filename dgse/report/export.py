@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from dgse.data.files import replacing
 from dgse.report import tables
 from dgse.report.comparisons import PAIR, Comparison
 from dgse.report.text import printable
+from dgse.support.files import replacing
+from dgse.support.spreadsheets import inert
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -96,8 +97,6 @@ def _is_figure(value: object) -> bool:
 
 
 def _csv(flat: pd.DataFrame) -> str:
-    from dgse.model.predictions import inert
-
     safe = flat.map(lambda value: inert(value) if isinstance(value, str) else value)
     # With this line ending, a carriage return inside a name is quoted too.
     return safe.rename(columns=inert).to_csv(index=False, lineterminator="\r\n")

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from dgse.data.files import replacing
 from dgse.report import classes, tables
 from dgse.report.canvas import MARKERS, method_style
 from dgse.report.class_plots import SYMBOL_COLOURS, symbol_colours
@@ -18,6 +17,7 @@ from dgse.report.conclusions import best_methods, reach_verdict
 from dgse.report.pictures import Pictures
 from dgse.report.scores import is_feature_sweep, variable
 from dgse.report.text import counted, p_text, printable, sentence_case
+from dgse.support.files import replacing
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from dgse.selection import kernels
-from dgse.selection.memory import require_memory
+from dgse.support.memory import require_memory
 
 METRICS = ("euclidean", "manhattan", "correlation")
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dgse.compiling import cached_kernel
+from dgse.support.compiling import cached_kernel
 
 # Reordering a sum lets it use vector instructions. Loops whose order matters go without.
 _SUMS = {"reassoc", "contract"}

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from dgse.compiling import cached_kernel
+from dgse.support.compiling import cached_kernel
 
 # A swap must lower the total deviation by more than this share, which rounding cannot.
 MIN_IMPROVEMENT = 1e-13

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from dgse.selection import pam
-from dgse.selection.memory import require_memory
+from dgse.support.memory import require_memory
 
 SOLVERS = ("auto", "sklearn-extra", "compiled")
 INITS = ("fasterpam", "build", "random")

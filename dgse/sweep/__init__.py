@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from dgse.lazy import lazy_exports
+from dgse.support.lazy import lazy_exports
 from dgse.sweep.errors import ClusterError, StoreError, SweepInterrupted
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 import gc
 
-from dgse.learners.kernel.entry import widen
+from dgse.learners.mlp.kernel.entry import widen
 
 widen.load()  # The first kernel, however small, pays for numba's start-up.
 gc.freeze()  # The workers' collections then skip the libraries, and leave their memory shared.

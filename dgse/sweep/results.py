@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from xarray.backends import H5NetCDFStore
 
-from dgse.data.files import replacing
+from dgse.support.files import replacing
 from dgse.sweep.errors import StoreError
 from dgse.sweep.grid import FORMAT_VERSION, build_grid
 from dgse.sweep.store import STORE_NAME, check_format, disk_error, open_for_reading

@@ -25,7 +25,7 @@ from dgse.ensembles.learner import check_learner
 from dgse.ensembles.member import cast_ballot
 from dgse.ensembles.plan import Plan
 from dgse.ensembles.subclass import SubclassPlan
-from dgse.learners.mlp import warm_up
+from dgse.learners.mlp.classifier import warm_up
 from dgse.sweep.errors import TaskFailed
 from dgse.sweep.folds import Fold
 from dgse.sweep.guard import task

@@ -12,10 +12,11 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from dgse.learners import blend_forest, blend_svm
-from dgse.learners.blend import PairBlendClassifier, fit_blend, stratified_parts
-from dgse.learners.blend_forest import Forest
-from dgse.learners.blend_svm import LOG_ODDS_PER_MARGIN, KernelMachine
+from dgse.learners.blend import forest as blend_forest
+from dgse.learners.blend import svm as blend_svm
+from dgse.learners.blend.forest import Forest
+from dgse.learners.blend.pair import PairBlendClassifier, fit_blend, stratified_parts
+from dgse.learners.blend.svm import LOG_ODDS_PER_MARGIN, KernelMachine
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 

@@ -17,8 +17,8 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dgse import TanhMLPClassifier
-from dgse.learners.mlp import fit_scaled, predict_scaled
-from dgse.learners.scaling import Scaling
+from dgse.learners.mlp.classifier import fit_scaled, predict_scaled
+from dgse.learners.mlp.scaling import Scaling
 
 X, y = load_iris(return_X_y=True)
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 import dgse
-from dgse.learners.kernel import elementary, network, simd
-from dgse.learners.kernel.products import PANEL
-from dgse.learners.kernel.simd import LANES, load, store
+from dgse.learners.mlp.kernel import elementary, network, simd
+from dgse.learners.mlp.kernel.products import PANEL
+from dgse.learners.mlp.kernel.simd import LANES, load, store
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_another_process_loads_the_kernels_from_the_cache_and_gets_the_same_bits
 # The smallest kernel shows how all of them are cached.
 WIDEN = """
 import numpy as np
-from dgse.learners.kernel import entry
+from dgse.learners.mlp.kernel import entry
 low, high = np.zeros(1), np.zeros(1)
 entry.widen.load()(np.array([[-1.0], [2.0]]), low, high)
 print(low, high)
@@ -144,10 +144,10 @@ print(low, high)
 @pytest.fixture
 def kernel_copy(tmp_path):
     """A package that holds only the kernel, and so imports quickly."""
-    kernel = tmp_path / "dgse" / "learners" / "kernel"
-    source = Path(dgse.__file__).parent / "learners" / "kernel"
+    kernel = tmp_path / "dgse" / "learners" / "mlp" / "kernel"
+    source = Path(dgse.__file__).parent / "learners" / "mlp" / "kernel"
     shutil.copytree(source, kernel, ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(Path(dgse.__file__).with_name("compiling.py"), tmp_path / "dgse")
+    shutil.copytree(Path(dgse.__file__).with_name("support"), tmp_path / "dgse" / "support")
     (tmp_path / "dgse" / "__init__.py").touch()
     return kernel
 

@@ -10,8 +10,9 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from dgse import PAMSelector
-from dgse.selection import geometry, memory
+from dgse.selection import geometry
 from dgse.selection.selector import fit_measured, measure_features
+from dgse.support import memory
 
 
 def distances(X, **options):

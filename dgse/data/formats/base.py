@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import pandas as pd
 
-from dgse.data.messages import option
+from dgse.support.messages import option
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 COMPRESSED_SUFFIXES = (*_OPENERS, ".zip")

@@ -14,8 +14,8 @@ import pandas as pd
 
 from dgse.data.formats.base import Cells, OpenTable, Request, open_text
 from dgse.data.formats.layout import Layout, Row, find_layout, usual_width
-from dgse.data.messages import option
 from dgse.data.numerals import GAP_MARKS, decimal_marks_shown, is_ambiguous, is_number, is_word
+from dgse.support.messages import option
 
 _SPACES = " "  # Stands for any run of spaces and tabs.
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": _SPACES, "\\s+": _SPACES}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dgse.data.formats.base import Request
-from dgse.data.messages import listed, option
 from dgse.data.numerals import is_number, is_word, plain
+from dgse.support.messages import listed, option
 
 Row = list[str]
 _MAX_ROWS_ABOVE = 50

@@ -15,8 +15,8 @@ import pandas as pd
 from dgse.data.encoding import spell
 from dgse.data.formats.base import Cells, OpenTable, Request
 from dgse.data.formats.layout import find_layout
-from dgse.data.messages import listed, option
 from dgse.data.numerals import is_number
+from dgse.support.messages import listed, option
 
 
 def open_workbook(path: Path, request: Request) -> OpenTable:

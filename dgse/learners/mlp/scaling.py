@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dgse.learners.kernel import entry
+from dgse.learners.mlp.kernel import entry
 
 _CHUNK_VALUES = 2**17
 

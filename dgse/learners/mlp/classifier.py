@@ -13,9 +13,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dgse.learners.kernel import entry
-from dgse.learners.kernel.products import PANEL
-from dgse.learners.scaling import Scaling, row_chunks
+from dgse.learners.mlp.kernel import entry
+from dgse.learners.mlp.kernel.products import PANEL
+from dgse.learners.mlp.scaling import Scaling, row_chunks
 from dgse.learners.weights import check_weights
 
 _FLOATS = (np.float64, np.float32)

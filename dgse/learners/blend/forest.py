@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from dgse.compiling import cached_kernel
+from dgse.support.compiling import cached_kernel
 
 N_TREES = 25
 # About what the best of a few random cuts gains on labels that are pure noise.

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgse.learners.kernel.elementary import exp, log, tanh
-from dgse.learners.kernel.products import add_gradient, multiply
-from dgse.learners.kernel.simd import (
+from dgse.learners.mlp.kernel.elementary import exp, log, tanh
+from dgse.learners.mlp.kernel.products import add_gradient, multiply
+from dgse.learners.mlp.kernel.simd import (
     LANES,
     ZERO,
     Vector,

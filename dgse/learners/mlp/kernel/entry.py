@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numba import types
 
-from dgse.compiling import cached_kernel
-from dgse.learners.kernel.lbfgs import POSITION, allocate_points, minimise
-from dgse.learners.kernel.network import BLOCK, Problem, allocate, exponentiate, forward, gather, layers
-from dgse.learners.kernel.simd import LANES, ZERO, compiled, vectors
+from dgse.learners.mlp.kernel.lbfgs import POSITION, allocate_points, minimise
+from dgse.learners.mlp.kernel.network import BLOCK, Problem, allocate, exponentiate, forward, gather, layers
+from dgse.learners.mlp.kernel.simd import LANES, ZERO, compiled, vectors
+from dgse.support.compiling import cached_kernel
 
 # Writable arrays are accepted as read-only ones, so one compilation serves both.
 _TABLE = types.Array(types.float32, 2, "C", readonly=True)

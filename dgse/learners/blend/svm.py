@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from dgse.compiling import cached_kernel
+from dgse.support.compiling import cached_kernel
 
 # Training time grows faster than the square of the rows, so a machine sees a sample of at most this many.
 MAX_ROWS = 4000

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from dgse.learners.kernel.network import Problem, loss_and_gradient
-from dgse.learners.kernel.simd import (
+from dgse.learners.mlp.kernel.network import Problem, loss_and_gradient
+from dgse.learners.mlp.kernel.simd import (
     LANES,
     ZERO,
     broadcast,

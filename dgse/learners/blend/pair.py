@@ -12,10 +12,10 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dgse.learners.blend_forest import Forest
-from dgse.learners.blend_svm import KernelMachine
-from dgse.learners.mlp import TanhMLPClassifier, fit_scaled, predict_scaled
-from dgse.learners.scaling import Scaling
+from dgse.learners.blend.forest import Forest
+from dgse.learners.blend.svm import KernelMachine
+from dgse.learners.mlp.classifier import TanhMLPClassifier, fit_scaled, predict_scaled
+from dgse.learners.mlp.scaling import Scaling
 from dgse.learners.weights import check_weights
 
 EXPERTS = ("trees", "network", "focused_svm", "svm")

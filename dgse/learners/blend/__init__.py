@@ -1,0 +1,1 @@
+"""Blends of experts, weighted on held-out rows."""

@@ -1,0 +1,1 @@
+"""The compiled perceptron: its estimator, its feature scaling and its kernel."""
