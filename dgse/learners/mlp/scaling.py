@@ -21,7 +21,12 @@ class Scaling:
 
     @classmethod
     def of(cls, X: np.ndarray) -> Scaling:
-        """Measure a finite 2-D array of floats."""
+        """The default learner's scaling of a finite 2-D array of floats."""
+        return cls.min_max(X)
+
+    @classmethod
+    def min_max(cls, X: np.ndarray) -> Scaling:
+        """The scaling that is linear in every feature, whatever its tails."""
         low, high = X[0].astype(np.float64), X[0].astype(np.float64)
         for _, chunk in row_chunks(X):
             entry.widen.load()(chunk, low, high)
