@@ -1,5 +1,6 @@
 """The PAM feature selector, and the two steps of its fit."""
 
+from collections.abc import Hashable
 from numbers import Integral
 from typing import Any, Self
 
@@ -157,6 +158,11 @@ class PAMSelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = self.representative == "relevance"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def measurement_of(selector: Any) -> Hashable | None:
+    """What the selector's distances depend on, if it has any to share. Equal keys give equal distances."""
+    return (repr(selector.metric), repr(selector.standardize)) if type(selector) is PAMSelector else None
 
 
 def measure_features(selector: PAMSelector, X: Any) -> FeatureGeometry:
