@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from dgse.report import classes, tables
-from dgse.report.canvas import MARKERS, method_style
-from dgse.report.class_plots import SYMBOL_COLOURS, symbol_colours
-from dgse.report.comparisons import Comparison
-from dgse.report.conclusions import best_methods, reach_verdict
-from dgse.report.pictures import Pictures
-from dgse.report.scores import is_feature_sweep, variable
-from dgse.report.text import counted, p_text, printable, sentence_case
+from dgse.report.plots.canvas import MARKERS, method_style
+from dgse.report.plots.classes import SYMBOL_COLOURS, symbol_colours
+from dgse.report.plots.pictures import Pictures
+from dgse.report.statistics import classes
+from dgse.report.statistics.comparison import Comparison
+from dgse.report.statistics.scores import is_feature_sweep, variable
+from dgse.report.tables import scores as tables
+from dgse.report.words.phrases import counted, p_text, printable, sentence_case
+from dgse.report.words.verdict import best_methods, reach_verdict
 from dgse.support.files import replacing
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def write_report(results: xr.Dataset, path: str | os.PathLike[str], *, metric: s
     )
     environment.filters.update(text=printable, p=p_text, counted=counted, sentence_case=sentence_case)
     template = environment.from_string(
-        resources.files(__package__).joinpath("page.html.j2").read_text("utf-8")
+        resources.files(__package__).joinpath("templates/sweep.html.j2").read_text("utf-8")
     )
     page = template.render(_contents(Comparison(results, metric)))
     with replacing(path) as draft:

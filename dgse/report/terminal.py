@@ -7,10 +7,10 @@ import textwrap
 import unicodedata
 from typing import TYPE_CHECKING
 
-from dgse.report import tables
-from dgse.report.comparisons import Comparison
-from dgse.report.conclusions import reach_verdict
-from dgse.report.text import counted, printable
+from dgse.report.statistics.comparison import Comparison
+from dgse.report.tables import scores as tables
+from dgse.report.words.phrases import counted, printable
+from dgse.report.words.verdict import reach_verdict
 
 if TYPE_CHECKING:
     import xarray as xr

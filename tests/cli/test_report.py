@@ -8,8 +8,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from dgse.cli.main import cli
 from dgse.cli.report import command
-from dgse.report.export import SUFFIXES
-from dgse.report.scores import METRICS
+from dgse.report.statistics.scores import METRICS
+from dgse.report.tables.export import SUFFIXES
 from dgse.sweep import sweep_ensembles
 
 X, y = load_wine(return_X_y=True)

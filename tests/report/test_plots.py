@@ -7,8 +7,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from dgse import report
-from dgse.report.comparison_plots import tied_runs
-from dgse.report.comparisons import Comparison
+from dgse.report.plots.comparisons import tied_runs
+from dgse.report.statistics.comparison import Comparison
 from tests.report.grids import make_grid, noisy, with_status
 
 

@@ -10,8 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.scores import DECIMALS, Scores, read_scores
-from dgse.report.significance import ALPHA, corrected_t_test, friedman_chi_square, holm, signed_rank_test
+from dgse.report.statistics.scores import DECIMALS, Scores, read_scores
+from dgse.report.statistics.significance import (
+    ALPHA,
+    corrected_t_test,
+    friedman_chi_square,
+    holm,
+    signed_rank_test,
+)
 
 if TYPE_CHECKING:
     import xarray as xr

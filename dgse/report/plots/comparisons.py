@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dgse.report.canvas import add_legend, axes_or_new, label, method_style, tidy
-from dgse.report.classes import choose
-from dgse.report.comparisons import Comparison, outcomes_for
-from dgse.report.scores import variable
+from dgse.report.plots.canvas import add_legend, axes_or_new, label, method_style, tidy
+from dgse.report.statistics.classes import choose
+from dgse.report.statistics.comparison import Comparison, outcomes_for
+from dgse.report.statistics.scores import variable
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from dgse.report.scores import DECIMALS
+from dgse.report.statistics.scores import DECIMALS
 
 ALPHA = 0.05
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from dgse.report import tables
-from dgse.report.comparisons import PAIR, Comparison
-from dgse.report.text import printable
+from dgse.report.statistics.comparison import PAIR, Comparison
+from dgse.report.tables import scores as tables
+from dgse.report.words.phrases import printable
 from dgse.support.files import replacing
 from dgse.support.spreadsheets import inert
 

@@ -7,10 +7,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.comparisons import Comparison, outcomes_for
-from dgse.report.conclusions import best_methods
-from dgse.report.scores import Scores, cells, is_feature_sweep, mean_where, overall_status, variable
-from dgse.report.text import counted, sentence_case
+from dgse.report.statistics.comparison import Comparison, outcomes_for
+from dgse.report.statistics.scores import (
+    Scores,
+    cells,
+    is_feature_sweep,
+    mean_where,
+    overall_status,
+    variable,
+)
+from dgse.report.words.phrases import counted, sentence_case
+from dgse.report.words.verdict import best_methods
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from dgse.report.comparisons import PAIR, Comparison, FriedmanResult
-from dgse.report.conclusions import reach_verdict
-from dgse.report.tables import numeric_scores
+from dgse.report.statistics.comparison import PAIR, Comparison, FriedmanResult
+from dgse.report.tables.scores import numeric_scores
+from dgse.report.words.verdict import reach_verdict
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report import class_plots, comparison_plots, curve_plots
-from dgse.report.comparisons import Comparison
+from dgse.report.plots import classes as class_plots
+from dgse.report.plots import comparisons as comparison_plots
+from dgse.report.plots import curves as curve_plots
+from dgse.report.statistics.comparison import Comparison
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.canvas import add_legend, axes_or_new, label, method_style, tidy
-from dgse.report.classes import choose
-from dgse.report.conclusions import ALL_FEATURES
-from dgse.report.frames import score_table
-from dgse.report.scores import Metric, find_metric, is_feature_sweep, mean_where, variable
-from dgse.report.text import sentence_case
+from dgse.report.plots.canvas import add_legend, axes_or_new, label, method_style, tidy
+from dgse.report.statistics.classes import choose
+from dgse.report.statistics.scores import Metric, find_metric, is_feature_sweep, mean_where, variable
+from dgse.report.tables.frames import score_table
+from dgse.report.words.phrases import sentence_case
+from dgse.report.words.verdict import ALL_FEATURES
 
 if TYPE_CHECKING:
     import xarray as xr

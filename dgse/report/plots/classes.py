@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report import classes
-from dgse.report.canvas import axes_or_new, label
-from dgse.report.scores import is_feature_sweep, variable
+from dgse.report.plots.canvas import axes_or_new, label
+from dgse.report.statistics import classes
+from dgse.report.statistics.scores import is_feature_sweep, variable
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dgse.report.comparisons import Comparison, outcomes_for
-from dgse.report.scores import DECIMALS, is_feature_sweep
-from dgse.report.significance import ALPHA, datasets_needed
-from dgse.report.text import counted, listing, p_text, printable
+from dgse.report.statistics.comparison import Comparison, outcomes_for
+from dgse.report.statistics.scores import DECIMALS, is_feature_sweep
+from dgse.report.statistics.significance import ALPHA, datasets_needed
+from dgse.report.words.phrases import counted, listing, p_text, printable
 
 ALL_FEATURES = "all"
 USUAL_FOLDS = 10

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.scores import labels, variable
-from dgse.report.text import listing
+from dgse.report.statistics.scores import labels, variable
+from dgse.report.words.phrases import listing
 
 if TYPE_CHECKING:
     import xarray as xr

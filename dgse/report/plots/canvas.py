@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from dgse.report.text import printable
+from dgse.report.words.phrases import printable
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

@@ -1,0 +1,1 @@
+"""The numbers: read from a results grid, pooled and tested. Nothing here formats or draws."""
