@@ -84,7 +84,7 @@ class PairBlendClassifier(ClassifierMixin, BaseEstimator):
             )
         generator = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
 
-        self._scaling = Scaling.of(X)
+        self._scaling = Scaling.min_max(X)
         held_out, judged = self._fit_experts(X, targets, weights, generator)
         expert_weights, self.intercept_ = fit_blend(held_out[judged], targets[judged], weights[judged])
         self.expert_weights_ = dict(zip(EXPERTS, expert_weights.tolist(), strict=True))
