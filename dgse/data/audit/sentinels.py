@@ -1,0 +1,66 @@
+"""Numbers such as -999 that stand for a missing value."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from dgse.data.audit.features import Features
+from dgse.data.encoding import spell
+from dgse.support.messages import listed, option
+
+_NINES = [float("9" * digits + tail) for digits in range(2, 11) for tail in ("", ".9", ".99", ".999")]
+_LIMITS = [32767.0, 32768.0, 65535.0, 2.0**31 - 1, 2.0**31, 2.0**32 - 1, 1e20, 1e30, 1e36]
+_LARGE = [sign * size for size in (*_NINES, 888.0, 8888.0, 998.0, 9998.0, *_LIMITS) for sign in (1, -1)]
+_LARGE += [float(np.float32(code)) for code in _LARGE]
+_SMALL = [-1.0, -9.0]
+_CODES = frozenset(_LARGE + _SMALL)
+_MANY = 5
+
+
+def describe_sentinels(features: Features, *, from_file: bool) -> Iterator[str]:
+    found: defaultdict[float, dict[str, int]] = defaultdict(dict)
+    for name, kind, values in features:
+        if kind == "number" and {np.fmin.reduce(values), np.fmax.reduce(values)} & _CODES:
+            for code, count in _sentinels(values[~np.isnan(values)]):
+                found[code][name] = count
+    for code, counts in found.items():
+        text, n_cells = spell(code), sum(counts.values())
+        columns = f"{'Column' if len(counts) == 1 else 'Columns'} {listed(counts, 5)}"
+        cells = "1 cell" if n_cells == 1 else f"{n_cells:,} cells"
+        remedy = f"say so with {option('missing', text)}, which applies to every column"
+        if not from_file:
+            remedy = f"make it NaN, or read the file with {option('missing', text)}"
+        yield (
+            f"{columns} {'holds' if len(counts) == 1 else 'hold'} {text} in {cells}, set apart from the "
+            f"other values. If it marks a missing value, {remedy}."
+        )
+
+
+def _sentinels(values: np.ndarray) -> Iterator[tuple[float, int]]:
+    """The codes in a column that stand apart from its other values, and how often each occurs."""
+    counts = pd.Series(values).value_counts(sort=False)
+    is_large = counts.index.isin(_LARGE)
+    for code, count in counts[is_large | counts.index.isin(_SMALL)].items():
+        others = counts[~is_large & (counts.index != code)]
+        if len(others) and _stands_apart(code, count, others):
+            yield code, count
+
+
+def _stands_apart(code: float, count: int, others: pd.Series) -> bool:
+    low, high = others.index.min(), others.index.max()
+    gap, spread = max(low - code, code - high), high - low
+    is_only_negative = code < 0 <= low
+    if code == -1:  # It is also the end of many a scale, such as -1, 0, 1.
+        is_heaped = gap > 1 or count > 2 * others[low]
+        return is_only_negative and count >= _MANY and len(others) >= 2 * _MANY and is_heaped
+    if code == -9:
+        return is_only_negative and count > 1 and len(others) > 1
+    if is_only_negative:
+        return True
+    if gap <= _MANY * spread / len(others):  # a few of the column's own steps
+        return False
+    if abs(code) < 100:  # A count can reach 99, once, by chance.
+        return count > 1 and gap > spread > 0
+    return gap > (spread / 4 if count >= _MANY else spread)
