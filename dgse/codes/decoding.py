@@ -1,19 +1,23 @@
 """Combine members' votes into class probabilities, one member at a time."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 # "hamming" and "likelihood" multiply the members' probabilities. "majority" decides as "hamming" does but
 # averages them, which is what suits members that all answer the same question. "odds" adds up the odds
 # against each class, and is for codes in which every column is a pair of classes.
-Rule = Literal["hamming", "likelihood", "majority", "odds"]
+# A function is a user's own decoder.
+Rule = str | Callable[..., Any]
 _VOTING_RULES = ("hamming", "majority")
 
 # One member that is sure and wrong must not veto a class.
 MIN_PROBABILITY = 1e-6
 # Sums that are equal but for rounding count as tied.
 TIE_TOLERANCE = 1e-12
+# A decoding function is given the rows in runs, so that its input stays within this many numbers.
+MAX_SUPPORT_ENTRIES = 2**24
 
 
 class Ballot(NamedTuple):
@@ -91,6 +95,54 @@ class Tally:
         means = sums / np.maximum(self._columns_of_class, 1)[:, None]
         means[self._columns_of_class == 0] = unseen
         return means
+
+
+class FunctionTally(Tally):
+    """Keeps the ballots, since a user's function may combine them in any way."""
+
+    def __init__(self, n_classes: int, n_rows: int, decode: Callable[..., Any]) -> None:
+        self.n_members = 0
+        self._decode, self._shape = decode, (n_rows, n_classes)
+        self._ballots: list[Ballot] = []
+
+    def add(self, ballot: Ballot) -> None:
+        self._ballots.append(ballot)
+        self.n_members += 1
+
+    def probabilities(self) -> np.ndarray:
+        n_rows, n_classes = self._shape
+        step = max(1, MAX_SUPPORT_ENTRIES // (n_classes * self.n_members))
+        runs = [range(start, min(n_rows, start + step)) for start in range(0, n_rows, step)]
+        scores = np.vstack([self._scores(rows) for rows in runs])
+        scores[~scores.any(axis=1)] = 1
+        return scores / scores.sum(axis=1, keepdims=True)
+
+    def _scores(self, rows: range) -> np.ndarray:
+        code = np.column_stack([ballot.column for ballot in self._ballots])
+        support = np.zeros((len(rows), *code.shape))
+        for index, ballot in enumerate(self._ballots):
+            classes = np.flatnonzero(ballot.column)
+            positions = np.searchsorted(ballot.symbols, ballot.column[classes])
+            support[:, classes, index] = ballot.probabilities[positions, rows.start : rows.stop].T
+        weights = np.array([ballot.weight for ballot in self._ballots])
+        scores = np.asarray(self._decode(code, support, weights), dtype=np.float64)
+        if scores.shape != support.shape[:2] or not (np.isfinite(scores) & (scores >= 0)).all():
+            raise ValueError(
+                "The decoding function must return a finite, non-negative score for each row and class, "
+                f"of shape {support.shape[:2]}; it gave shape {scores.shape} with minimum {scores.min()}. "
+                "To decode by a distance, return np.exp(-distance)."
+            )
+        return scores
+
+
+def start_tally(n_classes: int, n_rows: int, rule: Rule) -> Tally:
+    return FunctionTally(n_classes, n_rows, rule) if callable(rule) else Tally(n_classes, n_rows, rule)
+
+
+def check_rule(decoding: Any, names: tuple[str, ...]) -> Rule:
+    if not callable(decoding) and decoding not in names:
+        raise ValueError(f"decoding must be a function, {' or '.join(map(repr, names))}; got {decoding!r}.")
+    return decoding
 
 
 def _put_first(probabilities: np.ndarray, winners: np.ndarray) -> np.ndarray:

@@ -2,36 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import count
 
 import numpy as np
 
-from dgse.ensembles.base import BaseEnsemble, check_n_estimators
+from dgse.ensembles.custom import SequentialEnsemble
 from dgse.ensembles.inputs import TrainingSet
-from dgse.ensembles.member import FittedMember, fit_member, predict_symbols
-from dgse.ensembles.plan import Common, Plan
+from dgse.ensembles.member import FittedMember, Member
+from dgse.ensembles.plan import Plan
 
 # Keeps the weight of a faultless member finite.
 MIN_ERROR = 1e-10
-
-
-class BoostingPlan(Plan):
-    sequential = True
-
-    def train(self, training: TrainingSet, indices: range) -> Iterator[FittedMember]:
-        weights = self.row_weights(training)
-        distribution = np.ones(training.inputs.n_rows) if weights is None else weights
-        for index in indices:
-            member = fit_member(self.on_resample(index, training, distribution), training)
-            wrong = predict_symbols(member, training.inputs) != member.column[training.targets]
-            weight, distribution = boost(distribution, wrong)
-            if weight <= 0:
-                if index == 0:
-                    yield member  # a weak model is more use than none
-                return
-            yield replace(member, weight=weight)
-            if not distribution[wrong].any():
-                return
 
 
 def boost(distribution: np.ndarray, wrong: np.ndarray) -> tuple[float, np.ndarray]:
@@ -44,7 +25,7 @@ def boost(distribution: np.ndarray, wrong: np.ndarray) -> tuple[float, np.ndarra
     return float(-np.log(beta)), updated / updated.sum()
 
 
-class AdaBoostM1Classifier(BaseEnsemble):
+class AdaBoostM1Classifier(SequentialEnsemble):
     """Freund and Schapire's AdaBoost.M1, by resampling, so that any classifier can be boosted.
 
     Boosting stops early at a member whose weighted error is 0, which is kept, or at least 0.5, which is
@@ -56,6 +37,8 @@ class AdaBoostM1Classifier(BaseEnsemble):
         The base learner; by default `TanhMLPClassifier`.
     n_estimators : int, default=25
         The most rounds to run.
+    class_weight : "balanced" or dict, optional
+        Weights the rows of each class: inversely to its size, or by a dict of label to weight.
     n_jobs : int, optional
         Has no effect, since each round needs the one before; it lets ensembles be swapped freely.
     random_state : int or RandomState, optional
@@ -77,18 +60,18 @@ class AdaBoostM1Classifier(BaseEnsemble):
     [0, 1, 2]
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        n_estimators: int = 25,
-        *,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-
-    def _plan(self, common: Common, training: TrainingSet) -> Plan:
-        return BoostingPlan(common=common, size=check_n_estimators(self.n_estimators))
+    def members(self, plan: Plan, training: TrainingSet) -> Iterator[FittedMember]:
+        given = plan.row_weights(training)
+        distribution = given = np.ones(training.n_rows) if given is None else given
+        for index in count():
+            emphasis = distribution / np.where(given > 0, given, 1)  # the plan multiplies `given` back in
+            member = plan.fit(Member(row_weights=emphasis, resample=True), index, training)
+            wrong = member.mistakes(training)
+            weight, distribution = boost(distribution, wrong)
+            if weight <= 0:
+                if index == 0:
+                    yield member  # a weak model is more use than none
+                return
+            yield replace(member, weight=weight)
+            if not distribution[wrong].any():
+                return

@@ -1,19 +1,12 @@
 """Bagging."""
 
-from typing import Any
-
-from dgse.ensembles.base import BaseEnsemble, check_n_estimators
+from dgse.ensembles.custom import ParallelEnsemble
 from dgse.ensembles.inputs import TrainingSet
 from dgse.ensembles.member import Member
-from dgse.ensembles.plan import Common, Plan
+from dgse.ensembles.plan import Plan
 
 
-class BaggingPlan(Plan):
-    def member(self, index: int, training: TrainingSet) -> Member:
-        return self.on_resample(index, training, self.row_weights(training))
-
-
-class BaggingEnsembleClassifier(BaseEnsemble):
+class BaggingEnsembleClassifier(ParallelEnsemble):
     """Majority vote of members trained on bootstrap samples.
 
     Parameters
@@ -23,6 +16,8 @@ class BaggingEnsembleClassifier(BaseEnsemble):
         become each row's chance of being drawn.
     n_estimators : int, default=25
         Number of members.
+    class_weight : "balanced" or dict, optional
+        Weights the rows of each class: inversely to its size, or by a dict of label to weight.
     n_jobs : int, optional
         Members to train at once, through joblib.
     random_state : int or RandomState, optional
@@ -44,18 +39,5 @@ class BaggingEnsembleClassifier(BaseEnsemble):
     [0, 1, 2]
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        n_estimators: int = 25,
-        *,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-
-    def _plan(self, common: Common, training: TrainingSet) -> Plan:
-        return BaggingPlan(common=common, size=check_n_estimators(self.n_estimators))
+    def member(self, plan: Plan, index: int, training: TrainingSet) -> Member:
+        return Member(resample=True)

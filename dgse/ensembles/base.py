@@ -1,5 +1,6 @@
 """The fit and the vote that all ensembles share."""
 
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from numbers import Integral
@@ -13,31 +14,36 @@ from sklearn.utils import Tags, check_random_state, gen_even_slices, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dgse.codes.decoding import Rule, Tally
+from dgse.codes.decoding import Rule, Tally, check_rule, start_tally
 from dgse.codes.validation import MAX_MEMBERS
-from dgse.ensembles.inputs import Inputs, TrainingSet, check_features, is_compiled
+from dgse.ensembles.inputs import Inputs, TrainingSet, check_features
 from dgse.ensembles.learner import check_learner, extract_class_weights
 from dgse.ensembles.member import FittedMember, cast_ballot
-from dgse.ensembles.plan import Common, Plan, identity_column
+from dgse.ensembles.plan import Common, Plan, SequentialPlan, StagedPlan, identity_column
 from dgse.learners import TanhMLPClassifier
 from dgse.learners.mlp.scaling import Scaling
+from dgse.learners.weights import weight_of_each_class
 
 # Members differ in cost, so each job gets several smaller shares.
 SHARES_PER_JOB = 4
 
 
-class BaseEnsemble(ClassifierMixin, BaseEstimator):
-    """An ensemble supplies `_plan`; training, voting and validation happen here."""
+class BaseEnsemble(ClassifierMixin, BaseEstimator, ABC):
+    """An ensemble supplies `plan`; training, voting and validation happen here."""
 
-    estimator: Any
-    n_jobs: int | None
-    random_state: Any
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    # Also the values of models that were saved before these attributes existed.
+    estimator: Any = None
+    class_weight: Any = None
+    decoding: Any = "majority"
+    n_jobs: int | None = None
+    random_state: Any = None
     _scaling: Scaling | None
-    classes_: np.ndarray
-    estimators_: list[Any]
-    weights_: np.ndarray
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
         """Train the members.
 
         Parameters
@@ -48,23 +54,19 @@ class BaseEnsemble(ClassifierMixin, BaseEstimator):
             Class labels.
         sample_weight : array-like of shape (n_samples,), optional
             Non-negative weights.
+        groups : array-like of shape (n_samples,), optional
+            Rows to keep together wherever some are held out, as in a learner's own search.
 
         Returns
         -------
         self
         """
-        training = prepare_training(self, X, y, sample_weight)
+        training = prepare_training(self, X, y, sample_weight, groups)
         plan = plan_members(self, training)
-        n_jobs = 1 if plan.sequential else effective_n_jobs(self.n_jobs)
-        if n_jobs == 1:
-            members = train_members(plan, training, range(plan.size))
-        else:
-            shares = Parallel(n_jobs, prefer="threads" if is_compiled(plan.common.learner) else None)(
-                delayed(train_members)(plan, training, range(plan.size)[share])
-                for share in gen_even_slices(plan.size, n_jobs * SHARES_PER_JOB)
-            )
-            members = [member for share in shares for member in share]
-        adopt_members(self, plan, training, members)
+        members = self._train(plan, training)
+        while isinstance(plan, StagedPlan) and (following := plan.next_stage(members, training)):
+            plan, members = following, self._train(following, training)
+        self.adopt(plan, members, training)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -136,21 +138,44 @@ class BaseEnsemble(ClassifierMixin, BaseEstimator):
             tags.input_tags.allow_nan = accepted.allow_nan
         return tags
 
+    @abstractmethod
+    def plan(self, common: Common, training: TrainingSet) -> Plan:
+        """Check the parameters, and say which members to train. Internal to dgse."""
+
+    def adopt(self, plan: Plan, members: list[Any], training: TrainingSet) -> None:
+        """Set the fitted attributes from a plan's members, wherever they were trained. Internal to dgse."""
+        self.classes_ = training.classes
+        self.estimators_ = [member.estimator for member in members]
+        self.weights_ = np.array([member.weight for member in members])
+        self.code_matrix_ = np.column_stack([member.column for member in members])
+        self.estimators_features_ = [member.features for member in members]
+        self._scaling = training.inputs.scaling
+
     def _learner(self) -> Any:
         return TanhMLPClassifier() if self.estimator is None else self.estimator
 
-    def _plan(self, common: Common, training: TrainingSet) -> Plan:
-        raise NotImplementedError
-
-    def _describe(self, plan: Any, members: list[FittedMember]) -> None:
-        """Set the fitted attributes that are particular to the method."""
-
     def _rule(self) -> Rule:
-        return "majority"
+        return check_rule(self.decoding, ("majority", "hamming", "likelihood"))
+
+    def _train(self, plan: Plan, training: TrainingSet) -> list[Any]:
+        n_jobs = 1 if isinstance(plan, SequentialPlan) else effective_n_jobs(self.n_jobs)
+        if n_jobs == 1 or plan.size < 2:
+            return train_members(plan, training, range(plan.size))
+        shares = Parallel(n_jobs, prefer="threads" if plan.prefers_threads else None)(
+            delayed(train_members)(plan, training, range(plan.size)[share])
+            for share in gen_even_slices(plan.size, n_jobs * SHARES_PER_JOB)
+        )
+        return [member for share in shares for member in share]
 
     def _member(self, index: int) -> FittedMember:
-        column = identity_column(len(self.classes_))
-        return FittedMember(self.estimators_[index], column, weight=self.weights_[index])
+        # A model file of format 1 has a code and features only where its method varies them.
+        code, features = getattr(self, "code_matrix_", None), getattr(self, "estimators_features_", None)
+        return FittedMember(
+            self.estimators_[index],
+            identity_column(len(self.classes_)) if code is None else code[:, index],
+            None if features is None else features[index],
+            self.weights_[index],
+        )
 
     def _tallies(self, X: Any) -> Iterator[Tally]:
         check_is_fitted(self, "estimators_")
@@ -158,40 +183,35 @@ class BaseEnsemble(ClassifierMixin, BaseEstimator):
             X = check_features(X, numeric=False)  # so that a wrong shape is not reported as a wrong width
         validate_data(self, X, reset=False, skip_check_array=True)
         inputs = Inputs.for_prediction(X, self._scaling)
-        tally = Tally(len(self.classes_), inputs.n_rows, self._rule())
+        tally = start_tally(len(self.classes_), inputs.n_rows, self._rule())
         for index in range(len(self.estimators_)):
             tally.add(cast_ballot(self._member(index), inputs))
             yield tally
 
 
-# `fit` in four steps, so that a cluster can run the third one elsewhere.
+# The steps of `fit`, so that a cluster can take them in different places.
 
 
-def prepare_training(ensemble: BaseEnsemble, X: Any, y: Any, sample_weight: Any = None) -> TrainingSet:
+def prepare_training(
+    ensemble: BaseEnsemble, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+) -> TrainingSet:
     learner = ensemble._learner()
     check_learner(learner)
     validate_data(ensemble, X, y, skip_check_array=True)
-    return TrainingSet.of(X, y, learner, sample_weight)
+    return TrainingSet.of(X, y, learner, sample_weight, groups)
 
 
 def plan_members(ensemble: BaseEnsemble, training: TrainingSet) -> Plan:
     learner, class_weights = extract_class_weights(ensemble._learner(), training.classes, training.targets)
+    if ensemble.class_weight is not None:
+        own = weight_of_each_class(ensemble.class_weight, training.classes, training.targets)
+        class_weights = own if class_weights is None else own * class_weights
     seed = int(check_random_state(ensemble.random_state).randint(2**31 - 1))
-    return ensemble._plan(Common(learner, seed, class_weights), training)
+    return ensemble.plan(Common(learner, seed, class_weights), training)
 
 
-def train_members(plan: Plan, training: TrainingSet, indices: range) -> list[FittedMember]:
+def train_members(plan: Plan, training: TrainingSet, indices: range) -> list[Any]:
     return list(plan.train(training, indices))
-
-
-def adopt_members(
-    ensemble: BaseEnsemble, plan: Plan, training: TrainingSet, members: list[FittedMember]
-) -> None:
-    ensemble.classes_ = training.classes
-    ensemble.estimators_ = [member.estimator for member in members]
-    ensemble.weights_ = np.array([member.weight for member in members])
-    ensemble._scaling = training.inputs.scaling
-    ensemble._describe(plan, members)
 
 
 def learner_of(ensemble: BaseEnsemble) -> Any:
@@ -199,11 +219,14 @@ def learner_of(ensemble: BaseEnsemble) -> Any:
 
 
 def splits_into_members(estimator: Any) -> bool:
-    """Whether the four steps do what this estimator's own `fit` and `predict` would."""
-    return isinstance(estimator, BaseEnsemble) and all(
-        getattr(type(estimator), name) is getattr(BaseEnsemble, name)
-        for name in ("fit", "predict", "predict_proba")
-    )
+    """Whether those steps do what this estimator's own `fit` would."""
+    return isinstance(estimator, BaseEnsemble) and type(estimator).fit is BaseEnsemble.fit
+
+
+def decides_by_tally(ensemble: BaseEnsemble) -> bool:
+    """Whether adding up its members' ballots gives what its own `predict` would."""
+    names = ("predict", "predict_proba", "_tallies")
+    return all(getattr(type(ensemble), name) is getattr(BaseEnsemble, name) for name in names)
 
 
 def check_n_estimators(n_estimators: Any) -> int:

@@ -28,9 +28,13 @@ def build_code(
     check_class_count(n_classes)
     name = coding if isinstance(coding, str) else None
     if name is not None and name not in CODINGS:
-        raise ValueError(f"coding must be a matrix or one of {', '.join(CODINGS)}; got {coding!r}.")
+        raise ValueError(
+            f"coding must be a matrix, a function or one of {', '.join(CODINGS)}; got {coding!r}."
+        )
     if block_sizes is not None and name not in BLOCK_CODINGS:
         raise ValueError("block_sizes applies only to coding='equidistant' and coding='exhaustive'.")
+    if callable(coding):
+        coding = coding(take(training.X), training.targets.copy(), seed)
     if name is None:
         return codes.check_code(coding, n_classes).copy(), None
     if name in HIERARCHICAL_CODINGS:
@@ -62,7 +66,8 @@ def _standardised_rows(training: TrainingSet) -> tuple[Any, np.ndarray]:
     if isinstance(X, pd.DataFrame):
         X = _numeric_columns(X)
     with np.errstate(invalid="ignore"):  # a column may be blank throughout
-        points = StandardScaler(with_mean=not sparse.issparse(X)).fit_transform(X.astype(np.float64))
+        scaler = StandardScaler(with_mean=not sparse.issparse(X)).set_output(transform="default")
+        points = scaler.fit_transform(X.astype(np.float64))
     np.nan_to_num(points.data if sparse.issparse(points) else points, copy=False)
     return points, targets
 

@@ -61,15 +61,51 @@ class Inputs:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Inputs with their labels, as positions in `classes`."""
+    """The rows that an ensemble is being fitted on. Members share them, so treat them as read-only.
+
+    Attributes
+    ----------
+    X : DataFrame, ndarray or sparse matrix of shape (n_rows, n_features)
+    classes : ndarray of shape (n_classes,)
+        The labels, sorted.
+    targets : ndarray of shape (n_rows,)
+        Each row's position in `classes`.
+    groups : ndarray of shape (n_rows,) or None
+
+    Examples
+    --------
+    >>> from dgse.ensembles import Member, ParallelEnsemble
+    >>> class EachAgainstTheRest(ParallelEnsemble):
+    ...     def member(self, plan, index, training):
+    ...         return Member(column=1 + (np.arange(training.n_classes) == index % training.n_classes))
+    >>> EachAgainstTheRest(n_estimators=3).fit([[0], [1], [2]], ["a", "b", "c"]).code_matrix_.tolist()
+    [[2, 1, 1], [1, 2, 1], [1, 1, 2]]
+    """
 
     inputs: Inputs
     classes: np.ndarray
     targets: np.ndarray
     sample_weight: np.ndarray | None
+    groups: np.ndarray | None = None
+
+    @property
+    def X(self) -> Any:
+        return self.inputs.X
+
+    @property
+    def n_rows(self) -> int:
+        return self.inputs.n_rows
+
+    @property
+    def n_features(self) -> int:
+        return self.inputs.n_features
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
 
     @classmethod
-    def of(cls, X: Any, y: Any, learner: Any, sample_weight: Any = None) -> Self:
+    def of(cls, X: Any, y: Any, learner: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         inputs = Inputs.for_training(X, learner)
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(range(inputs.n_rows), y)
@@ -78,7 +114,9 @@ class TrainingSet:
         if len(classes) < 2:
             raise ValueError(f"y holds only one class, {y[:1].tolist()[0]!r}; at least 2 classes are needed.")
         weights = None if sample_weight is None else check_weights(sample_weight, len(y))
-        return cls(inputs, classes.astype(y.dtype), targets, weights)
+        groups = None if groups is None else np.asarray(groups)
+        check_consistent_length(y, groups)
+        return cls(inputs, classes.astype(y.dtype), targets, weights, groups)
 
 
 def check_features(X: Any, *, numeric: bool) -> Any:

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import clone, is_classifier
-from sklearn.pipeline import Pipeline
+from sklearn.base import is_classifier
 from sklearn.utils import get_tags
-from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.validation import has_fit_parameter
 
 from dgse.ensembles.inputs import is_compiled
+from dgse.learners.copies import fresh_copy
 from dgse.learners.mlp.classifier import check_mlp_parameters
+from dgse.learners.weights import weight_of_each_class
 
 
 def check_classifier(estimator: Any, name: str) -> None:
@@ -34,12 +33,12 @@ def parameters_named(estimator: Any, name: str) -> dict[str, Any]:
 
 
 def seeded(learner: Any, seed: int) -> Any:
-    return clone(learner).set_params(**dict.fromkeys(parameters_named(learner, "random_state"), seed))
+    return fresh_copy(learner).set_params(**dict.fromkeys(parameters_named(learner, "random_state"), seed))
 
 
 def seeded_where_unset(estimator: Any, seed: int | None) -> Any:
     unset = [key for key, value in parameters_named(estimator, "random_state").items() if value is None]
-    return clone(estimator).set_params(**dict.fromkeys(unset, seed))
+    return fresh_copy(estimator).set_params(**dict.fromkeys(unset, seed))
 
 
 def extract_class_weights(learner: Any, classes: np.ndarray, targets: np.ndarray) -> tuple[Any, Any]:
@@ -53,23 +52,8 @@ def extract_class_weights(learner: Any, classes: np.ndarray, targets: np.ndarray
     weights, *others = found.values()
     if any(other != weights for other in others):
         raise ValueError(f"The estimator has different class_weight dicts ({', '.join(found)}); keep one.")
-    return (
-        clone(learner).set_params(**dict.fromkeys(found)),
-        compute_class_weight(weights, classes=classes, y=classes[targets]),
-    )
-
-
-def sample_weight_keyword(learner: Any) -> str:
-    """The `fit` keyword that carries row weights to the classifier."""
-    if isinstance(learner, Pipeline):
-        name, last = learner.steps[-1]
-        return f"{name}__{sample_weight_keyword(last)}"
-    if not has_fit_parameter(learner, "sample_weight"):
-        raise ValueError(
-            f"{type(learner).__name__}.fit takes no sample_weight, so neither sample_weight nor a "
-            "class_weight dict can be applied to it."
-        )
-    return "sample_weight"
+    learner = fresh_copy(learner).set_params(**dict.fromkeys(found))
+    return learner, weight_of_each_class(weights, classes, targets)
 
 
 def soft_scores(learner: Any, X: Any, votes: np.ndarray) -> np.ndarray:

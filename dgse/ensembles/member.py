@@ -5,79 +5,137 @@ from typing import Any
 
 import numpy as np
 from sklearn.dummy import DummyClassifier
+from sklearn.utils.class_weight import compute_sample_weight
 
 from dgse.codes.decoding import Ballot
-from dgse.ensembles.inputs import Inputs, TrainingSet, take
-from dgse.ensembles.learner import sample_weight_keyword, seeded, soft_scores
+from dgse.ensembles.inputs import Inputs, TrainingSet, is_compiled, take
+from dgse.ensembles.learner import seeded, soft_scores
+from dgse.learners.adapting import fit_learner
 from dgse.learners.mlp.classifier import fit_scaled, predict_scaled
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Member:
-    """How to train one member."""
+    """How to train one member. By default: the ensemble's learner, on every class, row and feature.
 
-    learner: Any
-    seed: int
-    column: np.ndarray  # the symbol of each class; 0 leaves the class out
-    rows: np.ndarray  # may repeat
-    row_weights: np.ndarray | None = None  # one per entry of `rows`
-    features: np.ndarray | None = None  # None is all of them
+    Parameters
+    ----------
+    column : array-like of shape (n_classes,), optional
+        An integer symbol for each class. A 0 leaves the class and its rows out, and classes that share any
+        other symbol are learnt as one.
+    rows : array-like of int, optional
+        Positions of the training rows to use. They may repeat.
+    features : array-like of int, optional
+        Positions of the features to use.
+    row_weights : array-like of shape (n_rows,), optional
+        A weight for every training row. The caller's sample and class weights are multiplied in.
+    resample : bool, default=False
+        Draw the rows with replacement, in proportion to their weights, so the learner needs no weights.
+    learner : classifier, optional
+        Trained in place of the ensemble's `estimator`.
+
+    Examples
+    --------
+    >>> first_against_the_rest = Member(column=[1, 2, 2], resample=True)
+    >>> first_against_the_rest.features is None
+    True
+    """
+
+    column: Any = None
+    rows: Any = None
+    features: Any = None
+    row_weights: Any = None
+    resample: bool = False
+    learner: Any = None
 
 
 @dataclass(frozen=True)
 class FittedMember:
-    """A trained member: its estimator predicts the symbols of its column."""
+    """A trained member, as `Plan.fit` returns it. Change its weight with `dataclasses.replace`.
+
+    Attributes
+    ----------
+    estimator : classifier
+        It predicts the symbols of its column.
+    column : ndarray of shape (n_classes,)
+    features : ndarray or None
+        The positions of its features, or None for all.
+    weight : float
+        What its vote counts for.
+
+    Examples
+    --------
+    >>> from dataclasses import replace
+    >>> replace(FittedMember(DummyClassifier(), np.array([1, 2])), weight=0.5).weight
+    0.5
+    """
 
     estimator: Any
     column: np.ndarray
     features: np.ndarray | None = None
     weight: float = 1.0
 
+    def mistakes(self, training: TrainingSet) -> np.ndarray:
+        """Mark the training rows that it gets wrong. Those of classes that it leaves out are unmarked."""
+        symbols = self.column[training.targets]
+        return (predict_symbols(self, training.inputs) != symbols) & (symbols != 0)
 
-def fit_member(member: Member, training: TrainingSet) -> FittedMember:
-    inputs, rows, weights = training.inputs, member.rows, member.row_weights
-    if inputs.scaling is not None:
+
+def fit_member(
+    member: Member, training: TrainingSet, rows: np.ndarray, weights: np.ndarray | None, seed: int
+) -> FittedMember:
+    """Train a recipe that has its column and learner, on `rows` with one of `weights` for each."""
+    inputs, column = training.inputs, member.column
+    is_scaled = inputs.scaling is not None and is_compiled(member.learner)
+    if is_scaled:
         # To the compiled learner a weight of 2 is two copies of the row, at half the cost.
         totals = np.bincount(rows, weights)
-        if weights is not None or totals.max() > 1:
+        if weights is not None or totals.max(initial=0) > 1:
             rows = np.flatnonzero(totals)
             weights = totals[rows].astype(np.float64)
     row_classes = training.targets[rows]
-    symbols = np.unique(member.column[np.flatnonzero(np.bincount(row_classes))])
+    symbols = np.unique(column[np.flatnonzero(np.bincount(row_classes))])
     if len(symbols) < 2:
         # A resample can miss all classes but one, which most learners refuse to fit.
-        symbols = symbols if len(symbols) else _symbols_of(member.column)
+        symbols = symbols if len(symbols) else _symbols_of(column)
         estimator = DummyClassifier().fit(np.zeros((len(symbols), 1)), symbols)
-    elif inputs.scaling is not None:
+    elif inputs.scaling is not None and is_scaled:
+        targets = np.searchsorted(symbols, column)[row_classes]
+        if getattr(member.learner, "class_weight", None) == "balanced":
+            weights = _balanced(targets, weights)
         estimator = fit_scaled(
             member.learner,
             inputs.scaling,
             inputs.scaled,
             rows=rows,
             features=member.features,
-            targets=np.searchsorted(symbols, member.column)[row_classes],
+            targets=targets,
             classes=symbols,
             sample_weight=weights,
-            seed=member.seed,
+            seed=seed,
         )
     else:
-        estimator = seeded(member.learner, member.seed)
-        weighting = {} if weights is None else {sample_weight_keyword(estimator): weights}
-        estimator.fit(take(inputs.X, rows, member.features), member.column[row_classes], **weighting)
-    return FittedMember(estimator, member.column, member.features)
+        estimator = fit_learner(
+            seeded(member.learner, seed),
+            take(inputs.X, rows, member.features),
+            column[row_classes],
+            sample_weight=weights,
+            groups=None if training.groups is None else training.groups[rows],
+        )
+    return FittedMember(estimator, column, member.features)
 
 
 def predict_symbols(member: FittedMember, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
     estimator = member.estimator
-    if inputs.scaling is None or isinstance(estimator, DummyClassifier):
-        return estimator.predict(_as_given(member, inputs, rows))
+    if inputs.scaling is None or not is_compiled(estimator):
+        return np.ravel(estimator.predict(_as_given(member, inputs, rows)))  # CatBoost gives a column
     probabilities = predict_scaled(estimator, inputs.scaled, rows=rows, features=member.features)
     return estimator.classes_[probabilities.argmax(axis=1)]
 
 
 def cast_ballot(member: FittedMember, inputs: Inputs) -> Ballot:
     estimator = member.estimator
-    if inputs.scaling is None or isinstance(estimator, DummyClassifier):
+    if inputs.scaling is None or not is_compiled(estimator):
         votes = np.searchsorted(estimator.classes_, predict_symbols(member, inputs))
         scores = soft_scores(estimator, _as_given(member, inputs), votes)
     else:
@@ -88,6 +146,13 @@ def cast_ballot(member: FittedMember, inputs: Inputs) -> Ballot:
     probabilities = np.zeros((len(symbols), inputs.n_rows), dtype=scores.dtype)
     probabilities[learnt] = scores.T
     return Ballot(member.column, member.weight, symbols, learnt[votes], probabilities)
+
+
+def _balanced(targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    if weights is None:
+        return compute_sample_weight("balanced", targets)
+    totals = np.bincount(targets, weights)
+    return weights * totals.mean() / totals[targets]
 
 
 def _as_given(member: FittedMember, inputs: Inputs, rows: np.ndarray | None = None) -> Any:

@@ -1,10 +1,11 @@
 """Methods by name."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from dgse.ensembles.adaboost import AdaBoostM1Classifier
@@ -13,10 +14,11 @@ from dgse.ensembles.learner import check_learner
 from dgse.ensembles.plus import SubclassPlusClassifier
 from dgse.ensembles.subclass import SubclassEnsembleClassifier
 from dgse.ensembles.subspace import RandomSubspaceClassifier
-from dgse.learners.named import make_learner
+from dgse.learners.copies import fresh_copy
+from dgse.learners.named import LEARNERS, make_learner
+from dgse.learners.tuning import configured, parse_request
 
-# Each takes the base learner; the last four bring their own.
-METHODS: dict[str, Callable[[Any], Any]] = {
+ON_A_LEARNER: dict[str, Callable[[Any], Any]] = {
     "single": lambda learner: make_learner("mlp") if learner is None else learner,
     "bagging": BaggingEnsembleClassifier,
     "rsm": RandomSubspaceClassifier,
@@ -27,22 +29,38 @@ METHODS: dict[str, Callable[[Any], Any]] = {
     "ovo": partial(SubclassEnsembleClassifier, coding="ovo"),
     "ova": partial(SubclassEnsembleClassifier, coding="ova"),
     "ecoc": partial(SubclassEnsembleClassifier, coding="random"),
-    "subclass_plus": lambda _: SubclassPlusClassifier(),
-    "random_forest": lambda _: RandomForestClassifier(),
-    "extra_trees": lambda _: ExtraTreesClassifier(),
-    "svm": lambda _: make_learner("svm"),
 }
-METHOD_NAMES = tuple(METHODS)
+STANDALONE: dict[str, Callable[[], Any]] = {
+    "subclass_plus": SubclassPlusClassifier,
+    "random_forest": RandomForestClassifier,
+    "extra_trees": ExtraTreesClassifier,
+    **LEARNERS,
+    "largest_class": DummyClassifier,
+}
+METHOD_NAMES = (*ON_A_LEARNER, *STANDALONE)
 DEFAULT_METHODS = METHOD_NAMES[:7]
 
 
-def make_method(name: str, estimator: Any = None) -> Any:
-    """Build a method over a base learner, itself given as a classifier or by name."""
-    if name not in METHODS:
-        raise ValueError(f"Unknown method {name!r}. Choose from {', '.join(METHODS)}.")
+def make_method(text: str, estimator: Any = None) -> Any:
+    """Build a method from its name and any parameters, over a base learner given as a classifier or text."""
+    request = parse_request(text)
+    if request.name not in METHOD_NAMES:
+        raise ValueError(f"Unknown method {request.name!r}. Choose from {', '.join(METHOD_NAMES)}.")
+    if request.name in ON_A_LEARNER:
+        settings = dict(request.settings)
+        estimator, request = settings.pop("learner", estimator), replace(request, settings=settings)
     if isinstance(estimator, str):
         estimator = make_learner(estimator)
     if estimator is not None:
         check_learner(estimator)
-        estimator = clone(estimator)
-    return METHODS[name](estimator)
+        estimator = fresh_copy(estimator)
+    elif request.settings or request.choices:
+        estimator = make_learner("mlp")  # so that its parameters can be named
+    if request.name in STANDALONE:
+        return configured(STANDALONE[request.name](), request)
+    return configured(ON_A_LEARNER[request.name](estimator), request)
+
+
+def takes_base_learner(text: str) -> bool:
+    request = parse_request(text)
+    return request.name in ON_A_LEARNER and "learner" not in request.settings

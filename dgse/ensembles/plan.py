@@ -1,14 +1,16 @@
-"""A plan: the recipes of all of an ensemble's members, written out on demand."""
+"""Plans: all that `fit`, a sweep or a cluster needs to know in order to train an ensemble."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from dgse.codes.decoding import Rule
-from dgse.ensembles.inputs import TrainingSet
+from dgse.ensembles.inputs import TrainingSet, is_compiled
 from dgse.ensembles.member import FittedMember, Member, fit_member
+from dgse.learners.weights import check_weights
 
 
 @dataclass(frozen=True)
@@ -22,51 +24,122 @@ class Common:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """Member `index` depends on its index and never on `size`, so smaller ensembles are prefixes.
+    """An ensemble's members, written out on demand. dgse makes one for each fit, and passes it to yours.
 
-    A plan holds no training rows, which keeps it cheap to send to a worker that has them.
+    It holds no training rows, so it is cheap to send to a worker that has them. Its public part is the
+    methods `generator`, `row_weights` and `fit`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from dgse.ensembles import ParallelEnsemble
+    >>> class HalfTheRows(ParallelEnsemble):
+    ...     def member(self, plan, index, training):
+    ...         return Member(rows=plan.generator(index).permutation(training.n_rows)[::2])
+    >>> len(HalfTheRows(n_estimators=3).fit(*load_iris(return_X_y=True)).estimators_)
+    3
     """
 
     common: Common
     size: int
     rule: Rule = "majority"
-    shortest: int = 1
-    # Each member needs the one before it, so `train` must start at 0.
-    sequential: ClassVar[bool] = False
+    shortest: int = 1  # the fewest members that make an ensemble
+    nested: bool = True  # no member depends on `size`, so smaller ensembles are the first few members
+    linkage: np.ndarray | None = None
 
-    def member(self, index: int, training: TrainingSet) -> Member:
-        raise NotImplementedError
-
-    def train(self, training: TrainingSet, indices: range) -> Iterator[FittedMember]:
-        for index in indices:
-            yield fit_member(self.member(index, training), training)
+    def generator(self, index: int) -> np.random.Generator:
+        """The random numbers of member `index`: the same wherever, and in whatever order, it is trained."""
+        return np.random.default_rng(self.seed_of(index))
 
     def row_weights(self, training: TrainingSet) -> np.ndarray | None:
+        """The caller's sample and class weights, as one weight per row; None if there are neither."""
         if self.common.class_weights is None:
             return training.sample_weight
         weights = self.common.class_weights[training.targets]
         return weights if training.sample_weight is None else weights * training.sample_weight
 
+    def fit(self, member: Member, index: int, training: TrainingSet) -> FittedMember:
+        """Train a recipe as member `index`, which seeds its learner and any resampling."""
+        member = replace(
+            member,
+            column=_check_column(member.column, training.n_classes),
+            features=None if member.features is None else np.arange(training.n_features)[member.features],
+            learner=self.common.learner if member.learner is None else member.learner,
+        )
+        rows, weights = self.rows_of(member, training)
+        if member.resample and len(rows):
+            chances = None if weights is None else weights / weights.sum()
+            rows, weights = self.generator(index).choice(rows, size=len(rows), p=chances), None
+        return fit_member(member, training, rows, weights, self.seed_of(index))
+
+    # The rest is internal: it is how dgse's own ensembles and the sweep use a plan.
+
+    @property
+    def prefers_threads(self) -> bool:
+        return is_compiled(self.common.learner)
+
+    def fit_member(self, index: int, training: TrainingSet) -> Any:
+        """Train member `index`, whatever has or has not been trained before."""
+        raise NotImplementedError
+
+    def train(self, training: TrainingSet, indices: range) -> Iterator[Any]:
+        return (self.fit_member(index, training) for index in indices)
+
+    def code_of(self, columns: list[np.ndarray]) -> np.ndarray | None:
+        """The code matrix of members with these columns; None if they all just learn every class."""
+        code = np.column_stack(columns)
+        return None if (code == identity_column(len(code))[:, None]).all() else code
+
     def seed_of(self, index: int) -> int:
         return int(np.random.SeedSequence([self.common.seed, index]).generate_state(1)[0] >> 1)
 
-    def on_all_rows(
-        self, index: int, training: TrainingSet, column: np.ndarray, features: np.ndarray | None = None
-    ) -> Member:
-        """A member that trains on every row of the classes in `column`."""
+    def rows_of(self, member: Member, training: TrainingSet) -> tuple[np.ndarray, np.ndarray | None]:
+        """The rows that take part in a member, and their weights."""
         weights = self.row_weights(training)
-        takes_part = (column != 0)[training.targets]
-        rows = np.flatnonzero(takes_part if weights is None else takes_part & (weights > 0))
-        row_weights = None if weights is None else weights[rows]
-        return Member(self.common.learner, self.seed_of(index), column, rows, row_weights, features)
+        if member.row_weights is not None:
+            own = check_weights(member.row_weights, training.n_rows)
+            weights = own if weights is None else own * weights
+        takes_part = (member.column != 0)[training.targets]
+        if weights is not None and not member.resample:
+            takes_part &= weights > 0
+        if member.rows is None:
+            rows = np.flatnonzero(takes_part)
+        else:
+            rows = np.arange(training.n_rows)[member.rows]
+            rows = rows[takes_part[rows]]
+        return rows, None if weights is None else weights[rows]
 
-    def on_resample(self, index: int, training: TrainingSet, weights: np.ndarray | None) -> Member:
-        """A member that trains on rows drawn with replacement, in proportion to `weights`."""
-        seed, n_rows = self.seed_of(index), training.inputs.n_rows
-        chances = None if weights is None else weights / weights.sum()
-        rows = np.random.default_rng(seed).choice(n_rows, size=n_rows, p=chances)
-        return Member(self.common.learner, seed, identity_column(len(training.classes)), rows)
+
+class SequentialPlan(Plan):
+    """Each member needs those before it, so all are trained in one place."""
+
+    def members(self, training: TrainingSet) -> Iterator[FittedMember]:
+        raise NotImplementedError
+
+    def train(self, training: TrainingSet, indices: range) -> Iterator[FittedMember]:
+        return islice(self.members(training), indices.start, indices.stop)
+
+
+class StagedPlan(Plan):
+    """Independent parts, of any type, whose results decide what is trained next."""
+
+    def next_stage(self, parts: list[Any], training: TrainingSet) -> "StagedPlan | None":
+        """The plan to carry out next; None if the ensemble can now adopt this one's parts."""
+        return None
 
 
 def identity_column(n_classes: int) -> np.ndarray:
     return np.arange(1, n_classes + 1)
+
+
+def _check_column(column: Any, n_classes: int) -> np.ndarray:
+    if column is None:
+        return identity_column(n_classes)
+    column = np.array(column)
+    is_whole = column.dtype.kind in "iu" or (column.dtype.kind == "f" and not (column % 1).any())
+    if column.shape != (n_classes,) or not is_whole or len(set(column.tolist()) - {0}) < 2:
+        raise ValueError(
+            f"A member's column needs an integer for each of the {n_classes} classes, with at least two "
+            f"different ones other than 0; got {column}."
+        )
+    return column.astype(np.int64) if column.dtype.kind == "f" else column

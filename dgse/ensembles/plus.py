@@ -1,12 +1,11 @@
 """The recommended configuration of the subclass ensemble."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from dgse.codes.decoding import Rule
 from dgse.ensembles.inputs import TrainingSet
-from dgse.ensembles.member import FittedMember, fit_member
+from dgse.ensembles.member import FittedMember
 from dgse.ensembles.plan import Common, Plan
 from dgse.ensembles.subclass import SubclassEnsembleClassifier, SubclassPlan
 from dgse.learners.blend.pair import PairBlendClassifier
@@ -14,11 +13,10 @@ from dgse.learners.blend.pair import PairBlendClassifier
 
 @dataclass(frozen=True, kw_only=True)
 class PlusPlan(SubclassPlan):
-    def train(self, training: TrainingSet, indices: range) -> Iterator[FittedMember]:
+    def fit_member(self, index: int, training: TrainingSet) -> FittedMember:
+        fitted = self.fit(self.member(index), index, training)
         # Fully grown trees are right on nearly all their training rows, so that accuracy would say nothing.
-        for index in indices:
-            fitted = fit_member(self.member(index, training), training)
-            yield replace(fitted, weight=getattr(fitted.estimator, "held_out_accuracy_", 0.0))
+        return replace(fitted, weight=getattr(fitted.estimator, "held_out_accuracy_", 0.0))
 
 
 class SubclassPlusClassifier(SubclassEnsembleClassifier):
@@ -68,8 +66,8 @@ class SubclassPlusClassifier(SubclassEnsembleClassifier):
     def _learner(self) -> Any:
         return PairBlendClassifier()
 
-    def _plan(self, common: Common, training: TrainingSet) -> Plan:
-        return PlusPlan(**vars(super()._plan(common, training)))
+    def plan(self, common: Common, training: TrainingSet) -> Plan:
+        return PlusPlan(**vars(super().plan(common, training)))
 
     def _rule(self) -> Rule:
         return "odds"

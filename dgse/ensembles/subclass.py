@@ -1,6 +1,7 @@
 """The Generic Subclass Ensemble."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,40 +9,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dgse.codes import code_imbalance, shortest_valid_prefix
-from dgse.codes.decoding import Rule
+from dgse.codes.decoding import Rule, check_rule
 from dgse.codes.validation import check_code_size
 from dgse.ensembles.base import BaseEnsemble, check_n_estimators
 from dgse.ensembles.coding import build_code
 from dgse.ensembles.inputs import TrainingSet
-from dgse.ensembles.member import FittedMember, Member, fit_member, predict_symbols
+from dgse.ensembles.member import FittedMember, Member, predict_symbols
 from dgse.ensembles.plan import Common, Plan
+
+# From about 55 classes on, the default code is longer than this.
+LONG_CODE = 2_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class SubclassPlan(Plan):
     code: np.ndarray  # at its own length; longer ensembles repeat it
-    linkage: np.ndarray | None
 
-    def columns(self, count: int) -> np.ndarray:
-        return self.code[:, np.arange(count) % self.code.shape[1]]
+    def member(self, index: int) -> Member:
+        return Member(column=self.code[:, index % self.code.shape[1]])
 
-    def member(self, index: int, training: TrainingSet) -> Member:
-        return self.on_all_rows(index, training, self.code[:, index % self.code.shape[1]].copy())
+    def fit_member(self, index: int, training: TrainingSet) -> FittedMember:
+        member = self.member(index)
+        fitted = self.fit(member, index, training)
+        rows, weights = self.rows_of(member, training)
+        if not len(rows):
+            return replace(fitted, weight=0.0)
+        right = predict_symbols(fitted, training.inputs, rows) == member.column[training.targets[rows]]
+        return replace(fitted, weight=float(np.average(right, weights=weights)))
 
-    def train(self, training: TrainingSet, indices: range) -> Iterator[FittedMember]:
-        for index in indices:
-            member = self.member(index, training)
-            fitted = fit_member(member, training)
-            yield replace(fitted, weight=_training_accuracy(member, fitted, training))
-
-
-def _training_accuracy(member: Member, fitted: FittedMember, training: TrainingSet) -> float:
-    if not len(member.rows):
-        return 0.0
-    right = (
-        predict_symbols(fitted, training.inputs, member.rows) == member.column[training.targets[member.rows]]
-    )
-    return float(np.average(right, weights=member.row_weights))
+    def code_of(self, columns: list[np.ndarray]) -> np.ndarray:
+        return np.column_stack(columns)
 
 
 class SubclassEnsembleClassifier(BaseEnsemble):
@@ -52,18 +49,25 @@ class SubclassEnsembleClassifier(BaseEnsemble):
     estimator : classifier or Pipeline, optional
         The base learner; by default `TanhMLPClassifier`. A ``class_weight`` dict on it is keyed by your
         labels, and is applied as row weights.
-    coding : str or array-like of shape (n_classes, n_members), default="equidistant"
+    coding : str, callable or array-like of shape (n_classes, n_members), default="equidistant"
         "equidistant", "exhaustive", "distance", "mutual_information", "ovo", "ova" or "random" (see
         `dgse.codes`), or your own integer matrix, with rows in the order of ``classes_``. A 0 leaves a
         class out of a column; classes that share any other symbol form one meta-class.
+        A function ``(X, y, random_state)`` returns such a matrix from the training rows; `y` holds
+        positions in ``classes_``, and `random_state` is an integer.
     block_sizes : sequence of int, optional
         Classes per column of the equidistant and exhaustive codes. Larger blocks give shorter codes.
     n_estimators : int, optional
         Number of members; by default the code's own length. More repeat the code with fresh seeds. Fewer
         take its first columns, which must still tell every pair of classes apart.
-    decoding : {"hamming", "likelihood"}, default="hamming"
+    decoding : {"hamming", "likelihood"} or callable, default="hamming"
         "hamming" picks the codeword with the least weighted mismatch per column it takes part in; ties go
         to the members' probabilities, then to class order. "likelihood" uses the probabilities alone.
+        A function ``(code, support, weights)`` returns non-negative scores of shape (n_samples,
+        n_classes), which are scaled to probabilities. ``support[row, class, member]`` is the probability
+        that the member gives to the class's symbol, and 0 where the code leaves the class out.
+    class_weight : "balanced" or dict, optional
+        Weights the rows of each class: inversely to its size, or by a dict of label to weight.
     n_jobs : int, optional
         Members to train at once, through joblib.
     random_state : int or RandomState, optional
@@ -101,10 +105,11 @@ class SubclassEnsembleClassifier(BaseEnsemble):
         self,
         estimator: Any = None,
         *,
-        coding: str | ArrayLike = "equidistant",
+        coding: str | ArrayLike | Callable[..., ArrayLike] = "equidistant",
         block_sizes: Sequence[int] | None = None,
         n_estimators: int | None = None,
-        decoding: str = "hamming",
+        decoding: str | Callable[..., ArrayLike] = "hamming",
+        class_weight: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -113,10 +118,11 @@ class SubclassEnsembleClassifier(BaseEnsemble):
         self.block_sizes = block_sizes
         self.n_estimators = n_estimators
         self.decoding = decoding
+        self.class_weight = class_weight
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _plan(self, common: Common, training: TrainingSet) -> Plan:
+    def plan(self, common: Common, training: TrainingSet) -> Plan:
         rule = self._rule()
         code, linkage = build_code(self.coding, self.block_sizes, training, common.seed)
         shortest = shortest_valid_prefix(code)
@@ -127,21 +133,20 @@ class SubclassEnsembleClassifier(BaseEnsemble):
                 f"every pair of the {len(code)} classes apart."
             )
         check_code_size(len(code), size)
+        if LONG_CODE < size <= code.shape[1]:
+            warnings.warn(
+                f"This code trains {size:,} members for {len(code)} classes, which is slow and makes a large "
+                "model. The method subclass_auto (SubclassAutoClassifier) trains only those that it needs.",
+                stacklevel=2,
+            )
         return SubclassPlan(
             common=common, size=size, rule=rule, shortest=shortest, code=code, linkage=linkage
         )
 
-    def _rule(self) -> Rule:
-        if self.decoding == "hamming":
-            return "hamming"
-        if self.decoding == "likelihood":
-            return "likelihood"
-        raise ValueError(f"decoding must be 'hamming' or 'likelihood', got {self.decoding!r}.")
-
-    def _describe(self, plan: SubclassPlan, members: list[FittedMember]) -> None:
-        self.code_matrix_ = plan.columns(plan.size)
+    def adopt(self, plan: Plan, members: list[Any], training: TrainingSet) -> None:
+        super().adopt(plan, members, training)
         self.imbalance_ = code_imbalance(self.code_matrix_)
         self.linkage_ = plan.linkage
 
-    def _member(self, index: int) -> FittedMember:
-        return FittedMember(self.estimators_[index], self.code_matrix_[:, index], weight=self.weights_[index])
+    def _rule(self) -> Rule:
+        return check_rule(self.decoding, ("hamming", "likelihood"))

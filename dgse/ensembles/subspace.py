@@ -1,28 +1,17 @@
 """The random subspace method."""
 
-from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from dgse.ensembles.base import BaseEnsemble, check_n_estimators
+from dgse.ensembles.custom import ParallelEnsemble
 from dgse.ensembles.inputs import TrainingSet
-from dgse.ensembles.member import FittedMember, Member
-from dgse.ensembles.plan import Common, Plan, identity_column
+from dgse.ensembles.member import Member
+from dgse.ensembles.plan import Common, Plan
 
 
-@dataclass(frozen=True, kw_only=True)
-class SubspacePlan(Plan):
-    width: int
-
-    def member(self, index: int, training: TrainingSet) -> Member:
-        generator = np.random.default_rng(self.seed_of(index))
-        features = np.sort(generator.choice(training.inputs.n_features, self.width, replace=False))
-        return self.on_all_rows(index, training, identity_column(len(training.classes)), features)
-
-
-class RandomSubspaceClassifier(BaseEnsemble):
+class RandomSubspaceClassifier(ParallelEnsemble):
     """Majority vote of members that each see a random subset of the features.
 
     Parameters
@@ -33,6 +22,8 @@ class RandomSubspaceClassifier(BaseEnsemble):
         Number of members.
     max_features : int or float, default=0.5
         Features per member: a count, or a fraction (rounded down, but at least two features).
+    class_weight : "balanced" or dict, optional
+        Weights the rows of each class: inversely to its size, or by a dict of label to weight.
     n_jobs : int, optional
         Members to train at once, through joblib.
     random_state : int or RandomState, optional
@@ -63,18 +54,24 @@ class RandomSubspaceClassifier(BaseEnsemble):
         n_estimators: int = 25,
         *,
         max_features: float = 0.5,
+        class_weight: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
+        super().__init__(
+            estimator, n_estimators, class_weight=class_weight, n_jobs=n_jobs, random_state=random_state
+        )
         self.max_features = max_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
-    def _plan(self, common: Common, training: TrainingSet) -> Plan:
-        size = check_n_estimators(self.n_estimators)
-        return SubspacePlan(common=common, size=size, width=self._width(training.inputs.n_features))
+    def plan(self, common: Common, training: TrainingSet) -> Plan:
+        self._width(training.n_features)  # refuses a bad max_features before any member is trained
+        return super().plan(common, training)
+
+    def member(self, plan: Plan, index: int, training: TrainingSet) -> Member:
+        width = self._width(training.n_features)
+        return Member(
+            features=np.sort(plan.generator(index).choice(training.n_features, width, replace=False))
+        )
 
     def _width(self, n_features: int) -> int:
         wanted: Any = self.max_features
@@ -87,9 +84,3 @@ class RandomSubspaceClassifier(BaseEnsemble):
         raise ValueError(
             f"max_features must be a fraction in (0, 1] or a count from 1 to {n_features}, got {wanted!r}."
         )
-
-    def _describe(self, plan: Plan, members: list[FittedMember]) -> None:
-        self.estimators_features_ = [member.features for member in members]
-
-    def _member(self, index: int) -> FittedMember:
-        return replace(super()._member(index), features=self.estimators_features_[index])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sklearn.base import clone
 
-from dgse.ensembles.base import adopt_members, plan_members, prepare_training, train_members
+from dgse.ensembles.base import plan_members, prepare_training, train_members
 from dgse.ensembles.inputs import TrainingSet
 from dgse.ensembles.member import FittedMember
 from dgse.ensembles.plan import Plan
@@ -72,7 +72,7 @@ def fit_on_cluster(estimator: Any, X: Any, y: Any, *, client: Any = None, wait: 
         [[(_, result)]] = run_jobs([job], backend)
     if isinstance(result, TaskFailed):
         raise ValueError(f"A member could not be trained: {result}")
-    adopt_members(ensemble, plan, training, [job.members[index] for index in range(plan.size)])
+    ensemble.adopt(plan, [job.members[index] for index in range(plan.size)], training)
     return model
 
 

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from dgse.codes.decoding import Ballot, Tally
+from dgse.codes.decoding import Ballot, Tally, start_tally
 from dgse.ensembles.base import learner_of, plan_members, splits_into_members
 from dgse.ensembles.inputs import is_compiled, take
 from dgse.ensembles.learner import check_learner
@@ -218,7 +218,7 @@ def _count(
     training, test = planned.opened.fold(workload).for_members(planned.plan.common.learner)
     judge = _judge(workload, planned.opened.cell, training.classes)
     # A copy, because Dask may run this task again on the same input.
-    count = deepcopy(count) or Count(Tally(len(training.classes), test.n_rows, planned.plan.rule))
+    count = deepcopy(count) or Count(start_tally(len(training.classes), test.n_rows, planned.plan.rule))
     sizes = set(planned.sizes)
     for ballot, fit_seconds, seconds in ballots:
         started = perf_counter()
@@ -247,7 +247,7 @@ def _close(workload: Workload, planned: Planned, count: Count) -> Outcome:
     summary = _summary(opened, judge, predicted, probabilities, min(trained, plan.size), count.fit_seconds)
     summary["sizes"], summary["curve"] = planned.sizes, curve
     if isinstance(plan, SubclassPlan) and opened.cell.k is None:
-        columns = plan.columns(min(plan.size, CODE_COLUMNS_KEPT))
+        columns = plan.code[:, np.arange(min(plan.size, CODE_COLUMNS_KEPT)) % plan.code.shape[1]]
         code = np.zeros((judge.n_classes, columns.shape[1]), dtype=columns.dtype)
         code[judge.positions(classes)] = columns
         summary["code"] = code.tolist()

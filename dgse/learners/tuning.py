@@ -1,0 +1,96 @@
+"""Set an estimator's parameters from text such as ``logistic(C=tune(0.1, 1, 10))``."""
+
+import ast
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import BaseCrossValidator, GridSearchCV, StratifiedGroupKFold, StratifiedKFold
+
+INNER_FOLDS = 3
+MAX_TEXT_LENGTH = 10_000
+_CONSTANTS = {"true": True, "false": False, "none": None}
+
+
+@dataclass(frozen=True)
+class Request:
+    """A name, with the parameters to set and those to tune."""
+
+    name: str
+    label: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    choices: dict[str, list[Any]] = field(default_factory=dict)
+
+
+def parse_request(text: str) -> Request:
+    """Read ``name``, ``name(key=value, key=tune(value, value))`` or either after ``label=``."""
+    head, bracket, arguments = text.strip().partition("(")
+    label, _, name = (part.strip() for part in head.rpartition("="))
+    request = Request(name, label or text.strip())
+    if not bracket:
+        return request
+    try:
+        call = ast.parse(f"f({arguments[:MAX_TEXT_LENGTH]}", mode="eval").body
+        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args:
+            raise SyntaxError
+        for keyword in call.keywords:
+            key, value = keyword.arg, keyword.value
+            if key is None or key in request.settings or key in request.choices:
+                raise SyntaxError
+            if isinstance(value, ast.Call) and ast.unparse(value.func) == "tune" and value.args:
+                request.choices[key] = [_literal(choice) for choice in value.args]
+            else:
+                request.settings[key] = _literal(value)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise ValueError(
+            f"Cannot read {text[:200]!r}. Write each parameter once, as in {name}(key=value), or give values "
+            f"to choose from, as in {name}(key=tune(0.1, 1, 10))."
+        ) from None
+    return request
+
+
+def configured(estimator: Any, request: Request) -> Any:
+    """The estimator with the request's settings, inside a search if there is anything to tune."""
+    if not request.settings and not request.choices:
+        return estimator
+    estimator.set_params(**{_full_name(estimator, key, request): v for key, v in request.settings.items()})
+    if not request.choices:
+        return estimator
+    grid = {_full_name(estimator, key, request): values for key, values in request.choices.items()}
+    return GridSearchCV(estimator, grid, cv=InnerFolds(), error_score="raise")
+
+
+class InnerFolds(BaseCrossValidator):
+    """Shuffled stratified folds of a training set, which keep its groups together if it has any."""
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+        return kind(INNER_FOLDS, shuffle=True, random_state=0).split(X, y, groups)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return INNER_FOLDS
+
+
+def _literal(node: ast.expr) -> Any:
+    """A Python literal; a bare word is text, which spares quoting it in a shell."""
+    if isinstance(node, ast.Name):
+        return _CONSTANTS.get(node.id, node.id)
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        return ast.unparse(node)  # a learner with parameters of its own
+    return ast.literal_eval(node)
+
+
+def _full_name(estimator: Any, key: str, request: Request) -> str:
+    """The outermost parameter that is called `key`, so that `alpha` finds `estimator__alpha`."""
+    known = list(estimator.get_params())
+    matches = [name for name in known if name == key or name.endswith(f"__{key}")]
+    if not matches:
+        names = sorted({name.rpartition("__")[2] for name in known})
+        close = difflib.get_close_matches(key, names, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(names)}."
+        raise ValueError(f"{request.name} has no parameter {key!r}. {hint}")
+    return min(matches, key=lambda name: name.count("__"))
