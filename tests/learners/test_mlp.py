@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dgse import TanhMLPClassifier
@@ -97,6 +98,23 @@ def test_a_weight_is_a_number_of_copies():
     repeated = fit(X.repeat(counts, axis=0), y.repeat(counts), max_iter=10)
     np.testing.assert_allclose(parameters_of(weighted), parameters_of(repeated), atol=1e-3)
     assert weighted.loss_ == pytest.approx(repeated.loss_, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "class_weight", ["balanced", {"a": 0.5, "c": 4}, {"a": 1, "b": 0, "c": 2, "absent": 3}]
+)
+@pytest.mark.parametrize("row_weights", [None, 1 + np.arange(110) % 3])
+def test_class_weights_are_scikit_learns_row_weights(class_weight, row_weights):
+    labels = np.array(list("abc"))[y[:110]]
+    weights = compute_sample_weight(class_weight, labels) * (1 if row_weights is None else row_weights)
+    weighted = fit(X[:110], labels, row_weights, class_weight=class_weight)
+    assert_same_network(weighted, fit(X[:110], labels, weights))
+
+
+def test_a_network_pickled_without_class_weight_can_be_cloned():
+    model = fit()
+    del model.class_weight
+    assert clone(pickle.loads(pickle.dumps(model))).class_weight is None
 
 
 def test_rows_of_no_weight_have_no_effect():
@@ -194,6 +212,9 @@ def test_pickles_hold_nothing_compiled():
         ({"y": np.zeros_like(y)}, "one class"),
         ({"y": y[1:]}, "inconsistent numbers of samples"),
         ({"y": y + 0.5}, "continuous"),
+        ({"class_weight": "even"}, "class_weight must be 'balanced' or a dict"),
+        ({"class_weight": {0: -1}}, "0 or more"),
+        ({"class_weight": {"0": 2}}, "not one of the classes"),
         ({"sample_weight": [1, 2]}, "but there are 150 rows"),
         ({"sample_weight": y - 1}, "must not be negative"),
         ({"sample_weight": 0 * y}, "is zero"),

@@ -13,14 +13,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dgse.learners.mlp.kernel import entry
-from dgse.learners.mlp.kernel.products import PANEL
+from dgse.learners.mlp.layers import predict_scaled, train_scaled, warm_up
 from dgse.learners.mlp.scaling import Scaling, row_chunks
-from dgse.learners.weights import check_weights
+from dgse.learners.weights import check_weights, weight_of_each_class
+
+__all__ = ["TanhMLPClassifier", "check_mlp_parameters", "fit_scaled", "predict_scaled", "warm_up"]
 
 _FLOATS = (np.float64, np.float32)
-# Per unit of row weight. It already flattens the network, and more could overflow float32.
-_STRONGEST_PENALTY = 1e6
 
 
 class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
@@ -41,6 +40,9 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         Most L-BFGS iterations. Stopping here is normal, and gives no warning.
     tol : float, default=1e-4
         Training stops earlier once no component of the gradient is larger than this.
+    class_weight : "balanced" or dict, default=None
+        Multiplies the weight of each row by that of its class. ``"balanced"`` is inversely proportional to
+        the class's number of rows. A dict maps labels to weights; a class that it leaves out has weight 1.
     random_state : int, RandomState or None, default=None
         Seeds the initial weights. An integer makes fits repeat bit for bit.
 
@@ -74,6 +76,8 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
     True
     """
 
+    class_weight: Any = None  # Networks pickled by the first release lack the attribute.
+
     def __init__(
         self,
         hidden_units: int = 10,
@@ -81,12 +85,14 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         alpha: float = 0.1,
         max_iter: int = 100,
         tol: float = 1e-4,
+        class_weight: Any = None,
         random_state: Any = None,
     ) -> None:
         self.hidden_units = hidden_units
         self.alpha = alpha
         self.max_iter = max_iter
         self.tol = tol
+        self.class_weight = class_weight
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> TanhMLPClassifier:
@@ -117,13 +123,16 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise ValueError(f"Training needs at least two classes, but y has one class: {classes[0]}.")
         weights = None if sample_weight is None else check_weights(sample_weight, len(table))
+        if self.class_weight is not None:
+            by_class = weight_of_each_class(self.class_weight, classes, targets)[targets]
+            weights = check_weights(by_class if weights is None else by_class * weights, len(table))
         seed = self.random_state
         if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
             seed = check_random_state(seed).randint(2**31 - 1)
 
         self.classes_ = classes
         self.scaling_ = Scaling.of(table if weights is None else table[weights > 0])
-        self._train(self.scaling_.apply(table), None, None, targets, weights, int(seed))
+        train_scaled(self, self.scaling_.apply(table), None, None, targets, weights, int(seed))
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -166,48 +175,6 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "coefs_")
         return validate_data(self, X, dtype=_FLOATS, reset=False)
 
-    def _train(
-        self,
-        scaled: np.ndarray,
-        rows: np.ndarray | None,
-        features: np.ndarray | None,
-        targets: np.ndarray,
-        weights: np.ndarray | None,
-        seed: int,
-    ) -> None:
-        rows, features = _positions(rows, scaled.shape[0]), _positions(features, scaled.shape[1])
-        if len(targets) != len(rows):
-            raise ValueError(f"There are {len(targets)} targets for {len(rows)} rows.")
-        penalty = float(self.alpha)
-        if weights is None:
-            weights = np.ones(len(rows))
-        else:
-            counted = weights > 0
-            rows, targets, weights = rows[counted], targets[counted], weights[counted].astype(np.float64)
-            # Only the ratio of weights to penalty matters; this brings both within float32's range.
-            heaviest = float(weights.max())
-            weights, penalty = weights / heaviest, penalty / heaviest
-
-        n_hidden, n_classes = int(self.hidden_units), len(self.classes_)
-        generator = np.random.default_rng(seed)
-        first, first_view = _blank_layer(len(features), n_hidden)
-        second, second_view = _blank_output_layer(n_hidden, n_classes)
-        for view in first_view, second_view:
-            bound = math.sqrt(6 / (view.shape[0] - 1 + view.shape[1]))  # Glorot and Bengio's
-            view[:] = generator.uniform(-bound, bound, view.shape)
-
-        self.loss_, self.n_iter_ = entry.train.load()(
-            *(first, second, n_hidden, n_classes),
-            *(np.ascontiguousarray(scaled), rows, features),
-            targets.astype(np.uintp),
-            weights,
-            min(penalty, _STRONGEST_PENALTY * weights.sum()),
-            int(self.max_iter),
-            float(self.tol),
-        )
-        self.coefs_ = [first_view[1:].copy(), second_view[1:].copy()]
-        self.intercepts_ = [first_view[0].copy(), second_view[0].copy()]
-
 
 def check_mlp_parameters(template: TanhMLPClassifier) -> None:
     """Raise ValueError if a hyperparameter is out of range."""
@@ -248,37 +215,8 @@ def fit_scaled(
     model.classes_ = classes
     model.scaling_ = scaling if features is None else scaling.select(features)
     model.n_features_in_ = len(model.scaling_.centre)
-    model._train(scaled, rows, features, targets, sample_weight, seed)
+    train_scaled(model, scaled, rows, features, targets, sample_weight, seed)
     return model
-
-
-def predict_scaled(
-    model: TanhMLPClassifier,
-    scaled: np.ndarray,
-    *,
-    rows: np.ndarray | None = None,
-    features: np.ndarray | None = None,
-) -> np.ndarray:
-    """Class probabilities for part of a table that has been scaled as the model's training table was."""
-    rows, features = _positions(rows, scaled.shape[0]), _positions(features, scaled.shape[1])
-    (n_features, n_hidden), n_classes = model.coefs_[0].shape, len(model.classes_)
-    if len(features) != n_features:
-        raise ValueError(f"The network has {n_features} inputs, but {len(features)} features were chosen.")
-    first, first_view = _blank_layer(n_features, n_hidden)
-    second, second_view = _blank_output_layer(n_hidden, n_classes)
-    first_view[0], second_view[0] = model.intercepts_
-    first_view[1:], second_view[1:] = model.coefs_
-    probabilities = np.empty((len(rows), n_classes))
-    entry.predict.load()(
-        first, second, n_hidden, n_classes, np.ascontiguousarray(scaled), rows, features, probabilities
-    )
-    return probabilities
-
-
-def warm_up() -> None:
-    """Compile the kernels or load them from the cache, so that the first fit's time is its own."""
-    for kernel in entry.widen, entry.scale, entry.train, entry.predict:
-        kernel.load()
 
 
 def _is_clean_table(X: Any) -> TypeGuard[np.ndarray]:
@@ -289,21 +227,3 @@ def _is_clean_table(X: Any) -> TypeGuard[np.ndarray]:
 
 def _are_clean_labels(y: Any, n_rows: int) -> TypeGuard[np.ndarray]:
     return type(y) is np.ndarray and y.shape == (n_rows,) and y.dtype.kind in "biuU"
-
-
-def _positions(chosen: np.ndarray | None, length: int) -> np.ndarray:
-    """Indices that are certain to be in range, as the kernels do not check them."""
-    everything = np.arange(length, dtype=np.uintp)
-    return everything if chosen is None else everything[chosen]
-
-
-def _blank_layer(n_inputs: int, n_units: int) -> tuple[np.ndarray, np.ndarray]:
-    """A layer padded for the kernels, and the view of it that holds the intercepts and then the weights."""
-    height = 1 + n_inputs
-    layer = np.zeros((height + height % 2, n_units + -n_units % PANEL), dtype=np.float32)
-    return layer, layer[:height, :n_units]
-
-
-def _blank_output_layer(n_hidden: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-    layer, view = _blank_layer(n_hidden, n_classes)
-    return layer, view[:, 1:] if n_classes == 2 else view
