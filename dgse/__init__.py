@@ -13,13 +13,16 @@ if TYPE_CHECKING:
         SubclassPlusClassifier,
     )
     from dgse.learners import TanhMLPClassifier
-    from dgse.selection import PAMSelector
+    from dgse.selection import ClusterSelector, ColumnSelector, MRMRSelector, PAMSelector
 
 __version__ = "1.0.0"
 
 __all__ = [
     "AdaBoostM1Classifier",
     "BaggingEnsembleClassifier",
+    "ClusterSelector",
+    "ColumnSelector",
+    "MRMRSelector",
     "PAMSelector",
     "RandomSubspaceClassifier",
     "SubclassEnsembleClassifier",
@@ -30,7 +33,8 @@ __all__ = [
 # scikit-learn and numba take seconds to import, which `dgse --help` should not pay.
 __getattr__ = lazy_exports(
     __name__,
-    dict.fromkeys(__all__, "ensembles") | {"PAMSelector": "selection", "TanhMLPClassifier": "learners"},
+    {name: "selection" if name.endswith("Selector") else "ensembles" for name in __all__}
+    | {"TanhMLPClassifier": "learners"},
 )
 
 

@@ -103,3 +103,20 @@ def copy_columns(X: Any, positions: np.ndarray) -> np.ndarray:
     for top in range(0, len(X), 256):  # transposing is twice as fast in bands that fit the cache
         columns[:, top : top + 256] = X[top : top + 256].T[positions]
     return columns
+
+
+def standardized_columns(X: Any) -> np.ndarray:
+    """Every column as a row with mean 0 and variance 1, or all zeros if it is constant."""
+    n_rows, n_features = X.shape
+    require_memory(
+        8 * n_rows * n_features,
+        f"Standardising {n_features:,} features of {n_rows:,} rows",
+        "Narrow the table first, for example with scikit-learn's SelectKBest.",
+    )
+    varying, largest = varying_columns(X)
+    columns = copy_columns(X, np.arange(n_features))
+    magnitudes = np.zeros(n_features)
+    magnitudes[varying] = largest
+    columns[magnitudes == 0] = 0
+    kernels.standardize_in_place(columns, magnitudes)
+    return columns

@@ -1,4 +1,4 @@
-"""The feature selectors that can be asked for by name, and how to set any selector's count."""
+"""The feature selectors that can be asked for by name."""
 
 import zlib
 from collections.abc import Callable
@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest, f_classif
-from sklearn.pipeline import Pipeline
 
+from dgse.learners.tuning import configured, parse_request
+from dgse.selection.clusterers import ClusterSelector, make_clusterer
+from dgse.selection.counts import with_count
+from dgse.selection.mrmr import MRMRSelector
 from dgse.selection.selector import PAMSelector
 
-COUNT_PARAMETERS = ("k", "n_features_to_select", "max_features")
+__all__ = ["DEFAULT_SELECTORS", "SELECTOR_NAMES", "make_selector", "with_count"]
 
 
 def anova_scores(X: Any, y: np.ndarray) -> np.ndarray:
@@ -33,6 +35,11 @@ def random_scores(X: Any, y: np.ndarray, seed: int) -> np.ndarray:
     return np.random.default_rng([seed, training_set]).random(X.shape[1])
 
 
+def _clustering(name: str, seed: int | None = None) -> ClusterSelector:
+    make_clusterer(name)  # A missing package should be reported before any work starts.
+    return ClusterSelector(clusterer=name, random_state=seed)
+
+
 _SELECTORS: dict[str, Callable[[int], Any]] = {
     "pam": lambda _: PAMSelector(),
     "pam_relevance": lambda _: PAMSelector(representative="relevance"),
@@ -41,30 +48,26 @@ _SELECTORS: dict[str, Callable[[int], Any]] = {
     "all": lambda _: None,
     "pam_raw": lambda _: PAMSelector(standardize=False),
     "pam_correlation": lambda _: PAMSelector(metric="correlation"),
+    "pam_discriminant": lambda _: PAMSelector(representative="discriminant"),
+    "mrmr": lambda _: MRMRSelector(),
+    "hierarchical": lambda _: _clustering("hierarchical"),
+    "clarans": lambda seed: _clustering("clarans", seed),
+    "dbscan": lambda _: _clustering("dbscan"),
 }
 SELECTOR_NAMES = tuple(_SELECTORS)
 DEFAULT_SELECTORS = SELECTOR_NAMES[:5]
 
 
-def make_selector(name: str, seed: int = 0) -> Any:
-    """The unfitted selector of that name, or None for "all"."""
-    if name not in _SELECTORS:
-        raise ValueError(f"Unknown feature method {name!r}. Choose from {', '.join(SELECTOR_NAMES)}.")
-    return _SELECTORS[name](seed)
-
-
-def with_count(selector: Any, k: int) -> Any:
-    """A copy of the selector that keeps k features."""
-    if isinstance(selector, Pipeline):
-        name, last = selector.steps[-1]
-        return clone(selector).set_params(**{name: with_count(last, k)})
-    parameters = selector.get_params(deep=False)
-    for name in COUNT_PARAMETERS:
-        if name in parameters and hasattr(selector, "get_support"):
-            # SelectFromModel keeps fewer than max_features unless its threshold is out of the way.
-            threshold = {"threshold": -np.inf} if parameters.get("threshold", 0) is None else {}
-            return clone(selector).set_params(**{name: k}, **threshold)
-    raise ValueError(
-        f"{type(selector).__name__} is not a feature selector with one of the parameters "
-        f"{', '.join(COUNT_PARAMETERS)}."
-    )
+def make_selector(text: str, seed: int = 0) -> Any:
+    """The unfitted selector for a name or ``name(key=value)``, or None for "all"."""
+    request = parse_request(text)
+    if request.name not in _SELECTORS:
+        raise ValueError(f"Unknown feature method {request.name!r}. Choose from {', '.join(SELECTOR_NAMES)}.")
+    if request.choices:
+        raise ValueError(f"A selector cannot be tuned, as in {text!r}. Sweep it once with each value.")
+    if "k" in request.settings:
+        raise ValueError(f"Give the number of features with --k (k=), not in {text!r}.")
+    selector = _SELECTORS[request.name](seed)
+    if selector is None and request.settings:
+        raise ValueError(f"The feature method 'all' has no parameters, got {text!r}.")
+    return configured(selector, request)

@@ -5,6 +5,7 @@ candidate's distances, and taking each improving swap at once, are Schubert and 
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from dgse.support.compiling import cached_kernel
 MIN_IMPROVEMENT = 1e-13
 
 
-def build(distances: np.ndarray, k: int) -> np.ndarray:
-    """Choose k medoids greedily, each lowering the total deviation most."""
-    medoids = np.empty(k, np.int64)
-    medoids[0] = distances.sum(axis=1, dtype=np.float64).argmin()
-    _add_medoids(distances, medoids, distances[medoids[0]].copy(), np.full(len(distances), np.inf))
+def build(distances: np.ndarray, k: int, start: Sequence[int] = ()) -> np.ndarray:
+    """Add to the medoids in `start` until there are k, each lowering the total deviation most."""
+    given = list(start) or [distances.sum(axis=1, dtype=np.float64).argmin()]
+    medoids, gains = np.empty(k, np.int64), np.full(len(distances), np.inf)
+    medoids[: len(given)], gains[given] = given, -1.0
+    _add_medoids(distances, medoids[len(given) - 1 :], distances[given].min(axis=0), gains)
     return medoids
 
 
@@ -192,3 +194,11 @@ def assign(distances: np.ndarray, medoids: np.ndarray) -> tuple[np.ndarray, floa
         np.minimum(nearest, distances[medoid], out=nearest)
     labels[medoids] = np.arange(len(medoids))
     return labels, float(nearest.sum())
+
+
+def first_copies(distances: np.ndarray, medoids: np.ndarray) -> np.ndarray:
+    """Replace each medoid by its leftmost duplicate that is free, so "x" is kept and not "copy of x"."""
+    taken = np.zeros(len(distances), dtype=bool)
+    for medoid in np.sort(medoids):
+        taken[np.argmax((distances[medoid] == 0) & ~taken)] = True
+    return np.flatnonzero(taken)

@@ -1,39 +1,73 @@
-"""Each cluster's most class-relevant feature."""
+"""How features relate to the classes, and to each other."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 
-from dgse.selection import kernels
-from dgse.selection.geometry import copy_columns, varying_columns
+from dgse.selection.geometry import standardized_columns
+
+# Rounding to this many decimals makes ties of scores that are equal in theory, as for x and 3x + 1.
+DECIMALS = 12
 
 
-def most_relevant(X: Any, y: np.ndarray, labels: np.ndarray, medoids: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class Scatter:
+    """The total and between-class covariances of the standardised features, computed a row at a time.
+
+    Attributes
+    ----------
+    columns : ndarray of shape (n_features, n_samples)
+        The standardised features. A constant one is all zeros.
+    class_means : ndarray of shape (n_features, n_classes)
+        Their means in each class, times the square root of the class's share of the rows.
+    """
+
+    columns: np.ndarray
+    class_means: np.ndarray
+
+    @classmethod
+    def of(cls, X: Any, y: np.ndarray) -> Self:
+        codes = class_codes(y)
+        columns = standardized_columns(X)
+        membership = sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), codes)))
+        return cls(columns, (columns @ membership) / np.sqrt(np.bincount(codes) * len(y)))
+
+    def varies(self) -> np.ndarray:
+        return self.columns.any(axis=1)
+
+    def explained(self) -> np.ndarray:
+        """The share of each feature's variance that lies between classes.
+
+        It ranks features as ANOVA's F does, but stays finite for one that separates the classes perfectly.
+        """
+        return (self.class_means**2).sum(axis=1)
+
+    def total(self, feature: int) -> np.ndarray:
+        """Every feature's correlation with this one."""
+        return self.columns @ self.columns[feature] / self.columns.shape[1]
+
+    def between(self, feature: int) -> np.ndarray:
+        """The part of those correlations that the classes account for."""
+        return self.class_means @ self.class_means[feature]
+
+
+def class_codes(y: np.ndarray) -> np.ndarray:
+    """Number the classes from 0, and refuse labels that cannot guide a selection."""
+    check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError("Selecting features by the labels needs two classes, but y has only one class.")
+    return codes
+
+
+def most_relevant(scatter: Scatter, labels: np.ndarray, medoids: np.ndarray) -> np.ndarray:
     """The feature of highest ANOVA F in each cluster. Ties go to the medoid, then to the first."""
-    # Rounding makes ties of scores that are equal in theory, such as those of x and 3x + 1.
-    scores = _explained_variance(X, y).round(12)
+    scores = scatter.explained().round(DECIMALS)
     kept = medoids.copy()
     for feature, cluster in enumerate(labels):
         if cluster >= 0 and scores[feature] > scores[kept[cluster]]:
             kept[cluster] = feature
     return kept
-
-
-def _explained_variance(X: Any, y: np.ndarray) -> np.ndarray:
-    """The share of each column's variance that lies between classes.
-
-    It ranks columns as F does, but stays finite for one that separates the classes perfectly.
-    """
-    check_classification_targets(y)
-    classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    if len(classes) < 2:
-        raise ValueError("representative='relevance' needs at least two classes, but y has only one class.")
-    varying, magnitudes = varying_columns(X)
-    columns = copy_columns(X, varying)
-    kernels.standardize_in_place(columns, magnitudes)
-    membership = sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), codes)))
-    scores = np.zeros(X.shape[1])
-    scores[varying] = ((columns @ membership) ** 2 / counts).sum(axis=1) / len(y)
-    return scores

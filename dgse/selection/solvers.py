@@ -62,7 +62,7 @@ def find_medoids(distances: np.ndarray, k: int, *, solver: str, init: str, rando
             medoids = _swap_with_sklearn_extra(distances, medoids, greedy_total)
         elif init != "fasterpam":
             medoids = pam.swap(distances, medoids, eager=False)
-    return _first_copies(distances, medoids)
+    return pam.first_copies(distances, medoids)
 
 
 def _swap_with_sklearn_extra(distances: np.ndarray, start: np.ndarray, greedy_total: float) -> np.ndarray:
@@ -79,11 +79,3 @@ def _swap_with_sklearn_extra(distances: np.ndarray, start: np.ndarray, greedy_to
     medoids = model.fit(shifted).medoid_indices_
     before, after = (pam.assign(distances, chosen)[1] for chosen in (start, medoids))
     return medoids if after < before * (1 - pam.MIN_IMPROVEMENT) else start
-
-
-def _first_copies(distances: np.ndarray, medoids: np.ndarray) -> np.ndarray:
-    """Replace each medoid by its leftmost duplicate that is free, so "x" is kept and not "copy of x"."""
-    taken = np.zeros(len(distances), dtype=bool)
-    for medoid in np.sort(medoids):
-        taken[np.argmax((distances[medoid] == 0) & ~taken)] = True
-    return np.flatnonzero(taken)
