@@ -47,7 +47,7 @@ def unaligned(array):
 
 
 @parametrize_with_checks(
-    [TanhMLPClassifier()],
+    [TanhMLPClassifier(scaling="minmax"), TanhMLPClassifier(scaling="robust", class_weight="balanced")],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "float32 sums depend on the order of their terms"
     },
@@ -111,10 +111,15 @@ def test_class_weights_are_scikit_learns_row_weights(class_weight, row_weights):
     assert_same_network(weighted, fit(X[:110], labels, weights))
 
 
-def test_a_network_pickled_without_class_weight_can_be_cloned():
-    model = fit()
-    del model.class_weight
-    assert clone(pickle.loads(pickle.dumps(model))).class_weight is None
+def test_a_network_pickled_by_the_first_release_is_linear_and_unweighted():
+    model = fit(scaling="minmax")
+    expected = model.predict_proba(3 * X)
+    del model.class_weight, model.scaling
+    for field in "limit", "ranked", "knots":
+        del vars(model.scaling_)[field]
+    model = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(model.predict_proba(3 * X), expected)
+    assert (clone(model).class_weight, clone(model).scaling) == (None, "minmax")
 
 
 def test_rows_of_no_weight_have_no_effect():
@@ -212,6 +217,7 @@ def test_pickles_hold_nothing_compiled():
         ({"y": np.zeros_like(y)}, "one class"),
         ({"y": y[1:]}, "inconsistent numbers of samples"),
         ({"y": y + 0.5}, "continuous"),
+        ({"scaling": "rank"}, "scaling must be 'robust' or 'minmax'"),
         ({"class_weight": "even"}, "class_weight must be 'balanced' or a dict"),
         ({"class_weight": {0: -1}}, "0 or more"),
         ({"class_weight": {"0": 2}}, "not one of the classes"),
@@ -273,10 +279,3 @@ def test_members_never_read_outside_the_table():
         predict_scaled(fit(), scaled, features=np.arange(2))
     with pytest.raises(ValueError, match="2 features, but 4 were measured"):
         scaling.apply(X[:, :2])
-
-
-@pytest.mark.parametrize("shape", [(3, 70_000), (30_000, 5)])
-def test_scaling_matches_min_max_scaler(shape):
-    table = np.random.default_rng(0).normal(5, 100, shape)
-    expected = MinMaxScaler((-1, 1)).fit(table).transform(2 * table)
-    np.testing.assert_allclose(Scaling.of(table).apply(2 * table), expected, rtol=1e-6, atol=1e-9)

@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgse.learners.mlp.layers import predict_scaled, train_scaled, warm_up
-from dgse.learners.mlp.scaling import Scaling, row_chunks
+from dgse.learners.mlp.scaling import SCALINGS, Scaling, row_chunks
 from dgse.learners.weights import check_weights, weight_of_each_class
 
 __all__ = ["TanhMLPClassifier", "check_mlp_parameters", "fit_scaled", "predict_scaled", "warm_up"]
@@ -40,6 +40,9 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         Most L-BFGS iterations. Stopping here is normal, and gives no warning.
     tol : float, default=1e-4
         Training stops earlier once no component of the gradient is larger than this.
+    scaling : {"robust", "minmax"}, default="minmax"
+        ``"robust"`` scales a feature by rank if outliers or a heavy tail would flatten it, and limits new
+        values to the training range. ``"minmax"`` is linear throughout, as in the paper.
     class_weight : "balanced" or dict, default=None
         Multiplies the weight of each row by that of its class. ``"balanced"`` is inversely proportional to
         the class's number of rows. A dict maps labels to weights; a class that it leaves out has weight 1.
@@ -56,7 +59,7 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
     intercepts_ : list of two ndarrays
         Of shapes (hidden_units,) and (n_outputs,).
     scaling_ : object
-        Each feature's ``centre`` and ``half_range``.
+        Each feature's ``centre`` and ``half_range``, and the positions of any that are ``ranked``.
     loss_ : float
         The final training loss, penalty included.
     n_iter_ : int
@@ -76,7 +79,9 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
     True
     """
 
-    class_weight: Any = None  # Networks pickled by the first release lack the attribute.
+    # The values of networks that were saved before these parameters existed.
+    scaling: str = "minmax"
+    class_weight: Any = None
 
     def __init__(
         self,
@@ -85,6 +90,7 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         alpha: float = 0.1,
         max_iter: int = 100,
         tol: float = 1e-4,
+        scaling: str = "minmax",
         class_weight: Any = None,
         random_state: Any = None,
     ) -> None:
@@ -92,6 +98,7 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         self.alpha = alpha
         self.max_iter = max_iter
         self.tol = tol
+        self.scaling = scaling
         self.class_weight = class_weight
         self.random_state = random_state
 
@@ -131,7 +138,7 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
             seed = check_random_state(seed).randint(2**31 - 1)
 
         self.classes_ = classes
-        self.scaling_ = Scaling.of(table if weights is None else table[weights > 0])
+        self.scaling_ = Scaling.of(table if weights is None else table[weights > 0], self.scaling)
         train_scaled(self, self.scaling_.apply(table), None, None, targets, weights, int(seed))
         return self
 
@@ -186,6 +193,8 @@ def check_mlp_parameters(template: TanhMLPClassifier) -> None:
         value = getattr(template, name)
         if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
             raise ValueError(f"{name} must be a finite number, 0 or more, not {value!r}.")
+    if not (isinstance(template.scaling, str) and template.scaling in SCALINGS):
+        raise ValueError(f"scaling must be 'robust' or 'minmax', not {template.scaling!r}.")
 
 
 def fit_scaled(
@@ -210,6 +219,7 @@ def fit_scaled(
         alpha=template.alpha,
         max_iter=template.max_iter,
         tol=template.tol,
+        scaling=template.scaling,
         random_state=seed,
     )
     model.classes_ = classes

@@ -86,7 +86,7 @@ def predict_scaled(
 
 def warm_up() -> None:
     """Compile the kernels or load them from the cache, so that the first fit's time is its own."""
-    for kernel in entry.widen, entry.scale, entry.train, entry.predict:
+    for kernel in entry.widen, entry.summarise, entry.scale, entry.rank, entry.train, entry.predict:
         kernel.load()
 
 

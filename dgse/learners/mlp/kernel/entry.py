@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numba import types
 
+from dgse.learners.mlp.kernel import columns
 from dgse.learners.mlp.kernel.lbfgs import POSITION, allocate_points, minimise
 from dgse.learners.mlp.kernel.network import BLOCK, Problem, allocate, exponentiate, forward, gather, layers
 from dgse.learners.mlp.kernel.simd import LANES, ZERO, compiled, vectors
@@ -18,13 +19,11 @@ _TABLE = types.Array(types.float32, 2, "C", readonly=True)
 _INDICES = types.Array(types.uintp, 1, "C", readonly=True)
 _NUMBERS = types.Array(types.float64, 1, "C", readonly=True)
 _RAW_TABLE = types.Array(types.float64, 2, "C", readonly=True)
-_LAYER = types.float32[:, ::1]
+_COLUMNS = types.Array(types.intp, 1, "C", readonly=True)
+_RESULTS = types.float64[::1]
+_LAYER = _SCALED = types.float32[:, ::1]
 _NETWORK = (_LAYER, _LAYER, types.intp, types.intp)
 _SELECTION = (_TABLE, _INDICES, _INDICES)
-
-# Far enough out to saturate tanh, near enough that no float32 sum overflows.
-_FARTHEST = 1e9
-_SMALLEST_NORMAL = np.finfo(np.float64).smallest_normal
 
 
 class _Kernel:
@@ -126,26 +125,9 @@ def _predict(
                 probabilities[start + lane, label] = odds[0, label, lane] / normaliser
 
 
-def _widen(table: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
-    """Move each column's bounds out to cover the table."""
-    for row in range(table.shape[0]):
-        for column in range(table.shape[1]):
-            low[column] = min(low[column], table[row, column])
-            high[column] = max(high[column], table[row, column])
-
-
-def _scale(table: np.ndarray, centre: np.ndarray, half_range: np.ndarray, scaled: np.ndarray) -> None:
-    """Fill in ``(table - centre) / half_range``, within limits; a column with no range becomes 0."""
-    factors = np.empty(len(half_range))
-    for column in range(len(factors)):
-        factors[column] = 1 / half_range[column] if half_range[column] >= _SMALLEST_NORMAL else 0.0
-    for row in range(table.shape[0]):
-        for column in range(table.shape[1]):
-            value = (table[row, column] - centre[column]) * factors[column] if factors[column] else 0.0
-            scaled[row, column] = min(max(value, -_FARTHEST), _FARTHEST)
-
-
-widen = _Kernel(_widen, _RAW_TABLE, types.float64[::1], types.float64[::1])
-scale = _Kernel(_scale, _RAW_TABLE, _NUMBERS, _NUMBERS, types.float32[:, ::1])
+widen = _Kernel(columns.widen, _RAW_TABLE, _RESULTS, _RESULTS)
+summarise = _Kernel(columns.summarise, _RAW_TABLE, _NUMBERS, _NUMBERS, _RESULTS, types.float64[:, ::1])
+scale = _Kernel(columns.scale, _RAW_TABLE, _NUMBERS, _NUMBERS, types.float64, _SCALED)
+rank = _Kernel(columns.rank, _RAW_TABLE, _COLUMNS, _RAW_TABLE, _SCALED)
 train = _Kernel(_train, *_NETWORK, *_SELECTION, _INDICES, _NUMBERS, types.float64, types.intp, types.float64)
 predict = _Kernel(_predict, *_NETWORK, *_SELECTION, types.float64[:, ::1])

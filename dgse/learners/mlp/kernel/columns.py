@@ -1,0 +1,103 @@
+"""Measure and scale the columns of a table."""
+
+import numpy as np
+
+from dgse.learners.mlp.kernel.simd import compiled
+
+_SMALLEST_NORMAL = np.finfo(np.float64).smallest_normal
+_CORE_SHARE = 0.4
+
+
+def widen(table: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    """Move each column's bounds out to cover the table."""
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            low[column] = min(low[column], table[row, column])
+            high[column] = max(high[column], table[row, column])
+
+
+def scale(
+    table: np.ndarray, centre: np.ndarray, half_range: np.ndarray, limit: float, scaled: np.ndarray
+) -> None:
+    """Fill in ``(table - centre) / half_range``, up to ``limit``; a column with no range becomes 0."""
+    factors = np.empty(len(half_range))
+    for column in range(len(factors)):
+        factors[column] = 1 / half_range[column] if half_range[column] >= _SMALLEST_NORMAL else 0.0
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            value = (table[row, column] - centre[column]) * factors[column] if factors[column] else 0.0
+            scaled[row, column] = min(max(value, -limit), limit)
+
+
+def rank(table: np.ndarray, columns: np.ndarray, knots: np.ndarray, scaled: np.ndarray) -> None:
+    """Space each column's knots evenly over [-1, 1], and interpolate its values between them.
+
+    A row of ``knots`` rises strictly, and is padded with infinity.
+    """
+    for position in range(len(columns)):
+        column, own = columns[position], knots[position]
+        n_steps = -1
+        for knot in own:
+            n_steps += knot < np.inf
+        for row in range(table.shape[0]):
+            value = min(max(table[row, column], own[0]), own[n_steps])
+            step = 0
+            for inner in range(1, n_steps):
+                step += own[inner] <= value
+            # Halving first keeps the differences finite.
+            width = own[step + 1] / 2 - own[step] / 2
+            part = (value / 2 - own[step] / 2) / width if width else 0.0
+            scaled[row, column] = 2 * (step + part) / n_steps - 1
+
+
+def summarise(
+    samples: np.ndarray, low: np.ndarray, high: np.ndarray, cores: np.ndarray, knots: np.ndarray
+) -> None:
+    """Fill in the half-width of each feature's core and, if ``knots`` has rows, its distinct quantiles.
+
+    A row of ``samples`` holds sorted values of one feature, whose bounds are ``low`` and ``high``. The core
+    is the narrowest run of two or more distinct values that has 40% of their mass; 0 if there is none.
+    """
+    values, masses = np.empty(samples.shape[1]), np.empty(samples.shape[1] + 1)
+    for feature in range(len(samples)):
+        n_values = _accumulate(samples[feature], values, masses)
+        total, narrowest, last = masses[n_values], np.inf, 0
+        for first in range(n_values - 1):
+            last = max(last, first + 1)
+            while last < n_values and masses[last + 1] - masses[first] < _CORE_SHARE * total:
+                last += 1
+            if last < n_values:
+                narrowest = min(narrowest, values[last] / 2 - values[first] / 2)
+        cores[feature] = narrowest if n_values > 1 else 0.0
+        if len(knots):
+            _place_knots(values, masses[: n_values + 1], low[feature], high[feature], knots[feature])
+
+
+@compiled
+def _accumulate(sample: np.ndarray, values: np.ndarray, masses: np.ndarray) -> int:
+    """Fill in the distinct values, and the mass before each and after the last; return their number.
+
+    A value's mass is the square root of its count. By plain counts, a code for "missing" that fills most of
+    a column would be its core. Without counts, a few stray numbers would outweigh a column's 0 and 1.
+    """
+    n_values, start, masses[0] = 0, 0, 0.0
+    for stop in range(1, len(sample) + 1):
+        if stop == len(sample) or sample[stop] != sample[start]:
+            values[n_values] = sample[start]
+            masses[n_values + 1] = masses[n_values] + np.sqrt(stop - start)
+            n_values, start = n_values + 1, stop
+    return n_values
+
+
+@compiled
+def _place_knots(values: np.ndarray, masses: np.ndarray, low: float, high: float, knots: np.ndarray) -> None:
+    n_steps, last, position = len(knots) - 1, 0, 0
+    knots[0] = low
+    for step in range(1, n_steps + 1):
+        knots[step] = np.inf
+        while step < n_steps and masses[position + 1] < masses[-1] * step / n_steps:
+            position += 1
+        knot = values[position] if step < n_steps else high
+        if knot > knots[last]:
+            last += 1
+            knots[last] = knot
