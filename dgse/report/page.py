@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import json
 import os
-from importlib import resources
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
+from dgse.report import panels
 from dgse.report.plots.canvas import MARKERS, method_style
-from dgse.report.plots.classes import SYMBOL_COLOURS, symbol_colours
+from dgse.report.plots.entries import coverage_note
 from dgse.report.plots.pictures import Pictures
-from dgse.report.statistics import classes
-from dgse.report.statistics.comparison import Comparison
-from dgse.report.statistics.scores import is_feature_sweep, variable
+from dgse.report.rendering import write_page
+from dgse.report.statistics import classes, grid
+from dgse.report.statistics.comparison import Comparison, Entry
 from dgse.report.tables import scores as tables
-from dgse.report.words.phrases import counted, p_text, printable, sentence_case
-from dgse.report.words.verdict import best_methods, reach_verdict
-from dgse.support.files import replacing
+from dgse.report.tables.searches import chosen_params, setting_text
+from dgse.report.words.verdict import reach_verdict
 
 if TYPE_CHECKING:
     import xarray as xr
 
 # Past these, the page would take long to write and to open.
 MOST_DATASETS_IN_DETAIL = 30
-MOST_CLASSES_AS_TABLE = 30
+MOST_DATASETS_IN_PICTURES = 5
 MOST_FAILURES = 200
 
 
@@ -38,7 +36,8 @@ def write_report(results: xr.Dataset, path: str | os.PathLike[str], *, metric: s
         The grid of a sweep, or a slice of it. It may be incomplete.
     path : str or path-like
         Replaced in one step, so a failure leaves an earlier report intact.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    metric : str, default="accuracy"
+        Any score of the grid.
 
     Examples
     --------
@@ -51,28 +50,18 @@ def write_report(results: xr.Dataset, path: str | os.PathLike[str], *, metric: s
     >>> with TemporaryDirectory() as folder:
     ...     write_report(results, f"{folder}/report.html")
     """
-    import jinja2
-
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters.update(text=printable, p=p_text, counted=counted, sentence_case=sentence_case)
-    template = environment.from_string(
-        resources.files(__package__).joinpath("templates/sweep.html.j2").read_text("utf-8")
-    )
-    page = template.render(_contents(Comparison(results, metric)))
-    with replacing(path) as draft:
-        draft.write_bytes(page.encode())
+    write_page("sweep.html.j2", path, _contents(Comparison(results, metric)))
 
 
 def _contents(comparison: Comparison) -> dict[str, Any]:
     results, pictures = comparison.results, Pictures(comparison)
-    detailed = comparison.means.index[:MOST_DATASETS_IN_DETAIL]
+    detailed = comparison.overall.index[:MOST_DATASETS_IN_DETAIL]
+    chosen = chosen_params(results)
     styles = [method_style(position) for position in range(len(comparison.methods))]
     return {
         "comparison": comparison,
         "metric": comparison.metric,
-        "is_feature_sweep": is_feature_sweep(results),
+        "is_feature_sweep": grid.is_feature_sweep(results),
         "verdict": reach_verdict(comparison),
         "caption": tables.score_caption(comparison),
         "scores": tables.score_texts(comparison),
@@ -87,69 +76,50 @@ def _contents(comparison: Comparison) -> dict[str, Any]:
             method: (style["color"], MARKERS[style["marker"]])
             for method, style in zip(comparison.methods, styles, strict=True)
         },
-        "symbol_colours": SYMBOL_COLOURS,
+        "every_score": tables.every_score_texts(comparison),
+        "searches": chosen.assign(setting=chosen["chosen_params"].map(setting_text)),
+        "most_in_pictures": MOST_DATASETS_IN_PICTURES,
         "ranks_picture": pictures.ranks(),
         "gain": pictures.gain(),
         "curves": {name: picture for name in detailed if (picture := pictures.curves(name))},
         "datasets": [_dataset(comparison, pictures, name) for name in detailed],
-        "specification": json.loads(results.attrs.get("specification", "{}")),
+        "specification": grid.specification(results),
         "versions": json.loads(results.attrs.get("versions", "{}")),
     }
 
 
 def _dataset(comparison: Comparison, pictures: Pictures, name: str) -> dict[str, Any]:
-    results = comparison.results
-    sizes = {
-        size: int(variable(results, size, "dataset").sel(dataset=name))
-        for size in ("n_rows", "n_features", "n_classes")
-    }
+    one_dataset, entries = grid.at(comparison.results, dataset=name), comparison.best_entries(name)
+    sizes = {size: int(grid.read(one_dataset, size)) for size in ("n_rows", "n_features", "n_classes")}
+    in_pictures = len(comparison.overall) <= MOST_DATASETS_IN_PICTURES
+    has_confusion = bool(entries) and comparison.class_totals.actual[entries[0].place].any()
     return {
         "name": name,
         **sizes,
         "tests": comparison.dataset_tests[name],
-        "confusion": _confusion(comparison, pictures, name),
-        **_code_and_tree(comparison, pictures, name),
+        "intervals": pictures.intervals(name) if in_pictures else None,
+        "best": _predictions(comparison, entries[0], sizes["n_rows"], in_pictures) if has_confusion else None,
+        "code": _of_best_method(panels.code_panel, comparison, entries),
+        "tree": _of_best_method(panels.tree_panel, comparison, entries),
     }
 
 
-def _confusion(comparison: Comparison, pictures: Pictures, dataset: str) -> dict[str, Any] | None:
-    """The confusion matrix of the best method, at its best k."""
-    means = comparison.by_row.frame(comparison.by_row.means).loc[dataset]
-    best = best_methods(means.stack() if isinstance(means, pd.DataFrame) else means, comparison.metric.sign)
-    if not best:
-        return None
-    k, method = best[0] if isinstance(best[0], tuple) else (None, best[0])
-    counts = classes.confusion_counts(comparison.results, dataset, method, k)
-    picture = pictures.confusion(counts) if len(counts) > MOST_CLASSES_AS_TABLE else None
+def _predictions(comparison: Comparison, best: Entry, n_rows: int, in_pictures: bool) -> dict[str, Any]:
+    entry = best.slice(comparison.results)
+    counts, bins = classes.confusion_counts(entry), classes.calibration_bins(entry)
     return {
-        "method": method,
-        "k": k,
-        "counts": counts,
-        "shares": classes.row_shares(counts),
-        "picture": picture,
+        "name": best.method + (f" at k = {best.k}" if best.k else "") + coverage_note(entry),
+        "is_repeated": counts.to_numpy().sum() > n_rows,
+        "confusion": panels.confusion_panel(counts),
+        "panels": panels.prediction_panels(counts, bins, n_rows) if in_pictures else None,
     }
 
 
-def _code_and_tree(comparison: Comparison, pictures: Pictures, dataset: str) -> dict[str, Any]:
-    """The code of the best subclass ensemble, and the tree of the best hierarchical one."""
-    found: dict[str, Any] = {"code": None, "tree": None}
-    if is_feature_sweep(comparison.results):
-        return found
-    means = comparison.means.loc[dataset]
-    for method in means.sort_values(ascending=comparison.metric.sign < 0, kind="stable").index:
-        code = classes.code_matrix(comparison.results, dataset, method)
-        if code.empty:
-            continue
-        if found["code"] is None:
-            picture = pictures.code_matrix(code) if len(code) > MOST_CLASSES_AS_TABLE else None
-            found["code"] = {
-                "method": method,
-                "symbols": code,
-                "colours": symbol_colours(code),
-                "picture": picture,
-            }
-        linkage, leaves = classes.class_tree(comparison.results, dataset, method)
-        if len(linkage):
-            found["tree"] = {"method": method, "picture": pictures.dendrogram(linkage, leaves)}
-            break
-    return found
+def _of_best_method(
+    make_panel: Callable[[xr.Dataset], dict[str, Any] | None], comparison: Comparison, entries: list[Entry]
+) -> dict[str, Any] | None:
+    """The panel of the best method that has one."""
+    for entry in entries:
+        if panel := make_panel(entry.slice(comparison.results)):
+            return panel | {"method": entry.method}
+    return None

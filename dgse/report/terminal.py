@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from dgse.report.statistics.comparison import Comparison
 from dgse.report.tables import scores as tables
+from dgse.report.tables.searches import chosen_params, setting_text
 from dgse.report.words.phrases import counted, printable
 from dgse.report.words.verdict import reach_verdict
 
@@ -16,10 +17,11 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MARKS = {"best": "*", "worse": "<", "": " "}
-LEGEND = {"best": "* best mean in its row", "worse": "< significantly worse (corrected t-test, Holm, 5%)"}
+LEGEND = {"best": "* best in its row", "worse": "< significantly worse (corrected t-test, Holm, 5%)"}
 WIDTH_WITHOUT_TERMINAL = 132
 PROSE_WIDTH = 100
 FAILURES_SHOWN = 3
+SEARCHES_SHOWN = 8
 GAP = "  "
 
 
@@ -30,7 +32,8 @@ def summary(results: xr.Dataset, *, metric: str = "accuracy") -> str:
     ----------
     results : xarray.Dataset
         The grid of a sweep, or a slice of it. It may be incomplete.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    metric : str, default="accuracy"
+        Any score of the grid.
 
     Returns
     -------
@@ -45,14 +48,19 @@ def summary(results: xr.Dataset, *, metric: str = "accuracy") -> str:
     >>> wine = {"wine": load_wine(return_X_y=True)}
     >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
     >>> print(summary(results))  # doctest: +ELLIPSIS
-    Accuracy (%), mean ± standard deviation over 3 folds
+    Accuracy (%), pooled ± standard deviation over 3 folds
     ...
     """
     comparison = Comparison(results, metric)
     width = shutil.get_terminal_size((WIDTH_WITHOUT_TERMINAL, 0)).columns
     paragraphs = [_wrap(text, width) for text in reach_verdict(comparison).paragraphs()]
     prose = "\n\n".join(paragraphs).replace("\n\n- ", "\n- ")
-    parts = [*_score_table(comparison, width), _failures(comparison, width), prose]
+    parts = [
+        *_score_table(comparison, width),
+        _searches(comparison, width),
+        _failures(comparison, width),
+        prose,
+    ]
     return "\n\n".join(part for part in parts if part)
 
 
@@ -71,7 +79,11 @@ def _score_table(comparison: Comparison, width: int) -> list[str]:
     texts, marks = tables.score_texts(comparison), tables.score_marks(comparison)
     if texts.empty:
         return []
-    footer = tables.overall_texts(comparison) | tables.average_cost_texts(comparison)
+    footer = (
+        tables.overall_texts(comparison)
+        | tables.probability_texts(comparison)
+        | tables.average_cost_texts(comparison)
+    )
     keys = texts.index.to_frame().map(printable)
     stubs = [_column("dataset", list(keys["dataset"]), list(footer), left=True)]
     if "k" in keys:
@@ -106,6 +118,26 @@ def _width(text: str) -> int:
     return sum(
         1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char)
     )
+
+
+def _searches(comparison: Comparison, width: int) -> str:
+    """The commonest choice of each search, at the method's best k."""
+    chosen = chosen_params(comparison.results)
+    commonest = {
+        (row.dataset, row.method_name, getattr(row, "k", None)): row for row in chosen[::-1].itertuples()
+    }
+    lines = [
+        printable(
+            f"On {dataset}, {entry.name} chose {setting_text(row.chosen_params)} "
+            f"in {row.folds} of {counted(row.n_folds, 'fold')}."
+        )
+        for dataset in chosen["dataset"].unique()
+        for entry in comparison.best_entries(dataset)
+        if (row := commonest.get((dataset, entry.method, entry.k)))
+    ]
+    if len(lines) > SEARCHES_SHOWN:
+        lines[SEARCHES_SHOWN:] = ["The report lists what the other searches chose."]
+    return "\n".join(_wrap(line, width) for line in lines)
 
 
 def _failures(comparison: Comparison, width: int) -> str:

@@ -8,8 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from dgse.cli.main import cli
 from dgse.cli.report import command
-from dgse.report.statistics.scores import METRICS
-from dgse.report.tables.export import SUFFIXES
+from dgse.report.tables.formats import SUFFIXES
 from dgse.sweep import sweep_ensembles
 
 X, y = load_wine(return_X_y=True)
@@ -59,5 +58,4 @@ def test_a_folder_without_results_is_named(tmp_path, name):
 
 
 def test_the_options_offer_what_the_library_does():
-    choices = [list(option.type.choices) for option in command.params[1:]]
-    assert choices == [list(METRICS), list(SUFFIXES)]
+    assert list(command.params[2].type.choices) == list(SUFFIXES)

@@ -40,7 +40,7 @@ def test_the_page_leads_with_the_verdict_and_needs_nothing_else(tmp_path):
     page = Page(grid, tmp_path)
     assert page.text.index(verdict(grid).split(".")[0]) < page.text.index("Scores")
     assert "2 / 0 / 0" in page.text
-    assert len(page.pictures) == 5
+    assert len(page.pictures) == 8
     assert not page.tags & {"script", "link", "iframe"}
     assert "href" not in page.attributes
     assert os.listdir(tmp_path) == ["report.html"]

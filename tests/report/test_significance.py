@@ -29,9 +29,10 @@ def test_corrected_t_is_scipys_paired_t_shrunk(steps):
     assume(len(set(steps)) > 1)
     differences, n_folds = np.array(steps) / 100, len(steps)
     expected = stats.ttest_1samp(differences, 0).statistic / math.sqrt(1 + n_folds / 9)
-    t, p_value = corrected_t_test(differences, 900, 100)
+    t, p_value, low, high = corrected_t_test(differences, 900, 100)
     assert t == pytest.approx(expected, abs=1e-9)
     assert p_value == pytest.approx(2 * stats.t.sf(abs(expected), n_folds - 1))
+    assert (low * high > 0) == (p_value < 0.05)
 
 
 @pytest.mark.parametrize(("gap", "outcome"), [(0.02, "tie"), (0.6, "win")])
@@ -137,9 +138,10 @@ def test_a_mean_never_hides_a_missing_fold(status):
             "n_folds": 3,
             "n_done": 3,
             "status": "done",
+            "pooled": 0.8,
         }
     )
-    assert np.isnan([broken[name] for name in ("mean", "std", "n_members", "fit_seconds")]).all()
+    assert np.isnan([broken[name] for name in ("mean", "std", "pooled", "n_members", "fit_seconds")]).all()
     assert (broken["n_done"], broken["status"]) == (2, status)
 
 

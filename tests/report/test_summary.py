@@ -7,6 +7,8 @@ import pytest
 from dgse.report import score_table, summary, verdict
 from tests.report.grids import make_grid, noisy, with_status
 
+pytestmark = pytest.mark.filterwarnings("error")
+
 
 def line_of(text, start):
     return " ".join(next(line for line in text.splitlines() if line.startswith(start)).split())
@@ -25,7 +27,7 @@ def test_the_table_gives_percent_deviation_marks_and_cost():
 def test_the_lowest_log_loss_is_best():
     text = summary(make_grid([[[0.9, 0.91, 0.92], [0.5, 0.52, 0.51]]]), metric="log_loss")
     assert line_of(text, "d0") == "d0 0.090 ± 0.010* 0.490 ± 0.010<"
-    assert "m0 has the best mean log loss (0.090)" in text
+    assert "m0 has the best log loss (0.090)" in text
 
 
 def test_a_wide_table_continues_below(monkeypatch):
@@ -65,7 +67,7 @@ def test_missing_folds_are_shown_and_explained():
             5,
             "better than m2, and not significantly different from m1",
         ),
-        ([[0.9, 0.7]], 5, "is significantly better than every other method. One dataset is too few"),
+        ([[0.9, 0.7]], 5, "is significantly better than every other method. m0 leads m1 by"),
         ([[0.8, 0.8]], 5, "no clear winner"),
         ([[0.8, 0.81]], 3, "With 3 folds only large gaps are significant"),
         ([[0.9, 0.7]], 1, "one fold is too few"),

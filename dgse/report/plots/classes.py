@@ -1,4 +1,4 @@
-"""Plots of one method's classes: what it confuses, and how its code groups them."""
+"""Plots of which classes a method gets right, and which it confuses."""
 
 from __future__ import annotations
 
@@ -7,30 +7,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.plots.canvas import axes_or_new, label
+from dgse.report.plots import canvas
+from dgse.report.plots.canvas import BLUE, ORANGE, axes_or_new, label
+from dgse.report.plots.entries import find_predictions
 from dgse.report.statistics import classes
-from dgse.report.statistics.scores import is_feature_sweep, variable
 
 if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.axes import Axes
 
-MOST_TICKS = 30
-MOST_CLASSES_WITH_COUNTS = 15
-# A code's symbols are names, not amounts, so they take unordered colours. Symbol 0 is left white.
-SYMBOL_COLOURS = ("#8ec1e6", "#f5c26b", "#8fd3b6", "#e8a3c7", "#c3b5e8", "#f0a58a", "#d5d98a", "#bdbdbd")
-
-
-def _cell(results: xr.Dataset, dataset: str | None, method: str | None) -> tuple[object, object]:
-    return (
-        classes.choose(results, "dataset", dataset, "dataset"),
-        classes.choose(results, "method_name", method, "method"),
-    )
-
-
-def _class_ticks(names: pd.Index) -> tuple[range, list[str]]:
-    places = range(0, len(names), -(-len(names) // MOST_TICKS))
-    return places, [label(names[place]) for place in places]
+MOST_CLASSES_WITH_COUNTS = 20
+MOST_CLASS_ROWS = 25
+MOST_PAIRS = 10
 
 
 def plot_confusion(
@@ -38,7 +26,7 @@ def plot_confusion(
     dataset: str | None = None,
     method: str | None = None,
     *,
-    k: int | None = None,
+    k: int | str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot the counts of out-of-fold predictions, shaded by their share of each true class.
@@ -49,7 +37,7 @@ def plot_confusion(
         The grid of a sweep. The counts cover all repeats; the title says if folds are missing.
     dataset, method : str, optional
         Needed if there are several.
-    k : int, optional
+    k : int or "auto", optional
         Needed if a feature sweep has several.
     ax : matplotlib.axes.Axes, optional
         By default, the axes of a new pyplot figure.
@@ -60,68 +48,68 @@ def plot_confusion(
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
-    >>> plot_confusion(results, "wine", "single").get_title()
-    'single on wine'
+    >>> results = sweep_ensembles("iris", ["single"], cv=3, progress=False)
+    >>> plot_confusion(results).get_title()
+    'single on iris'
     """
-    dataset_name, method_name = _cell(results, dataset, method)
-    title = f"{label(method_name)} on {label(dataset_name)}"
-    status = variable(results, "status", "dataset", "method_name", "k")
-    status = status.sel(dataset=dataset_name, method_name=method_name)
-    chosen_k = None
-    if is_feature_sweep(results):
-        chosen_k = classes.choose(results, "k", k, "k")
-        status, title = status.sel(k=chosen_k), f"{title}, k = {chosen_k}"
-    elif k is not None:
-        raise ValueError("An ensemble sweep has no k.")
-    n_done, n_folds = int((status == "done").sum()), int((status != "skipped").sum())
-    if not n_done:
-        raise ValueError(f"{method_name!r} has no finished fold on {dataset_name!r}.")
-    counts = classes.confusion_counts(results, dataset_name, method_name, chosen_k)
-    side = min(8, 3 + 0.3 * len(counts))
+    entry, title = find_predictions(results, dataset, method, k)
+    counts = classes.confusion_counts(entry)
+    side = canvas.class_axis_length(len(counts)) + 1.5
     ax = axes_or_new(ax, side, side)
     draw_confusion(ax, counts)
-    ax.set_title(title + f" ({n_done} of {n_folds} folds)" * (n_done < n_folds))
+    ax.set_title(title)
     return ax
 
 
 def draw_confusion(ax: Axes, counts: pd.DataFrame) -> None:
+    """`counts` has a row for each true class and a column for each predicted one, in the same order."""
+    from matplotlib.colors import PowerNorm
+
     shares = classes.row_shares(counts)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    # Mistakes get a colour of their own, on a scale that shows even one row among hundreds.
+    mistakes = np.ma.masked_where(np.eye(len(counts)) + (shares == 0), 0.05 + 0.95 * shares)
+    ax.imshow(mistakes, cmap="Oranges", norm=PowerNorm(0.5, 0, 1), interpolation="none")
     if len(counts) <= MOST_CLASSES_WITH_COUNTS:
+        size = "medium" if len(counts) <= 8 else "small"
         for row, column in zip(*np.nonzero(shares), strict=True):
-            colour = "white" if shares[row, column] > 0.6 else "black"
+            colour = "white" if shares[row, column] > (0.6 if row == column else 0.4) else "black"
             ax.text(
-                column,
-                row,
-                str(counts.iat[row, column]),
-                ha="center",
-                va="center",
-                color=colour,
-                size="small",
+                column, row, str(counts.iat[row, column]), ha="center", va="center", color=colour, size=size
             )
-    ax.set_xticks(*_class_ticks(counts.columns), rotation=45, ha="right", rotation_mode="anchor")
-    ax.set_yticks(*_class_ticks(counts.index))
+        ax.set_xticks(**canvas.class_ticks(counts.columns), rotation=45, ha="right", rotation_mode="anchor")
+    else:
+        # Faint rules lead the eye from a mistake to its two names.
+        rules, ends = (
+            np.arange(0, len(counts), 5 * (1 + len(counts) // 200))[1:] - 0.5,
+            (-0.5, len(counts) - 0.5),
+        )
+        ax.hlines(rules, *ends, color="0.85", linewidth=0.5)
+        ax.vlines(rules, *ends, color="0.85", linewidth=0.5)
+        ax.set_xticks(**canvas.class_ticks(counts.columns), rotation=90)
+    ax.set_yticks(**canvas.class_ticks(counts.index))
     ax.set(xlabel="Predicted class", ylabel="True class")
 
 
-def plot_code_matrix(
-    results: xr.Dataset, dataset: str | None = None, method: str | None = None, *, ax: Axes | None = None
+def plot_class_scores(
+    results: xr.Dataset,
+    dataset: str | None = None,
+    method: str | None = None,
+    *,
+    k: int | str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Plot a subclass ensemble's code in the first fold, up to its first 200 members.
-
-    Classes with the same colour in a column are one class to that member; white ones are left out.
+    """Plot the precision and recall of each class; of more than 25, those with the lowest F1.
 
     Parameters
     ----------
     results : xarray.Dataset
-        The grid of an ensemble sweep.
+        The grid of a sweep. The counts cover all repeats; the title says if folds are missing.
     dataset, method : str, optional
         Needed if there are several.
+    k : int or "auto", optional
+        Needed if a feature sweep has several.
     ax : matplotlib.axes.Axes, optional
         By default, the axes of a new pyplot figure.
 
@@ -131,106 +119,98 @@ def plot_code_matrix(
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
-    >>> plot_code_matrix(results, "wine", "subclass_distance").get_xlabel()
-    'Member'
+    >>> results = sweep_ensembles("iris", ["single"], cv=3, progress=False)
+    >>> len(plot_class_scores(results).get_yticks())
+    3
     """
-    dataset_name, method_name = _cell(results, dataset, method)
-    code = classes.code_matrix(results, dataset_name, method_name)
-    if code.empty:
-        raise ValueError(
-            f"{method_name!r} has no code on {dataset_name!r}: "
-            "it is not a subclass ensemble, or its first fold is not done."
-        )
-    ax = axes_or_new(ax, min(10, 3 + 0.2 * code.shape[1]), min(7, 1.6 + 0.25 * len(code)))
-    draw_code_matrix(ax, code)
-    ax.set_title(f"{label(method_name)} on {label(dataset_name)}")
+    entry, title = find_predictions(results, dataset, method, k)
+    counts = classes.confusion_counts(entry)
+    ax = axes_or_new(ax, 6.5, class_scores_height(counts) + 1)
+    draw_class_scores(ax, counts)
+    ax.set_title(title, pad=22)
     return ax
 
 
-def symbol_colours(code: pd.DataFrame) -> np.ndarray:
-    """Give each entry of a code its colour's position: 0 for white, else 1 + a place in SYMBOL_COLOURS."""
-    places = code.where(code != 0).rank(method="dense").to_numpy()
-    return np.nan_to_num((places - 1) % len(SYMBOL_COLOURS) + 1).astype(int)
+def class_scores_height(counts: pd.DataFrame) -> float:
+    return canvas.rows_height(min(len(counts), MOST_CLASS_ROWS))
 
 
-def draw_code_matrix(ax: Axes, code: pd.DataFrame) -> None:
-    from matplotlib.colors import to_rgba_array
+def draw_class_scores(ax: Axes, counts: pd.DataFrame) -> None:
+    scores, axis_label = classes.class_scores(counts), "Percent"
+    if len(scores) > MOST_CLASS_ROWS:
+        axis_label += f" (the weakest {MOST_CLASS_ROWS} of {len(scores):,} classes)"
+        inverse_f1 = (1 / scores["precision"] + 1 / scores["recall"]).fillna(np.inf).to_numpy()
+        scores = scores.iloc[np.argsort(-inverse_f1, kind="stable")[:MOST_CLASS_ROWS]]
+    places, precision, recall = np.arange(len(scores)), 100 * scores["precision"], 100 * scores["recall"]
+    ax.hlines(places, precision.fillna(recall), recall, color="0.75", linewidth=1.5)
+    ax.plot(recall, places, "o", color=BLUE, markersize=5, label="Recall", zorder=3)
+    ax.plot(precision, places, "s", color=ORANGE, markersize=7.5, fillstyle="none", label="Precision")
+    for place in places[precision.isna()]:
+        ax.text(4, place, "never predicted", va="center", color=ORANGE)
+    canvas.name_rows(ax, [label(name) for name in scores.index])
+    ax.set(xlim=(-3, 103), xlabel=axis_label)
+    canvas.legend_above(ax)
+
+
+def plot_confused_pairs(
+    results: xr.Dataset,
+    dataset: str | None = None,
+    method: str | None = None,
+    *,
+    k: int | str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot the ten pairs of classes with the most mistakes between them, in each direction.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep. The counts cover all repeats; the title says if folds are missing.
+    dataset, method : str, optional
+        Needed if there are several.
+    k : int or "auto", optional
+        Needed if a feature sweep has several.
+    ax : matplotlib.axes.Axes, optional
+        By default, the axes of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from dgse.sweep import sweep_ensembles
+    >>> results = sweep_ensembles("iris", ["single"], cv=3, progress=False)
+    >>> plot_confused_pairs(results).get_xlabel()
+    'Mistakes'
+    """
+    entry, title = find_predictions(results, dataset, method, k)
+    pairs = classes.confused_pairs(classes.confusion_counts(entry), MOST_PAIRS)
+    ax = axes_or_new(ax, 7, pairs_height(pairs) + 1)
+    draw_confused_pairs(ax, pairs)
+    ax.set_title(title, pad=22)
+    return ax
+
+
+def pairs_height(pairs: pd.DataFrame) -> float:
+    return 0.5 + 0.38 * len(pairs)
+
+
+def draw_confused_pairs(ax: Axes, pairs: pd.DataFrame) -> None:
+    """`pairs` is what statistics.classes.confused_pairs returns."""
     from matplotlib.ticker import MaxNLocator
 
-    n_classes, n_members = code.shape
-    image = to_rgba_array(["white", *SYMBOL_COLOURS])[symbol_colours(code)]
-    ax.imshow(
-        image, aspect="auto", interpolation="none", extent=(0.5, n_members + 0.5, n_classes - 0.5, -0.5)
-    )
-    if n_classes <= MOST_TICKS:
-        ax.hlines(np.arange(1, n_classes) - 0.5, 0.5, n_members + 0.5, color="white")
-        ax.vlines(np.arange(1, n_members) + 0.5, -0.5, n_classes - 0.5, color="white", linewidth=0.5)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.set_yticks(*_class_ticks(code.index))
-    ax.set(xlabel="Member", ylabel="Class")
-
-
-def plot_dendrogram(
-    results: xr.Dataset, dataset: str | None = None, method: str | None = None, *, ax: Axes | None = None
-) -> Axes:
-    """Plot the tree of classes from which a hierarchical code was cut in the first fold.
-
-    Parameters
-    ----------
-    results : xarray.Dataset
-        The grid of an ensemble sweep.
-    dataset, method : str, optional
-        Needed if there are several.
-    ax : matplotlib.axes.Axes, optional
-        By default, the axes of a new pyplot figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
-    >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
-    >>> plot_dendrogram(results, "wine", "subclass_distance").get_xlabel()
-    'Dissimilarity'
-    """
-    dataset_name, method_name = _cell(results, dataset, method)
-    linkage, leaves = classes.class_tree(results, dataset_name, method_name)
-    if not len(linkage):
-        raise ValueError(
-            f"{method_name!r} has no class tree on {dataset_name!r}: "
-            "its code is not hierarchical, or its first fold is not done."
-        )
-    ax = axes_or_new(ax, 6, tree_height(len(leaves)) + 0.8)
-    draw_dendrogram(ax, linkage, leaves)
-    ax.set_title(f"{label(method_name)} on {label(dataset_name)}")
-    return ax
-
-
-def tree_height(n_leaves: int) -> float:
-    return min(16, 0.8 + 0.19 * n_leaves)
-
-
-def draw_dendrogram(ax: Axes, linkage: np.ndarray, leaves: list[str]) -> None:
-    from scipy.cluster.hierarchy import dendrogram
-
-    # SciPy's own drawing imports pyplot, which picks a backend for the whole process.
-    tree = dendrogram(linkage, no_plot=True)
-    ax.plot(
-        np.transpose(tree["dcoord"]), (np.transpose(tree["icoord"]) - 5) / 10, color="#0072b2", linewidth=1.4
-    )
-    step = -(-len(leaves) // 100)
-    ax.set_yticks(range(0, len(leaves), step), [label(leaves[leaf]) for leaf in tree["leaves"][::step]])
-    ax.set(xlim=(0, None), ylim=(len(leaves) - 0.5, -0.5), xlabel="Dissimilarity")
-    ax.locator_params(axis="x", nbins=4)
-    ax.tick_params(axis="y", length=0)
-    ax.spines[["top", "right", "left"]].set_visible(False)
+    names = [f"A: {label(pair.first)}\nB: {label(pair.second)}" for pair in pairs.itertuples()]
+    canvas.name_rows(ax, names)
+    ax.set_xlabel("Mistakes")
+    if pairs.empty:
+        ax.text(0.5, 0.5, "No mistakes", ha="center", va="center", transform=ax.transAxes)
+        return
+    places, forth, back = np.arange(len(pairs)), pairs["first_as_second"], pairs["second_as_first"]
+    ax.barh(places, forth, 0.6, color=ORANGE, label="A taken for B")
+    bars = ax.barh(places, back, 0.6, left=forth, color="#f2c29d", label="B taken for A")
+    ax.bar_label(bars, [f"{count:,}" for count in pairs["mistakes"]], padding=3)
+    ax.set_xlim(0, 1.12 * pairs["mistakes"].max())
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    canvas.legend_above(ax)

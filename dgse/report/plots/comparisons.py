@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from dgse.report.plots.canvas import add_legend, axes_or_new, label, method_style, tidy
-from dgse.report.statistics.classes import choose
 from dgse.report.statistics.comparison import Comparison, outcomes_for
-from dgse.report.statistics.scores import variable
+from dgse.report.statistics.grid import choose, read
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -30,8 +30,8 @@ def plot_gain(
         The grid of a sweep. A feature sweep is averaged over k.
     method : str, optional
         By default "subclass_equidistant" or "pam", else the method with the best mean rank.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
-        A positive gain is better for every metric.
+    metric : str, default="accuracy"
+        Any score of the grid. A positive gain is always better.
     ax : matplotlib.axes.Axes, optional
         By default, the axes of a new pyplot figure.
 
@@ -66,27 +66,27 @@ def gain_subject(comparison: Comparison) -> str:
 
 
 def gain_width(comparison: Comparison) -> float:
-    return float(np.clip(0.7 * len(comparison.means), 6, 12))
+    return float(np.clip(0.7 * len(comparison.overall), 6, 12))
 
 
 def draw_gain(ax: Axes, comparison: Comparison, method: str) -> dict[str, Line2D]:
     metric = comparison.metric
-    n_classes = variable(comparison.results, "n_classes", "dataset").to_series()
+    n_classes = pd.Series(read(comparison.results, "n_classes", "dataset"), comparison.overall.index)
     n_classes = n_classes.sort_values(ascending=False, kind="stable")
-    means = comparison.means.loc[n_classes.index]
-    places = np.arange(len(means))
+    scores = comparison.overall.loc[n_classes.index]
+    places = np.arange(len(scores))
     rivals = [rival for rival in comparison.methods if rival != method]
     lines = {}
     for rival, offset in zip(rivals, np.linspace(-0.42, 0.42, len(rivals) + 2)[1:-1], strict=True):
-        gains = (metric.sign * metric.scale * (means[method] - means[rival])).to_numpy()
+        gains = (metric.sign * metric.scale * (scores[method] - scores[rival])).to_numpy()
         style = method_style(comparison.methods.index(rival))
         ax.vlines(places + offset, 0, gains, color=style["color"], linewidth=1.5)
         [lines[rival]] = ax.plot(places + offset, gains, linestyle="none", markersize=4.5, **style)
     ax.axhline(0, color="black", linewidth=0.8)
-    names = [f"{label(name)} ({count})" for name, count in n_classes.items()]
+    names = [f"{label(name)} ({count:.0f})" for name, count in n_classes.items()]
     ax.set_xticks(places, names, rotation=30, ha="right", rotation_mode="anchor")
-    ax.set(xlim=(-0.6, len(means) - 0.4), xlabel="Dataset (classes)")
-    ax.set_ylabel(f"Gain in {metric.title}" + " (points)" * metric.is_share)
+    ax.set(xlim=(-0.6, len(scores) - 0.4), xlabel="Dataset (classes)")
+    ax.set_ylabel(f"Gain in {label(metric.title)}" + " (points)" * metric.is_percent)
     tidy(ax)
     return lines
 
@@ -102,7 +102,8 @@ def plot_critical_difference(
     ----------
     results : xarray.Dataset
         The grid of a sweep. A feature sweep is averaged over k.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    metric : str, default="accuracy"
+        Any score of the grid.
     ax : matplotlib.axes.Axes, optional
         By default, the axes of a new pyplot figure.
 

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.plots.canvas import add_legend, axes_or_new, label, method_style, tidy
-from dgse.report.statistics.classes import choose
-from dgse.report.statistics.scores import Metric, find_metric, is_feature_sweep, mean_where, variable
-from dgse.report.tables.frames import score_table
-from dgse.report.words.phrases import sentence_case
-from dgse.report.words.verdict import ALL_FEATURES
+from dgse.report.plots.canvas import add_legend, axes_or_new, label, method_style, score_label, tidy
+from dgse.report.statistics.grid import at, choose, is_feature_sweep, labels, read_by_row
+from dgse.report.statistics.metrics import Metric, find_metric
+from dgse.report.statistics.scores import mean_where, read_scores
+from dgse.report.words.phrases import ALL_FEATURES
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -36,7 +35,8 @@ def plot_size_curves(
         The grid of an ensemble sweep.
     dataset : str, optional
         Needed if there are several.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    metric : str, default="accuracy"
+        Any score of the grid.
     ax : matplotlib.axes.Axes, optional
         By default, the axes of a new pyplot figure.
 
@@ -56,13 +56,13 @@ def plot_size_curves(
     """
     if is_feature_sweep(results):
         raise ValueError("A feature sweep has no ensemble sizes. Use plot_k_curves.")
-    return _plot(results, dataset, find_metric(metric), ax)
+    return _plot(results, dataset, find_metric(results, metric), ax)
 
 
 def plot_k_curves(
     results: xr.Dataset, dataset: str | None = None, *, metric: str = "accuracy", ax: Axes | None = None
 ) -> Axes:
-    """Plot each selector's mean score against k, with the method "all" as a dotted level line.
+    """Plot each selector's score against k, with the method "all" as a dotted level line.
 
     Parameters
     ----------
@@ -70,7 +70,8 @@ def plot_k_curves(
         The grid of a feature sweep.
     dataset : str, optional
         Needed if there are several.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    metric : str, default="accuracy"
+        Any score of the grid.
     ax : matplotlib.axes.Axes, optional
         By default, the axes of a new pyplot figure.
 
@@ -88,7 +89,7 @@ def plot_k_curves(
     """
     if not is_feature_sweep(results):
         raise ValueError("An ensemble sweep has no k. Use plot_size_curves.")
-    return _plot(results, dataset, find_metric(metric), ax)
+    return _plot(results, dataset, find_metric(results, metric), ax)
 
 
 def _plot(results: xr.Dataset, dataset: str | None, metric: Metric, ax: Axes | None) -> Axes:
@@ -103,32 +104,26 @@ def _plot(results: xr.Dataset, dataset: str | None, metric: Metric, ax: Axes | N
 
 
 def read_curves(results: xr.Dataset, dataset: object, metric: Metric) -> pd.DataFrame:
-    """Mean scores by size or k (rows) and method; NaN unless every fold has one."""
-    along, name = (
-        ("k", metric.name) if is_feature_sweep(results) else ("ensemble_size", f"{metric.name}_by_size")
+    """Scores by k, or means over folds by size, with a column for each method. NaN if a fold has none."""
+    one_dataset = at(results, dataset=dataset)
+    scores = read_scores(one_dataset, metric.name)
+    if is_feature_sweep(results):
+        curves = scores.frame(scores.overall).droplevel("dataset").drop("auto", errors="ignore")
+        return curves.set_axis(curves.index.astype(int)).sort_index()
+    by_size = read_by_row(one_dataset, f"{metric.name}_by_size", "ensemble_size", "fold")[0]
+    status = scores.status[0, :, None]
+    means = mean_where(
+        np.where((status == "done") & np.isfinite(by_size), by_size, np.nan), status != "skipped"
     )
-    dims = ("dataset", along, "method_name", "fold")
-    scores = variable(results, name, *dims).sel(dataset=dataset)
-    status = variable(results, "status", "dataset", "method_name", "fold").sel(dataset=dataset)
-    done, applies = (
-        mask.broadcast_like(scores).transpose(*dims[1:]).values
-        for mask in (status == "done", status != "skipped")
+    curves = pd.DataFrame(
+        means.T, pd.Index(labels(results, "ensemble_size"), name="ensemble_size"), scores.methods
     )
-    means = mean_where(np.where(done & np.isfinite(scores.values), scores.values, np.nan), applies)
-    curves = pd.DataFrame(means, scores.indexes[along], scores.indexes["method_name"])
-    if along == "ensemble_size" and curves.isna().all().any():
-        _add_own_sizes(curves, results.sel(dataset=dataset) if "dataset" in results.dims else results, metric)
+    # A method that has none of the sweep's sizes, or whose folds agree on none, is shown at its own.
+    own_sizes = mean_where(read_by_row(one_dataset, "n_members", "fold"), scores.applies)[0]
+    for method, size, mean in zip(scores.methods, own_sizes, scores.means[0], strict=True):
+        if curves[method].isna().all() and not np.isnan(size + mean):
+            curves.loc[round(size), method] = mean
     return curves.sort_index()
-
-
-def _add_own_sizes(curves: pd.DataFrame, one_dataset: xr.Dataset, metric: Metric) -> None:
-    """Show a method at its own size if it has none of the sweep's, or its folds agree on none."""
-    own = (
-        score_table(one_dataset, metric=metric.name).droplevel("dataset").dropna(subset=["mean", "n_members"])
-    )
-    for method in own.index:
-        if curves[method].isna().all():
-            curves.loc[round(own.loc[method, "n_members"]), method] = own.loc[method, "mean"]
 
 
 def draw_curves(ax: Axes, curves: pd.DataFrame, metric: Metric) -> list[Line2D]:
@@ -153,8 +148,6 @@ def draw_curves(ax: Axes, curves: pd.DataFrame, metric: Metric) -> list[Line2D]:
         )
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    ax.set(
-        xlabel="Features selected (k)" if along_k else "Ensemble size", ylabel=sentence_case(metric.heading)
-    )
+    ax.set(xlabel="Features selected (k)" if along_k else "Ensemble size", ylabel=score_label(metric))
     tidy(ax)
     return lines

@@ -11,20 +11,30 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from dgse.report.plots import canvas
 from dgse.report.plots import classes as class_plots
+from dgse.report.plots import codes as code_plots
 from dgse.report.plots import comparisons as comparison_plots
 from dgse.report.plots import curves as curve_plots
+from dgse.report.plots.calibration import draw_calibration
+from dgse.report.plots.intervals import baseline_of, draw_intervals
+from dgse.report.statistics.classes import confused_pairs
 from dgse.report.statistics.comparison import Comparison
+from dgse.report.statistics.grid import is_feature_sweep
+from dgse.report.statistics.intervals import score_intervals
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Text is left to the browser, which has fonts for every script. The salt makes the output repeatable.
 STYLE = {"svg.fonttype": "none", "svg.hashsalt": "dgse", "font.size": 9}
+# With its labels, a plot this many inches wide fits twice on the page, and stays legible on a phone.
+PANEL_WIDTH = 3.2
+WHOLE_FIGURE = {"left": 0, "right": 1, "bottom": 0, "top": 1}
 
 
-def _picture(draw: Callable[[Axes], object], width: float, height: float, margins: dict | None = None) -> str:
-    """Draw on new axes. Without margins the picture is fitted round its labels, which takes longer."""
+def picture(draw: Callable[[Axes], object], width: float, height: float, margins: dict | None = None) -> str:
+    """Draw on axes of this size in inches, with labels around them or, faster, in fixed `margins` inside."""
     from matplotlib import style
     from matplotlib.figure import Figure
 
@@ -32,7 +42,7 @@ def _picture(draw: Callable[[Axes], object], width: float, height: float, margin
     with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         figure = Figure(figsize=(width, height))
-        draw(figure.subplots(gridspec_kw=margins))
+        draw(figure.subplots(gridspec_kw=margins or WHOLE_FIGURE))
         figure.savefig(svg, format="svg", bbox_inches=None if margins else "tight", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
@@ -50,7 +60,7 @@ class Pictures:
         if not self._spans_datasets():
             return None
         height = comparison_plots.ranks_height(self.comparison)
-        return _picture(lambda ax: comparison_plots.draw_ranks(ax, self.comparison), 7, height + 0.2)
+        return picture(lambda ax: comparison_plots.draw_ranks(ax, self.comparison), 5.4, 0.8 * height)
 
     def gain(self) -> tuple[str, str] | None:
         """The method whose gain is shown, and the picture."""
@@ -60,25 +70,59 @@ class Pictures:
             comparison_plots.gain_subject(self.comparison),
             comparison_plots.gain_width(self.comparison),
         )
-        return method, _picture(
-            lambda ax: comparison_plots.draw_gain(ax, self.comparison, method), width + 2, 3.2
+        return method, picture(
+            lambda ax: comparison_plots.draw_gain(ax, self.comparison, method), 0.8 * width + 1.5, 2.5
         )
 
     def curves(self, dataset: str) -> str | None:
         metric = self.comparison.metric
+        if f"{metric.name}_by_size" not in self.comparison.results and not is_feature_sweep(
+            self.comparison.results
+        ):
+            return None
         curves = curve_plots.read_curves(self.comparison.results, dataset, metric)
         if curves.notna().any(axis="columns").sum() < 2:
             return None
-        width, height = (6.5, 3.4) if len(self.comparison.means) == 1 else (3.6, 2.6)
+        width, height = (6.5, 3.4) if len(self.comparison.overall) == 1 else (3.6, 2.6)
         margins = {"left": 0.65 / width, "right": 0.97, "bottom": 0.48 / height, "top": 0.97}
-        return _picture(lambda ax: curve_plots.draw_curves(ax, curves, metric), width, height, margins)
+        return picture(lambda ax: curve_plots.draw_curves(ax, curves, metric), width, height, margins)
 
-    def confusion(self, counts: pd.DataFrame) -> str:
-        return _picture(lambda ax: class_plots.draw_confusion(ax, counts), 7, 7)
+    def intervals(self, dataset: str) -> str | None:
+        table, metric = score_intervals(self.comparison, dataset), self.comparison.metric
+        if table.empty:
+            return None
+        baseline, height = baseline_of(self.comparison, dataset), canvas.rows_height(len(table))
+        return picture(lambda ax: draw_intervals(ax, table, metric, baseline=baseline), PANEL_WIDTH, height)
 
-    def code_matrix(self, code: pd.DataFrame) -> str:
-        return _picture(lambda ax: class_plots.draw_code_matrix(ax, code), 10, 6)
 
-    def dendrogram(self, linkage: np.ndarray, leaves: list[str]) -> str:
-        height = class_plots.tree_height(len(leaves))
-        return _picture(lambda ax: class_plots.draw_dendrogram(ax, linkage, leaves), 4, height)
+def class_scores_picture(counts: pd.DataFrame) -> str:
+    height = class_plots.class_scores_height(counts)
+    return picture(lambda ax: class_plots.draw_class_scores(ax, counts), PANEL_WIDTH, height)
+
+
+def confused_pairs_picture(counts: pd.DataFrame) -> str | None:
+    """None if there are no mistakes, or only two classes to confuse."""
+    pairs = confused_pairs(counts, class_plots.MOST_PAIRS)
+    if pairs.empty or len(counts) < 3:
+        return None
+    return picture(
+        lambda ax: class_plots.draw_confused_pairs(ax, pairs), PANEL_WIDTH, class_plots.pairs_height(pairs)
+    )
+
+
+def calibration_picture(bins: np.ndarray, n_rows: int | None = None) -> str:
+    return picture(lambda ax: draw_calibration(ax, bins, n_rows), PANEL_WIDTH + 0.4, 2.8)
+
+
+def confusion_picture(counts: pd.DataFrame) -> str:
+    side = canvas.class_axis_length(len(counts))
+    return picture(lambda ax: class_plots.draw_confusion(ax, counts), side, side)
+
+
+def code_picture(code: pd.DataFrame) -> str:
+    return picture(lambda ax: code_plots.draw_code_matrix(ax, code), *code_plots.code_size(code))
+
+
+def tree_picture(linkage: np.ndarray, leaves: list[str]) -> str:
+    height = code_plots.tree_height(len(leaves))
+    return picture(lambda ax: code_plots.draw_dendrogram(ax, linkage, leaves), PANEL_WIDTH, height)

@@ -1,4 +1,7 @@
-"""Read a method's confusion matrix, code matrix and class tree out of a grid."""
+"""Read one method's confusion matrix, calibration, code matrix and class tree.
+
+An `entry` is the slice of a grid at one dataset, method and k.
+"""
 
 from __future__ import annotations
 
@@ -7,41 +10,25 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.statistics.scores import labels, variable
-from dgse.report.words.phrases import listing
+from dgse.report.statistics.grid import read
+from dgse.report.statistics.pooling import read_calibration
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-def choose(results: xr.Dataset, dim: str, wanted: object, argument: str) -> object:
-    """Check a label along a dimension. None stands for the only one."""
-    known = labels(results, dim)
-    if wanted is None and len(known) == 1:
-        return known[0]
-    if wanted not in known:
-        problem = f"Pass {argument}=" if wanted is None else f"There is no {argument} {wanted!r}"
-        raise ValueError(f"{problem}: these results have {listing(known, 20)}.")
-    return wanted
+def class_labels(entry: xr.Dataset) -> list[str]:
+    """The classes in the grid's order, without its padding."""
+    n_classes = int(np.nan_to_num(read(entry, "n_classes")))
+    return read(entry, "class_label", "true_class")[:n_classes].tolist()
 
 
-def class_labels(results: xr.Dataset, dataset: object) -> list[str]:
-    n_classes = int(variable(results, "n_classes", "dataset").sel(dataset=dataset))
-    return variable(results, "class_label", "dataset").sel(dataset=dataset).values[:n_classes].tolist()
-
-
-def _of_method(results: xr.Dataset, name: str, dataset: object, method: object) -> xr.DataArray:
-    return variable(results, name, "dataset", "method_name").sel(dataset=dataset, method_name=method)
-
-
-def confusion_counts(results: xr.Dataset, dataset: object, method: object, k: object = None) -> pd.DataFrame:
+def confusion_counts(entry: xr.Dataset) -> pd.DataFrame:
     """Out-of-fold counts by true class (rows) and predicted class."""
-    counts = variable(results, "confusion", "dataset", "method_name", "k").sel(
-        dataset=dataset, method_name=method
-    )
-    names = class_labels(results, dataset)
-    values = (counts.isel(k=0) if k is None else counts.sel(k=k)).values
-    return pd.DataFrame(values[: len(names), : len(names)], names, names)
+    names, counts = class_labels(entry), read(entry, "confusion", "true_class", "predicted_class")
+    if min(counts.shape) < read(entry, "n_classes"):
+        raise ValueError("This slice has cut classes out of the confusion matrix. Keep them all.")
+    return pd.DataFrame(np.nan_to_num(counts[: len(names), : len(names)]).astype(int), names, names)
 
 
 def row_shares(counts: pd.DataFrame) -> np.ndarray:
@@ -49,15 +36,47 @@ def row_shares(counts: pd.DataFrame) -> np.ndarray:
     return values / values.sum(axis=1, keepdims=True).clip(min=1)
 
 
-def code_matrix(results: xr.Dataset, dataset: object, method: object) -> pd.DataFrame:
+def class_scores(counts: pd.DataFrame) -> pd.DataFrame:
+    """Each tested class's `precision`, `recall` and `rows`. A class never predicted has no precision."""
+    values = counts.to_numpy()
+    correct, actual, predicted = values.diagonal(), values.sum(axis=1), values.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        columns = {"precision": correct / predicted, "recall": correct / actual, "rows": actual}
+    return pd.DataFrame(columns, counts.index)[actual > 0]
+
+
+def confused_pairs(counts: pd.DataFrame, limit: int) -> pd.DataFrame:
+    """The pairs of classes with the most mistakes between them. `first` is more often taken for `second`."""
+    values = counts.to_numpy()
+    upper, lower = np.nonzero(np.triu(values + values.T, 1))
+    is_reversed = values[lower, upper] > values[upper, lower]
+    first, second = np.where(is_reversed, [lower, upper], [upper, lower])
+    pairs = pd.DataFrame(
+        {
+            "first": counts.index[first],
+            "second": counts.index[second],
+            "first_as_second": values[first, second],
+            "second_as_first": values[second, first],
+            "mistakes": values[first, second] + values[second, first],
+        }
+    )
+    return pairs.sort_values("mistakes", ascending=False, kind="stable", ignore_index=True).head(limit)
+
+
+def calibration_bins(entry: xr.Dataset) -> np.ndarray | None:
+    """By bin of confidence: rows, summed confidence and rows right. None without probabilities."""
+    bins = read_calibration(entry)[0, 0] if "calibration" in entry else None
+    return bins if bins is not None and bins.any() else None
+
+
+def code_matrix(entry: xr.Dataset) -> pd.DataFrame:
     """The first fold's code by class and member; no columns if the method has none."""
-    names = class_labels(results, dataset)
-    code = _of_method(results, "code_matrix", dataset, method).values[: len(names)]
+    names = class_labels(entry)
+    code = np.nan_to_num(read(entry, "code_matrix", "true_class", "member")[: len(names)]).astype(int)
     return pd.DataFrame(code[:, code.any(axis=0)], names)
 
 
-def class_tree(results: xr.Dataset, dataset: object, method: object) -> tuple[np.ndarray, list[str]]:
+def class_tree(entry: xr.Dataset) -> tuple[np.ndarray, list[str]]:
     """The first fold's linkage matrix, with no rows if the method has none, and its leaves."""
-    linkage = _of_method(results, "class_linkage", dataset, method).values
-    code = code_matrix(results, dataset, method)
+    linkage, code = read(entry, "class_linkage", "merge", "linkage_field"), code_matrix(entry)
     return linkage[~np.isnan(linkage).any(axis=1)], list(code.index[code.any(axis="columns")])

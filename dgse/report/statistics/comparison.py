@@ -10,14 +10,25 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.statistics.scores import DECIMALS, Scores, read_scores
+from dgse.report.statistics.grid import at, selected_size
+from dgse.report.statistics.pooling import ClassTotals, read_class_totals
+from dgse.report.statistics.scores import (
+    DECIMALS,
+    Scores,
+    confusion_matches,
+    is_at_own_size,
+    mean_where,
+    read_scores,
+)
 from dgse.report.statistics.significance import (
     ALPHA,
     corrected_t_test,
     friedman_chi_square,
     holm,
+    signed_rank_interval,
     signed_rank_test,
 )
+from dgse.report.words.phrases import ALL_FEATURES
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -52,28 +63,74 @@ def outcomes_for(method: str, tests: pd.DataFrame) -> dict[str, str]:
     return outcomes
 
 
+def interval_for(method: str, rival: str, tests: pd.DataFrame, sign: int) -> tuple[float, float]:
+    """Return the interval of a method's lead over a rival, in which positive is better."""
+    by_pair = tests.set_index(PAIR)[["low", "high"]]
+    is_listed = (method, rival) in by_pair.index
+    low, high = sorted(sign * (by_pair.loc[method, rival] if is_listed else -by_pair.loc[rival, method]))
+    return low, high
+
+
+def best_methods(scores: pd.Series, sign: int) -> list:
+    """Name the methods that share the best score; none if all scores are missing."""
+    return list(scores.index[sign * scores == (sign * scores).max()])
+
+
+def _t_test(scores: Scores, row: int, first: int, second: int) -> dict:
+    paired = scores.paired_folds(row, first, second)
+    differences = (scores.values[row, first] - scores.values[row, second])[paired]
+    pooled = (
+        None
+        if scores.pooled is None
+        else round(scores.pooled[row, first] - scores.pooled[row, second], DECIMALS)
+    )
+    n_train, n_test = (
+        float(mean_where(sizes[row, first], paired)) for sizes in (scores.n_train, scores.n_test)
+    )
+    return {
+        "method_name": scores.methods[first],
+        "rival": scores.methods[second],
+        "difference": differences.mean().round(DECIMALS) if paired.any() else np.nan,
+        "pooled_difference": np.nan if pooled is None else pooled,
+        **corrected_t_test(differences, n_train, n_test, pooled)._asdict(),
+    }
+
+
 def t_tests_by_row(scores: Scores) -> list[pd.DataFrame]:
-    """Test the pairs of each row. A pair with a missing fold is listed as untested."""
-    columns = [*PAIR, "difference", "t", "p_value", "p_holm", "outcome"]
+    """Test the pairs of each row. A pair with a missing fold, or with different folds, is untested."""
+    columns = [*PAIR, "difference", "t", "p_value", "p_holm", "outcome", "pooled_difference", "low", "high"]
     tables = []
-    for row, (values, applies) in enumerate(zip(scores.values, scores.applies, strict=True)):
-        tests, advantage = [], []
-        for first, second in combinations(range(len(scores.methods)), 2):
-            differences = (values[first] - values[second])[applies[first] & applies[second]]
-            t, p_value = corrected_t_test(differences, scores.n_train[row], scores.n_test[row])
-            difference = differences.mean().round(DECIMALS) if len(differences) else np.nan
-            found = (scores.methods[first], scores.methods[second], difference, t, p_value)
-            tests.append(dict(zip(columns, found, strict=False)))
-            advantage.append(scores.metric.sign * difference)
+    for row in range(len(scores.rows)):
+        tests = [_t_test(scores, row, *pair) for pair in combinations(range(len(scores.methods)), 2)]
+        advantage = [scores.metric.sign * test["t"] for test in tests]
         tables.append(pd.DataFrame(_with_outcomes(tests, advantage), columns=columns))
     return tables
 
 
-def _complete_block(means: pd.DataFrame) -> pd.DataFrame:
+def _complete_block(scores: pd.DataFrame) -> pd.DataFrame:
     """Find many datasets and methods without a gap, so one broken method does not end the comparison."""
-    methods = means.count().sort_values(ascending=False, kind="stable").index
-    blocks = [means.loc[:, means.columns.isin(methods[:n])].dropna() for n in range(len(methods), 0, -1)]
+    methods = scores.count().sort_values(ascending=False, kind="stable").index
+    blocks = [scores.loc[:, scores.columns.isin(methods[:n])].dropna() for n in range(len(methods), 0, -1)]
     return max(blocks, key=lambda block: (len(block) * (block.shape[1] - 1), block.size))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One method on one dataset, at one k if there are any. `place` is its row and column in the scores."""
+
+    dataset: str
+    method: str
+    k: int | str | None
+    place: tuple[int, int]
+
+    @property
+    def name(self) -> str:
+        return (
+            self.method if self.k is None or self.method == ALL_FEATURES else f"{self.method}, k = {self.k}"
+        )
+
+    def slice(self, results: xr.Dataset) -> xr.Dataset:
+        return at(results, dataset=self.dataset, method_name=self.method, k=self.k)
 
 
 class Comparison:
@@ -85,7 +142,38 @@ class Comparison:
         self.by_dataset = self.by_row.averaged_over_k()
         self.metric = self.by_row.metric
         self.methods = self.by_row.methods
-        self.means = self.by_dataset.frame(self.by_dataset.means)
+        self.overall = self.by_dataset.frame(self.by_dataset.overall)
+        self.size = selected_size(results)
+
+    @property
+    def averages_over_k(self) -> bool:
+        return len(self.by_row.rows) > len(self.by_dataset.rows)
+
+    @cached_property
+    def class_totals(self) -> ClassTotals:
+        return read_class_totals(self.results)
+
+    @cached_property
+    def confusion_matches(self) -> np.ndarray:
+        return confusion_matches(self.results, self.class_totals)
+
+    @cached_property
+    def is_at_own_size(self) -> np.ndarray:
+        return is_at_own_size(self.results)
+
+    def rows_of(self, dataset: str) -> np.ndarray:
+        return np.flatnonzero(self.by_row.rows.get_level_values("dataset") == dataset)
+
+    def best_entries(self, dataset: str) -> list[Entry]:
+        """Each method that has a score on the dataset, at its best k, from the best down."""
+        rows, entries = self.rows_of(dataset), []
+        merits = self.metric.sign * self.by_row.overall
+        for column, method in enumerate(self.methods):
+            if not np.isnan(merits[rows, column]).all():
+                row = rows[np.nanargmax(merits[rows, column])]
+                k = self.by_row.rows[row][1] if self.by_row.rows.nlevels > 1 else None
+                entries.append(Entry(dataset, method, k, (row, column)))
+        return sorted(entries, key=lambda entry: -merits[entry.place])
 
     @cached_property
     def dataset_tests(self) -> dict[str, pd.DataFrame]:
@@ -99,8 +187,8 @@ class Comparison:
 
     @cached_property
     def block(self) -> pd.DataFrame:
-        """The means that are compared across datasets."""
-        return _complete_block(self.means)
+        """The scores that are compared across datasets."""
+        return _complete_block(self.overall)
 
     @cached_property
     def friedman(self) -> FriedmanResult:
@@ -112,14 +200,16 @@ class Comparison:
     @cached_property
     def wilcoxon(self) -> pd.DataFrame:
         columns = [*PAIR, "n_datasets", "difference", "statistic", "p_value", "p_holm", "outcome"]
+        estimates = ["typical_difference", "low", "high"]
         tests, advantage = [], []
         for first, second in combinations(self.block.columns if len(self.block) else [], 2):
             differences = self.block[first].to_numpy() - self.block[second].to_numpy()
             positive, negative, p_value = signed_rank_test(differences)
             found = (first, second, len(differences), differences.mean(), min(positive, negative), p_value)
-            tests.append(dict(zip(columns, found, strict=False)))
+            interval = zip(estimates, signed_rank_interval(differences), strict=True)
+            tests.append(dict(zip(columns, found, strict=False)) | dict(interval))
             advantage.append(self.metric.sign * (positive - negative))
-        return pd.DataFrame(_with_outcomes(tests, advantage), columns=columns)
+        return pd.DataFrame(_with_outcomes(tests, advantage), columns=columns + estimates)
 
     @cached_property
     def records(self) -> pd.DataFrame:
@@ -129,8 +219,8 @@ class Comparison:
         """
         records, uncorrected = [], []
         for tests in self.dataset_tests.values():
-            p_values, differences = tests[["p_value", "difference"]].to_numpy(dtype=float).T
-            uncorrected.append(tests.assign(outcome=_outcomes(p_values, self.metric.sign * differences)))
+            p_values, t = tests[["p_value", "t"]].to_numpy(dtype=float).T
+            uncorrected.append(tests.assign(outcome=_outcomes(p_values, self.metric.sign * t)))
         for method in self.methods:
             outcomes = [outcomes_for(method, tests) for tests in uncorrected]
             for rival in self.methods:

@@ -8,85 +8,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from dgse.report.statistics import grid, pooling
+from dgse.report.statistics.metrics import Metric, find_metric
+
 if TYPE_CHECKING:
     import xarray as xr
 
 # Scores that agree to this many decimals are equal: the order of a sum must not break a tie.
 DECIMALS = 12
-CELL = ("dataset", "k", "method_name", "fold")
 
 
-@dataclass(frozen=True)
-class Metric:
-    """How a score is named, ordered and shown."""
-
-    name: str
-    title: str
-    is_share: bool = True
-
-    @property
-    def sign(self) -> int:
-        """+1 if higher is better, else -1."""
-        return 1 if self.is_share else -1
-
-    @property
-    def scale(self) -> int:
-        return 100 if self.is_share else 1
-
-    @property
-    def heading(self) -> str:
-        return f"{self.title} (%)" if self.is_share else f"{self.title} (lower is better)"
-
-    def number(self, value: float) -> str:
-        return f"{100 * value:.2f}" if self.is_share else f"{value:.3f}"
-
-    def with_unit(self, value: float) -> str:
-        return self.number(value) + ("%" if self.is_share else "")
-
-    def deviation(self, value: float) -> str:
-        return f"{100 * value:.1f}" if self.is_share else f"{value:.3f}"
-
-
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("accuracy", "accuracy"),
-        Metric("balanced_accuracy", "balanced accuracy"),
-        Metric("f1_macro", "macro F1"),
-        Metric("log_loss", "log loss", is_share=False),
-    )
-}
-
-
-def find_metric(name: str) -> Metric:
-    if name not in METRICS:
-        raise ValueError(f"Unknown metric {name!r}. Choose from: {', '.join(METRICS)}.")
-    return METRICS[name]
-
-
-def variable(results: xr.Dataset, name: str, *dims: str) -> xr.DataArray:
-    """Return a variable with these dimensions first, restoring any that a slice dropped."""
-    if name not in getattr(results, "data_vars", ()):
-        raise ValueError(f"These results have no {name!r}. Pass the Dataset of a sweep, or a slice of it.")
-    array = results[name]
-    return array.expand_dims([dim for dim in dims if dim not in array.dims]).transpose(*dims, ...)
-
-
-def labels(results: xr.Dataset, dim: str) -> list:
-    """List the values of a coordinate, also after a slice made it a scalar."""
-    if dim not in results.coords:
-        raise ValueError(f"These results have no {dim!r} coordinate. Slice without drop=True.")
-    return np.atleast_1d(results[dim].values).tolist()
-
-
-def is_feature_sweep(results: xr.Dataset) -> bool:
-    return "k" in results.coords
-
-
-def mean_where(values: np.ndarray, applies: np.ndarray, axis: int = -1) -> np.ndarray:
-    """Average the entries that apply. One NaN among them makes the mean NaN."""
+def mean_where(values: np.ndarray, weights: np.ndarray, axis: int = -1) -> np.ndarray:
+    """Average the entries that have a weight, which may be a mask. One NaN among them makes the mean NaN."""
     with np.errstate(invalid="ignore"):
-        return np.where(applies, values, 0).sum(axis) / applies.sum(axis)
+        return np.where(weights > 0, values * weights, 0).sum(axis) / weights.sum(axis)
 
 
 def overall_status(status: np.ndarray, axis: int = -1) -> np.ndarray:
@@ -106,6 +41,9 @@ class Scores:
     status: np.ndarray
     n_train: np.ndarray
     n_test: np.ndarray
+    split_ids: np.ndarray
+    # By row and method. None if the grid does not hold what it takes to pool this score.
+    pooled: np.ndarray | None
 
     @property
     def applies(self) -> np.ndarray:
@@ -117,6 +55,11 @@ class Scores:
         return mean_where(self.values, self.applies).round(DECIMALS)
 
     @property
+    def overall(self) -> np.ndarray:
+        """What reports lead with and rank by: the pooled score, or else the mean over folds."""
+        return self.means if self.pooled is None else self.pooled.round(DECIMALS)
+
+    @property
     def deviations(self) -> np.ndarray:
         squares = np.where(self.applies, (self.values - self.means[..., None]) ** 2, 0).sum(-1)
         n_folds = self.applies.sum(-1)
@@ -125,45 +68,103 @@ class Scores:
     def frame(self, values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(values, self.rows, pd.Index(self.methods, name="method_name"))
 
+    def paired_folds(self, row: int, first: int, second: int) -> np.ndarray:
+        """Mark the folds on which two methods had the same training and test rows, as far as is known."""
+        ids, n_train, n_test, applies = (
+            values[row, [first, second]]
+            for values in (self.split_ids, self.n_train, self.n_test, self.applies)
+        )
+        same_split = (ids[0] == ids[1]) | (ids == "").any(axis=0)
+        paired = applies.all(axis=0)
+        agree = same_split & (n_train[0] == n_train[1]) & (n_test[0] == n_test[1])
+        return paired & agree[paired].all()
+
+    def by_k(self, values: np.ndarray) -> np.ndarray:
+        """Split the axis of rows into datasets and k."""
+        return values.reshape(len(self.rows.unique("dataset")), -1, *values.shape[1:])
+
+    @property
+    def shared_k(self) -> np.ndarray:
+        """By dataset and k: whether all the dataset's methods were run there. Merged sweeps can differ."""
+        was_run = self.by_k(self.applies.any(-1))
+        return (was_run == was_run.any(axis=1, keepdims=True)).all(-1) & was_run.any(-1)
+
     def averaged_over_k(self) -> Scores:
         """One row per dataset. Averaging, unlike taking the best k, flatters no method."""
         if self.rows.nlevels == 1:
             return self
-        datasets = self.rows.unique("dataset")
-        shape = (len(datasets), -1, *self.values.shape[1:])
-        n_k = len(self.rows) // len(datasets)
+        counts = self.by_k(self.applies) & self.shared_k[:, :, None, None]
         return replace(
             self,
-            rows=datasets,
-            values=mean_where(self.values.reshape(shape), self.applies.reshape(shape), axis=1),
-            status=overall_status(self.status.reshape(shape), axis=1),
-            n_train=self.n_train[::n_k],
-            n_test=self.n_test[::n_k],
+            rows=self.rows.unique("dataset"),
+            values=mean_where(self.by_k(self.values), counts, axis=1),
+            status=overall_status(np.where(counts, self.by_k(self.status), "skipped"), axis=1),
+            n_train=self.by_k(self.n_train).max(axis=1),
+            n_test=self.by_k(self.n_test).max(axis=1),
+            split_ids=self.by_k(self.split_ids).max(axis=1),
+            pooled=None if self.pooled is None else mean_where(self.by_k(self.pooled), counts.any(-1), 1),
         )
 
 
-def cells(results: xr.Dataset, name: str) -> np.ndarray:
-    """Return a per-fold variable by row, method and fold."""
-    values = variable(results, name, *CELL).values
-    if values.size == 0:
-        raise ValueError("These results are empty: the slice left no dataset, method, k or fold.")
-    return values.reshape(-1, *values.shape[2:])
+def _fold_scores(results: xr.Dataset, name: str) -> np.ndarray:
+    """By row, method and fold, at the size that a slice has picked."""
+    return grid.read_by_row(results, f"{name}_by_size" if grid.selected_size(results) else name, "fold")
+
+
+def _fold_sizes(results: xr.Dataset, name: str) -> np.ndarray:
+    return np.nan_to_num(grid.read_by_row(results, name, "fold"))
+
+
+def is_at_own_size(results: xr.Dataset) -> np.ndarray:
+    """By row and method: False if a slice has picked another ensemble size than the method's own."""
+    is_done, size = grid.read_status(results) == "done", grid.selected_size(results)
+    if size is None:
+        return np.ones(is_done.shape[:2], dtype=bool)
+    return (~is_done | (grid.read_by_row(results, "n_members", "fold") == size)).all(-1)
+
+
+def confusion_matches(results: xr.Dataset, totals: pooling.ClassTotals) -> np.ndarray:
+    """By row and method: whether `confusion` counts just the predictions that this slice scores.
+
+    It sums all the sweep's folds, at each method's own size, and slicing does not change it.
+    """
+    n_test = np.where(grid.read_status(results) == "done", _fold_sizes(results, "n_test"), 0)
+    n_correct = np.nansum(n_test * _fold_scores(results, "accuracy"), -1)
+    same_rows = totals.actual.sum(-1) == n_test.sum(-1)
+    return same_rows & (np.abs(totals.correct.sum(-1) - n_correct) < 0.5) & is_at_own_size(results)
+
+
+def _pool(results: xr.Dataset, scores: Scores) -> np.ndarray | None:
+    formula, is_complete = scores.metric.formula, ~np.isnan(scores.means)
+    if formula in pooling.MEANS_OVER_ROWS:
+        return mean_where(scores.values, scores.n_test * scores.applies)
+    totals = pooling.read_class_totals(results)
+    if formula in pooling.FROM_CONFUSION:
+        pooled = pooling.FROM_CONFUSION[formula](totals)
+    elif formula == "calibration_error" and "calibration" in results:
+        pooled = pooling.calibration_error(pooling.read_calibration(results))
+    else:
+        return None
+    # All or none, since a pooled score and a mean over folds cannot be ranked together.
+    can_pool = confusion_matches(results, totals)[is_complete].all()
+    return np.where(is_complete, pooled, np.nan) if can_pool else None
 
 
 def read_scores(results: xr.Dataset, metric: str) -> Scores:
-    found = find_metric(metric)
-    status, values = cells(results, "status").astype(str), cells(results, metric)
-    rows = pd.Index(labels(results, "dataset"), name="dataset")
-    if is_feature_sweep(results):
-        rows = pd.MultiIndex.from_product([rows, labels(results, "k")], names=["dataset", "k"])
-    n_train, n_test = (variable(results, name, "dataset", "fold").values for name in ("n_train", "n_test"))
-    n_k = len(rows) // len(n_test)
-    return Scores(
+    found = find_metric(results, metric)
+    status, values = grid.read_status(results), _fold_scores(results, metric)
+    has_ids = "split_id" in results
+    scores = Scores(
         metric=found,
-        rows=rows,
-        methods=labels(results, "method_name"),
+        rows=grid.row_index(results),
+        methods=grid.labels(results, "method_name"),
         values=np.where((status == "done") & np.isfinite(values), values, np.nan),
         status=status,
-        n_train=mean_where(n_train, n_test > 0).repeat(n_k),
-        n_test=mean_where(n_test, n_test > 0).repeat(n_k),
+        n_train=_fold_sizes(results, "n_train"),
+        n_test=_fold_sizes(results, "n_test"),
+        split_ids=grid.read_by_row(results, "split_id", "fold")
+        if has_ids
+        else np.full(status.shape, "", object),
+        pooled=None,
     )
+    return replace(scores, pooled=_pool(results, scores))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,23 +12,54 @@ from scipy import special
 from dgse.report.statistics.scores import DECIMALS
 
 ALPHA = 0.05
+# Folds that differ in size by a row move a pooled score by less, and leave the textbook test as it is.
+NEGLIGIBLE_SHARE_OF_ERROR = 0.1
 
 
-def corrected_t_test(differences: np.ndarray, n_train: float, n_test: float) -> tuple[float, float]:
-    """Return t and p of Nadeau and Bengio's test, which allows for the overlap of training folds."""
-    n_folds = len(differences)
-    if n_folds < 2:
-        return math.nan, math.nan
+class TTest(NamedTuple):
+    """The statistic, its p-value, and the 95% interval of the difference."""
+
+    t: float = math.nan
+    p_value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+
+
+def corrected_error(values: np.ndarray, n_train: float, n_test: float) -> float:
+    """Return Nadeau and Bengio's standard error of a mean over folds, whose training rows overlap."""
+    n_folds = len(values)
+    # Scores move in steps of one test row, so equal values happen by chance and prove no
+    # certainty. Take the least variance that could have been seen: one fold off by one row.
+    is_constant = np.ptp(values) < 10.0 ** (2 - DECIMALS)
+    variance = 1 / (n_test**2 * n_folds) if is_constant else values.var(ddof=1)
+    return math.sqrt((1 / n_folds + n_test / n_train) * variance)
+
+
+def corrected_t_test(
+    differences: np.ndarray, n_train: float, n_test: float, pooled: float | None = None
+) -> TTest:
+    """Test the differences between two methods' fold scores, or that between their `pooled` scores."""
+    if len(differences) < 2:
+        return TTest()
     differences = differences.round(DECIMALS)
-    if not differences.any():
-        return 0.0, 1.0
-    variance = differences.var(ddof=1)
-    if np.ptp(differences) < 10.0 ** (2 - DECIMALS):
-        # Scores move in steps of one test row, so equal differences happen by chance and prove no
-        # certainty. Take the least variance that could have been seen: one fold off by one row.
-        variance = 1 / (n_test**2 * n_folds)
-    t = differences.mean() / math.sqrt((1 / n_folds + n_test / n_train) * variance)
-    return float(t), float(2 * special.stdtr(n_folds - 1, -abs(t)))
+    estimate, error = differences.mean(), corrected_error(differences, n_train, n_test)
+    # Pooling can give a few rows of a rare class far more weight than their folds do. The folds' spread
+    # does not cover that part of the difference, so all of it counts as error.
+    if pooled is not None and not abs(pooled - estimate) <= NEGLIGIBLE_SHARE_OF_ERROR * error:
+        estimate, error = pooled, math.hypot(error, pooled - estimate)
+    t, degrees = estimate / error, len(differences) - 1
+    margin = error * special.stdtrit(degrees, 1 - ALPHA / 2)
+    return TTest(t, 2 * special.stdtr(degrees, -abs(t)), estimate - margin, estimate + margin)
+
+
+def _rank_sum_chances(ranks: np.ndarray, largest: int) -> np.ndarray:
+    """Return the chance of each sum up to `largest`, if each whole rank is counted at the toss of a coin."""
+    chance = np.zeros(largest + 1)
+    chance[0] = 1
+    for rank in ranks:
+        chance[rank:] = chance[rank:] + chance[:-rank]
+        chance /= 2
+    return chance
 
 
 def signed_rank_test(differences: np.ndarray) -> tuple[float, float, float]:
@@ -39,12 +71,21 @@ def signed_rank_test(differences: np.ndarray) -> tuple[float, float, float]:
     positive, negative = ranks[differences > 0].sum(), ranks[differences < 0].sum()
     # With tied ranks SciPy tries every sign pattern or approximates. Doubled ranks are whole
     # numbers, so the exact distribution of their sum is a few additions.
-    chance = np.zeros(round(2 * min(positive, negative)) + 1)
-    chance[0] = 1
-    for step in (2 * ranks).astype(int):
-        chance[step:] = chance[step:] + chance[:-step]
-        chance /= 2
+    chance = _rank_sum_chances((2 * ranks).astype(int), round(2 * min(positive, negative)))
     return float(positive), float(negative), min(1.0, 2 * float(chance.sum()))
+
+
+def signed_rank_interval(differences: np.ndarray) -> tuple[float, float, float]:
+    """Return Hodges and Lehmann's typical difference, and the 95% interval that goes with Wilcoxon's test.
+
+    Fewer than six differences have no such interval.
+    """
+    count = len(differences)
+    midpoints = np.sort(np.add.outer(differences, differences)[np.triu_indices(count)]) / 2
+    chances = _rank_sum_chances(np.arange(1, count + 1), len(midpoints) // 2)
+    n_outside = np.count_nonzero(chances.cumsum() < ALPHA / 2)
+    low, high = midpoints[[n_outside - 1, -n_outside]] if n_outside else (math.nan, math.nan)
+    return float(np.median(midpoints)), float(low), float(high)
 
 
 def friedman_chi_square(ranks: np.ndarray) -> tuple[float, float]:

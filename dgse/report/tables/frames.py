@@ -15,20 +15,22 @@ if TYPE_CHECKING:
 
 
 def score_table(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFrame:
-    """Tabulate each method's mean score, deviation, size and fit time.
+    """Tabulate each method's score, deviation, size and fit time.
 
     Parameters
     ----------
     results : xarray.Dataset
         The grid of a sweep, or a slice of it.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    metric : str, default="accuracy"
+        Any score of the grid.
 
     Returns
     -------
     pandas.DataFrame
         Indexed by ``dataset``, ``k`` (feature sweeps) and ``method_name``. ``mean``, ``std`` (the sample
         deviation), ``n_members`` and ``fit_seconds`` are taken over folds, and are NaN unless all are done.
-        ``n_folds``, ``n_done`` and ``status`` say why.
+        ``n_folds``, ``n_done`` and ``status`` say why. ``pooled`` is the score of all out-of-fold predictions
+        together, by which reports rank; it is NaN for a score that cannot be pooled.
 
     Examples
     --------
@@ -52,15 +54,17 @@ def corrected_t_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.Da
     ----------
     results : xarray.Dataset
         The grid of a sweep, or a slice of it.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    metric : str, default="accuracy"
+        Any score of the grid.
 
     Returns
     -------
     pandas.DataFrame
         Indexed by ``dataset``, ``method_name`` and ``rival``, each pair once. ``difference`` is the method's
-        mean minus the rival's. ``t`` and ``p_value`` are two-sided, and ``p_holm`` is corrected for the pairs
-        of that dataset. ``outcome`` is "win", "tie" or "loss" by ``p_holm`` at the 5% level, or
-        "untested" if a fold is missing or there is only one.
+        mean minus the rival's. ``pooled_difference`` is the same for pooled scores; where there is one, it is
+        what is tested, and ``low`` to ``high`` is its 95% interval. ``t`` and ``p_value`` are two-sided, and
+        ``p_holm`` is corrected for the pairs of that dataset. ``outcome`` is "win", "tie" or "loss" by
+        ``p_holm`` at the 5% level, or "untested" if a fold is missing or there is only one.
 
     Examples
     --------
@@ -85,7 +89,8 @@ def win_tie_loss(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFra
     ----------
     results : xarray.Dataset
         The grid of a sweep, or a slice of it.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    metric : str, default="accuracy"
+        Any score of the grid.
 
     Returns
     -------
@@ -107,7 +112,7 @@ def win_tie_loss(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFra
 
 
 def wilcoxon_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFrame:
-    """Test every pair of methods across datasets, with Wilcoxon's exact signed-rank test on their means.
+    """Test every pair of methods across datasets, with Wilcoxon's exact signed-rank test on their scores.
 
     It covers the same datasets and methods as :func:`friedman_test`.
 
@@ -115,14 +120,16 @@ def wilcoxon_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataF
     ----------
     results : xarray.Dataset
         The grid of a sweep, or a slice of it.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    metric : str, default="accuracy"
+        Any score of the grid.
 
     Returns
     -------
     pandas.DataFrame
         Indexed by ``method_name`` and ``rival``, each pair once: ``n_datasets``, the mean ``difference``, the
         ``statistic`` (the smaller rank sum), the two-sided ``p_value``, ``p_holm`` (corrected for all pairs)
-        and the ``outcome``: "win", "tie" or "loss" at the 5% level.
+        and the ``outcome``: "win", "tie" or "loss" at the 5% level. ``typical_difference`` is Hodges and
+        Lehmann's estimate, with the 95% interval ``low`` to ``high`` if there are at least six datasets.
 
     Examples
     --------
@@ -149,7 +156,8 @@ def friedman_test(results: xr.Dataset, *, metric: str = "accuracy") -> FriedmanR
     ----------
     results : xarray.Dataset
         The grid of a sweep, or a slice of it.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    metric : str, default="accuracy"
+        Any score of the grid.
 
     Returns
     -------
@@ -175,7 +183,8 @@ def verdict(results: xr.Dataset, *, metric: str = "accuracy") -> str:
     ----------
     results : xarray.Dataset
         The grid of a sweep, or a slice of it.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro", "log_loss"}, default="accuracy"
+    metric : str, default="accuracy"
+        Any score of the grid.
 
     Returns
     -------

@@ -7,26 +7,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.statistics.comparison import Comparison, outcomes_for
-from dgse.report.statistics.scores import (
-    Scores,
-    cells,
-    is_feature_sweep,
-    mean_where,
-    overall_status,
-    variable,
-)
-from dgse.report.words.phrases import counted, sentence_case
-from dgse.report.words.verdict import best_methods
+from dgse.report.statistics.comparison import Comparison, best_methods, outcomes_for
+from dgse.report.statistics.grid import is_feature_sweep, read_by_row
+from dgse.report.statistics.metrics import metric_names
+from dgse.report.statistics.scores import Scores, mean_where, overall_status, read_scores
+from dgse.report.words.phrases import counted
 
 if TYPE_CHECKING:
     import xarray as xr
 
+PROBABILITY_SCORES = {"log_loss": "log loss", "calibration_error": "calibration error (%)"}
+
 
 def _fold_mean(comparison: Comparison, name: str) -> np.ndarray:
     scores = comparison.by_row
-    values = np.where(scores.status == "done", cells(comparison.results, name), np.nan)
-    return mean_where(values, scores.applies)
+    values = np.where(scores.status == "done", read_by_row(comparison.results, name, "fold"), np.nan)
+    # Only the whole ensemble was counted and timed.
+    at_size = (
+        np.where(np.isnan(scores.means), np.nan, comparison.size or 0) if name == "n_members" else np.nan
+    )
+    return np.where(comparison.is_at_own_size, mean_where(values, scores.applies), at_size)
 
 
 def numeric_scores(comparison: Comparison) -> pd.DataFrame:
@@ -39,6 +39,7 @@ def numeric_scores(comparison: Comparison) -> pd.DataFrame:
         "n_folds": scores.applies.sum(-1),
         "n_done": (scores.status == "done").sum(-1),
         "status": overall_status(scores.status),
+        "pooled": np.full_like(scores.means, np.nan) if scores.pooled is None else scores.overall,
     }
     rows = scores.rows.repeat(len(scores.methods)).to_frame(index=False)
     index = pd.MultiIndex.from_frame(rows.assign(method_name=scores.methods * len(scores.rows)))
@@ -51,41 +52,38 @@ def _shown(scores: Scores, texts: np.ndarray) -> pd.DataFrame:
 
 
 def score_texts(comparison: Comparison) -> pd.DataFrame:
-    """'mean ± deviation', or why there is none."""
+    """'score ± deviation', or why there is none."""
     scores, metric = comparison.by_row, comparison.metric
-    means, deviations, overall = scores.means, scores.deviations, overall_status(scores.status)
-    texts = np.empty(means.shape, dtype=object)
-    for cell, status in np.ndenumerate(overall):
+    overall, deviations = scores.overall, scores.deviations
+    texts = np.empty(overall.shape, dtype=object)
+    for cell, status in np.ndenumerate(overall_status(scores.status)):
         if status in ("failed", "pending"):
             folds = scores.status[cell]
             texts[cell] = f"{status} {(folds == status).sum()}/{(folds != 'skipped').sum()}"
-        elif np.isnan(means[cell]):
+        elif np.isnan(overall[cell]):
             texts[cell] = "n/a"
         else:
-            spread = "" if np.isnan(deviations[cell]) else f" ± {metric.deviation(deviations[cell])}"
-            texts[cell] = metric.number(means[cell]) + spread
+            spread = "" if np.isnan(deviations[cell]) else f" ± {metric.rounded(deviations[cell])}"
+            texts[cell] = metric.number(overall[cell]) + spread
     return _shown(scores, texts)
 
 
 def score_marks(comparison: Comparison) -> pd.DataFrame:
-    """'best' for the best mean of a row, 'worse' if significantly worse than that, else ''."""
+    """'best' for the best score of a row, 'worse' if significantly worse than that, else ''."""
     scores = comparison.by_row
     marks = []
-    for (_, means), tests in zip(scores.frame(scores.means).iterrows(), comparison.row_tests, strict=True):
-        best = best_methods(means, scores.metric.sign) if means.count() > 1 else []
+    for (_, row), tests in zip(scores.frame(scores.overall).iterrows(), comparison.row_tests, strict=True):
+        best = best_methods(row, scores.metric.sign) if row.count() > 1 else []
         outcomes = outcomes_for(best[0], tests) if best else {}
         marks.append(
-            [
-                "best" if name in best else "worse" if outcomes.get(name) == "win" else ""
-                for name in means.index
-            ]
+            ["best" if name in best else "worse" if outcomes.get(name) == "win" else "" for name in row.index]
         )
     return _shown(scores, np.array(marks, dtype=object))
 
 
 def overall_texts(comparison: Comparison) -> dict[str, list[str]]:
-    """The lines under the table of scores. An average is missing if any dataset's mean is."""
-    used = comparison.means[comparison.by_dataset.applies.any(axis=(1, 2))]
+    """The lines under the table of scores. An average is missing if any dataset's score is."""
+    used = comparison.overall[comparison.by_dataset.applies.any(axis=(1, 2))]
     if len(used) < 2:
         return {}
     averages = used.mean(skipna=False)
@@ -126,14 +124,50 @@ def average_cost_texts(comparison: Comparison) -> dict[str, list[str]]:
     return lines
 
 
+def _number_or_gap(scores: Scores, value: float) -> str:
+    return "n/a" if np.isnan(value) else scores.metric.number(value)
+
+
+def probability_texts(comparison: Comparison) -> dict[str, list[str]]:
+    """Log loss and calibration error, each a mean over rows, unless the table above already shows it."""
+    lines = {}
+    for name, title in PROBABILITY_SCORES.items():
+        if name in comparison.results and name != comparison.metric.name:
+            scores = read_scores(comparison.results, name)
+            averages = mean_where(scores.overall, scores.applies.any(axis=(1, 2))[:, None], 0)
+            if not np.isnan(averages).all():
+                lines[title] = [_number_or_gap(scores, average) for average in averages]
+    return lines
+
+
+def every_score_texts(comparison: Comparison) -> dict[str, pd.DataFrame]:
+    """For each dataset, all the grid's scores by method, from the best method down."""
+    every = [read_scores(comparison.results, name) for name in metric_names(comparison.results)]
+    columns = [(scores, scores.overall) for scores in every]
+    tables = {}
+    for dataset in comparison.overall.index:
+        entries = comparison.best_entries(dataset)
+        texts = pd.DataFrame(
+            [
+                [_number_or_gap(scores, values[entry.place]) for scores, values in columns]
+                for entry in entries
+            ],
+            [entry.name for entry in entries],
+            [scores.metric.heading + ", mean over folds" * (scores.pooled is None) for scores in every],
+        )
+        tables[dataset] = texts.loc[:, (texts != "n/a").any()]
+    return tables
+
+
 def score_caption(comparison: Comparison) -> str:
     n_folds = comparison.by_row.applies.sum(-1)
     most = int(n_folds.max())
-    heading = sentence_case(comparison.metric.heading)
+    heading = comparison.metric.heading + (f" at ensemble size {comparison.size}" if comparison.size else "")
     if most < 2:
         return heading + " on one fold" * most
     up_to = "up to " if (n_folds[n_folds > 0] < most).any() else ""
-    return f"{heading}, mean ± standard deviation over {up_to}{counted(most, 'fold')}"
+    centre = "mean" if comparison.by_row.pooled is None else "pooled"
+    return f"{heading}, {centre} ± standard deviation over {up_to}{counted(most, 'fold')}"
 
 
 def failures(results: xr.Dataset, scores: Scores) -> pd.DataFrame:
@@ -143,7 +177,7 @@ def failures(results: xr.Dataset, scores: Scores) -> pd.DataFrame:
         {
             "dataset": scores.rows.get_level_values("dataset")[rows],
             "method_name": np.array(scores.methods, dtype=object)[methods],
-            "error": cells(results, "error")[failed],
+            "error": read_by_row(results, "error", "fold")[failed],
         }
     )
     return table.groupby(list(table.columns), sort=False).size().reset_index(name="folds")
@@ -154,8 +188,6 @@ def stability_texts(comparison: Comparison) -> pd.DataFrame | None:
     if not is_feature_sweep(comparison.results):
         return None
     scores = comparison.by_row
-    overlap = variable(comparison.results, "stability", "dataset", "k", "method_name").values
-    overlap = np.where(
-        overall_status(scores.status) == "done", overlap.reshape(-1, len(scores.methods)), np.nan
-    )
+    is_done = overall_status(scores.status) == "done"
+    overlap = np.where(is_done, read_by_row(comparison.results, "stability"), np.nan)
     return _shown(scores, overlap).map(lambda value: "n/a" if np.isnan(value) else f"{value:.2f}")

@@ -6,6 +6,9 @@ import math
 import unicodedata
 from collections.abc import Iterable
 
+# The method of a feature sweep that selects nothing.
+ALL_FEATURES = "all"
+
 
 def printable(value: object) -> str:
     """Spell out line breaks, terminal codes and direction overrides, so a name stays one line of text."""
@@ -37,3 +40,8 @@ def p_text(p_value: float) -> str:
     if math.isnan(p_value):
         return ""
     return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def method_listing(names: Iterable[object]) -> str:
+    """List methods, quoting the one whose name would read as a word of the sentence."""
+    return listing(f'"{name}"' if name == ALL_FEATURES else name for name in names)

@@ -1,0 +1,75 @@
+"""How far one method's score could be from its score on new rows."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from dgse.report.statistics.comparison import Comparison, Entry
+from dgse.report.statistics.grid import read
+from dgse.report.statistics.pooling import FROM_CONFUSION
+from dgse.report.statistics.significance import ALPHA, corrected_error
+
+NEVER_NEGATIVE = ("log_loss", "calibration_error")
+
+
+def class_sizes(comparison: Comparison, entry: Entry) -> np.ndarray:
+    """The test rows of each class, counting a row once however many repeats test it."""
+    sizes = comparison.class_totals.actual[entry.place]
+    return sizes / max(1, sizes.sum() / read(entry.slice(comparison.results), "n_rows"))
+
+
+def effective_rows(formula: str, sizes: np.ndarray) -> float:
+    """A score that weighs all classes equally is about as uncertain as its smallest classes make it."""
+    sizes = sizes[sizes > 0]
+    weighs_classes_equally = formula == "balanced_accuracy" or formula.endswith("_macro")
+    return len(sizes) ** 2 / (1 / sizes).sum() if weighs_classes_equally else sizes.sum()
+
+
+def error_from_folds(comparison: Comparison, entry: Entry) -> float:
+    """0 if there is only one fold."""
+    scores = comparison.by_row
+    folds = scores.applies[entry.place]
+    values, n_train, n_test = (
+        each[entry.place][folds] for each in (scores.values, scores.n_train, scores.n_test)
+    )
+    return corrected_error(values, n_train.mean(), n_test.mean()) if len(values) > 1 else 0
+
+
+def wilson_interval(share: np.ndarray | float, n_rows: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the 95% interval of a share of independent rows."""
+    weight = special.ndtri(ALPHA / 2) ** 2 / n_rows
+    centre, margin = share + weight / 2, np.sqrt(weight * share * (1 - share) + weight**2 / 4)
+    return (centre - margin) / (1 + weight), (centre + margin) / (1 + weight)
+
+
+def _interval(comparison: Comparison, entry: Entry) -> tuple[float, float, float]:
+    formula, scores = comparison.metric.formula, comparison.by_row
+    score, n_folds = scores.overall[entry.place], scores.applies[entry.place].sum()
+    margin = special.stdtrit(n_folds - 1, 1 - ALPHA / 2) * error_from_folds(comparison, entry)
+    low, high = (score - margin, score + margin) if n_folds > 1 else (math.nan, math.nan)
+    if formula == "matthews_corrcoef":
+        return score, np.maximum(low, -1), np.minimum(high, 1)
+    if formula not in FROM_CONFUSION:
+        return score, np.maximum(low, 0) if formula in NEVER_NEGATIVE else low, high
+    sizes = class_sizes(comparison, entry)
+    if sizes.any():
+        # A few folds can agree by luck, so the interval is at least as wide as the number of rows makes it.
+        sizes = sizes * min(1, scores.n_test[entry.place].sum() / sizes.sum())
+        by_rows = wilson_interval(score, effective_rows(formula, sizes))
+        low, high = np.fmin(low, by_rows[0]), np.fmax(high, by_rows[1])
+    return score, np.maximum(low, 0), np.minimum(high, 1)
+
+
+def score_intervals(comparison: Comparison, dataset: str) -> pd.DataFrame:
+    """Each method's `score` at its best k, and the `low` and `high` of its 95% interval, best first."""
+    entries = comparison.best_entries(dataset)
+    return pd.DataFrame(
+        [_interval(comparison, entry) for entry in entries],
+        [entry.name for entry in entries],
+        ["score", "low", "high"],
+        dtype=float,
+    )
