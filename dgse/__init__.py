@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         AdaBoostM1Classifier,
         BaggingEnsembleClassifier,
         RandomSubspaceClassifier,
+        SubclassAutoClassifier,
         SubclassEnsembleClassifier,
         SubclassPlusClassifier,
     )
@@ -25,6 +26,7 @@ __all__ = [
     "MRMRSelector",
     "PAMSelector",
     "RandomSubspaceClassifier",
+    "SubclassAutoClassifier",
     "SubclassEnsembleClassifier",
     "SubclassPlusClassifier",
     "TanhMLPClassifier",

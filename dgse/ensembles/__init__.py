@@ -1,6 +1,7 @@
 """Ensembles that share one member recipe, one fit and one vote, and the parts to write another from."""
 
 from dgse.ensembles.adaboost import AdaBoostM1Classifier
+from dgse.ensembles.auto.classifier import SubclassAutoClassifier
 from dgse.ensembles.bagging import BaggingEnsembleClassifier
 from dgse.ensembles.custom import ParallelEnsemble, SequentialEnsemble
 from dgse.ensembles.inputs import TrainingSet
@@ -19,6 +20,7 @@ __all__ = [
     "Plan",
     "RandomSubspaceClassifier",
     "SequentialEnsemble",
+    "SubclassAutoClassifier",
     "SubclassEnsembleClassifier",
     "SubclassPlusClassifier",
     "TrainingSet",

@@ -9,6 +9,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from dgse.ensembles.adaboost import AdaBoostM1Classifier
+from dgse.ensembles.auto.classifier import SubclassAutoClassifier
 from dgse.ensembles.bagging import BaggingEnsembleClassifier
 from dgse.ensembles.learner import check_learner
 from dgse.ensembles.plus import SubclassPlusClassifier
@@ -31,6 +32,7 @@ ON_A_LEARNER: dict[str, Callable[[Any], Any]] = {
     "ecoc": partial(SubclassEnsembleClassifier, coding="random"),
 }
 STANDALONE: dict[str, Callable[[], Any]] = {
+    "subclass_auto": SubclassAutoClassifier,
     "subclass_plus": SubclassPlusClassifier,
     "random_forest": RandomForestClassifier,
     "extra_trees": ExtraTreesClassifier,

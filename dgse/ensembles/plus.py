@@ -1,4 +1,4 @@
-"""The recommended configuration of the subclass ensemble."""
+"""The subclass ensemble with a blended member for every pair of classes."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,7 +20,7 @@ class PlusPlan(SubclassPlan):
 
 
 class SubclassPlusClassifier(SubclassEnsembleClassifier):
-    """The subclass ensemble to pick when accuracy matters more than time. It has nothing to tune.
+    """A subclass ensemble of blended members, with nothing to tune. See also `SubclassAutoClassifier`.
 
     There is one member for each pair of classes. A member blends extra trees, small neural networks and two
     kinds of SVM, with weights learnt on held-out rows of its own two classes. The members' odds are then
@@ -28,6 +28,8 @@ class SubclassPlusClassifier(SubclassEnsembleClassifier):
 
     Parameters
     ----------
+    class_weight : "balanced" or dict, optional
+        Weights the rows of each class: inversely to its size, or by a dict of label to weight.
     n_jobs : int, optional
         Members to train at once, through joblib.
     random_state : int or RandomState, optional
@@ -59,7 +61,10 @@ class SubclassPlusClassifier(SubclassEnsembleClassifier):
     block_sizes = (2,)
     n_estimators = None
 
-    def __init__(self, *, n_jobs: int | None = None, random_state: Any = None) -> None:
+    def __init__(
+        self, *, class_weight: Any = None, n_jobs: int | None = None, random_state: Any = None
+    ) -> None:
+        self.class_weight = class_weight
         self.n_jobs = n_jobs
         self.random_state = random_state
 

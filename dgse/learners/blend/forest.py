@@ -13,7 +13,7 @@ from dgse.support.compiling import cached_kernel
 
 N_TREES = 25
 # About what the best of a few random cuts gains on labels that are pure noise.
-_CHANCE_GAIN = 0.75
+CHANCE_GAIN = 0.75
 
 # A leaf has no child, and its value is its share of class 1. A split's value is its threshold, and its
 # second child follows the first.
@@ -52,14 +52,14 @@ class Forest:
 
 
 @cached_kernel()
-def _uniform(state: np.ndarray) -> float:
+def uniform(state: np.ndarray) -> float:
     """A number in [0, 1) from Knuth's 64-bit congruential generator, whose high bits are sound."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return (state[0] >> np.uint64(11)) * 2.0**-53
 
 
 @cached_kernel(fastmath={"reassoc", "nnan", "nsz"})
-def _gather(source: np.ndarray, rows: np.ndarray, into: np.ndarray) -> tuple[float, float]:
+def gather(source: np.ndarray, rows: np.ndarray, into: np.ndarray) -> tuple[float, float]:
     """Copy ``source[rows]``, and return its least and greatest values."""
     low = high = source[rows[0]]
     for position in range(len(rows)):
@@ -79,7 +79,7 @@ def _masses_up_to(cut: float, values: np.ndarray, masses: np.ndarray, count: int
 
 
 @cached_kernel()
-def _partition(column: np.ndarray, cut: float, rows: np.ndarray) -> int:
+def partition(column: np.ndarray, cut: float, rows: np.ndarray) -> int:
     """Move the rows at or below the cut to the front, and count them."""
     count = 0
     for position in range(len(rows)):
@@ -124,12 +124,12 @@ def _grow(
 
         best_gain, n_tried = -1.0, 0
         for drawn in range(n_features):
-            other = drawn + int(_uniform(state) * (n_features - drawn))
+            other = drawn + int(uniform(state) * (n_features - drawn))
             features[drawn], features[other] = features[other], features[drawn]
-            low, high = _gather(columns[features[drawn]], rows, values)
+            low, high = gather(columns[features[drawn]], rows, values)
             if low == high:
                 continue
-            share = _uniform(state)
+            share = uniform(state)
             cut = low * (1 - share) + high * share
             if not low <= cut < high:  # by rounding
                 cut = low
@@ -144,8 +144,8 @@ def _grow(
             if n_tried == n_candidates:
                 break
         if best_gain >= 0:
-            relevance[node.feature] += max(best_gain - _CHANCE_GAIN, 0)
-            middle = start + _partition(columns[node.feature], node.value, rows)
+            relevance[node.feature] += max(best_gain - CHANCE_GAIN, 0)
+            middle = start + partition(columns[node.feature], node.value, rows)
             node.child = size
             starts[size], stops[size], starts[size + 1], stops[size + 1] = start, middle, middle, stop
             size += 2

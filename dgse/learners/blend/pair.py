@@ -167,17 +167,30 @@ class _Trio:
             sample_weight=weights,
             seed=int(generator.integers(2**31 - 1)),
         )
-        # Each feature's variance becomes its relevance. If none is relevant, all count alike.
-        relevance = forest.relevance if forest.relevance.any() else 1.0
-        spread = scaled.std(axis=0, dtype=np.float64)
-        stretch = np.sqrt(relevance) / np.where(spread > 0, spread, np.inf)
-        svm = KernelMachine.fit(scaled, targets, weights, generator, stretch=stretch, cost=FOCUSED_SVM_COST)
-        return cls(forest, network, svm)
+        return cls(forest, network, fit_focused_svm(scaled, targets, weights, generator, forest))
 
     def opinions(self, X: np.ndarray, scaled: np.ndarray) -> np.ndarray:
         """For each row: the trees' vote, the network's log odds and the SVM's score."""
         chance = predict_scaled(self.network, scaled)[:, 1].clip(1 - _NETWORK_CERTAINTY, _NETWORK_CERTAINTY)
         return np.column_stack([self.forest.vote(X), logit(chance), self.focused_svm.score(scaled)])
+
+
+def fit_focused_svm(
+    scaled: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    generator: np.random.Generator,
+    forest: Forest,
+) -> KernelMachine:
+    """An SVM for which each feature's variance is its relevance. If none is relevant, all count alike."""
+    relevance = forest.relevance if forest.relevance.any() else 1.0
+    spread = scaled.std(axis=0, dtype=np.float64)
+    stretch = np.sqrt(relevance) / np.where(spread > 0, spread, np.inf)
+    return KernelMachine.fit(scaled, targets, weights, generator, stretch=stretch, cost=FOCUSED_SVM_COST)
+
+
+def vote_log_odds(votes: np.ndarray) -> np.ndarray:
+    return np.log((votes + _VOTE_RESOLUTION) / (1 - votes + _VOTE_RESOLUTION))
 
 
 def stratified_parts(targets: np.ndarray, generator: np.random.Generator) -> np.ndarray:
@@ -210,6 +223,4 @@ def fit_blend(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> t
 
 def _expert_scores(opinions: np.ndarray, svm_scores: np.ndarray) -> np.ndarray:
     """Each expert's log odds, in the order of EXPERTS."""
-    votes = opinions[:, 0]
-    tree_scores = np.log((votes + _VOTE_RESOLUTION) / (1 - votes + _VOTE_RESOLUTION))
-    return np.column_stack([tree_scores, opinions[:, 1:], svm_scores])
+    return np.column_stack([vote_log_odds(opinions[:, 0]), opinions[:, 1:], svm_scores])

@@ -1,0 +1,1 @@
+"""The subclass ensemble whose code is learnt from the data."""

@@ -1,0 +1,1 @@
+"""Classifiers of any number of classes, from which `SubclassAutoClassifier` is blended."""
