@@ -12,24 +12,34 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command("predict")
 @click.argument("model_path", metavar="MODEL", type=_FILE)
-@click.argument("data", type=_FILE)
+@click.argument("data")
 @click.option("--out", required=True, type=_FILE, help="CSV file to write.")
 @click.option("--id", "ids", metavar="COL", multiple=True, help="Column to copy to the output. Repeatable.")
+@click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Write the N likeliest classes with their probabilities, instead of a column for every class.",
+)
 @format_options
-def command(model_path: Path, data: Path, out: Path, ids: tuple[str, ...], **params: Any) -> None:
+def command(
+    model_path: Path, data: str, out: Path, ids: tuple[str, ...], top: int | None, **params: Any
+) -> None:
     """Write each row's predicted label and class probabilities.
 
-    DATA holds the model's columns, in any order. Loading MODEL can run code: use only files that you trust.
+    DATA, a path or URL, holds the model's columns in any order.
+    Loading MODEL can run code: use only files that you trust.
     """
+    from dgse.data.locations import without_secrets
     from dgse.model import load_model
     from dgse.model.model import predict_file
     from dgse.model.predictions import write_predictions
     from dgse.support.files import check_destination
 
-    check_destination(out, "--out", model_path, data)
+    check_destination(out, "--out", model_path, Path(data.removeprefix("file://")))
     model = load_model(model_path)
-    predictions, notes = predict_file(model, data, ids, pop_read_options(params))
+    predictions, notes = predict_file(model, data, ids, pop_read_options(params), top)
     write_predictions(predictions, out)
     read = "; ".join([f"{len(model.features)} features", *notes])
     rows = f"{len(predictions)} row{'s' * (len(predictions) > 1)}"
-    click.echo(f"Predicted {rows} of {data} ({read}). Wrote {out}", err=True)
+    click.echo(f"Predicted {rows} of {without_secrets(data)} ({read}). Wrote {out}", err=True)

@@ -12,6 +12,8 @@ _COLUMN_OPTIONS: dict[str, dict[str, Any]] = {
     "--groups": {"metavar": "COL", "help": "Column whose equal values stay in one fold; not a feature."},
     "--drop": {"metavar": "COL", "multiple": True, "help": "Column to leave out. Repeatable."},
     "--categorical": {"metavar": "COL", "multiple": True, "help": "Column to read as text. Repeatable."},
+    "--keep-index": {"is_flag": True, "default": None, "help": "Keep a saved row index as a feature."},
+    "--skip-unlabelled": {"is_flag": True, "default": None, "help": "Leave out the rows without a label."},
 }
 _FORMAT_OPTIONS: dict[str, dict[str, Any]] = {
     "--sep": {"metavar": "CHAR", "help": "Field separator: a character, 'tab' or 'space'."},
@@ -25,6 +27,8 @@ _FORMAT_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--encoding": {"metavar": "NAME", "help": "Text encoding, such as cp1252.  [default: utf-8]"},
     "--sheet": {"metavar": "NAME", "help": "Sheet of a workbook, by name or 0-based position."},
+    "--day-first/--month-first": {"default": None, "help": "How to read dates such as 01/02/2024."},
+    "--year-first": {"is_flag": True, "default": None, "help": "Read 24/02/01 as a date in 2024."},
 }
 
 

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype
 
-from dgse.data.encoding import MAX_CATEGORIES, is_text
+from dgse.data.encoding import is_text
+from dgse.data.labels import blank_rows, doubts_about_labels, likely_gaps
 from dgse.data.table import Table
 from dgse.support.messages import listed, option
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
 _GROUP_WORDS = {"subject", "patient", "participant", "speaker", "user", "person", "customer", "session"}
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "code", "name"}
-_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?(?!\d)|\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\2\d{4}(?!\d)")
 _MIN_ROWS_TO_JUDGE = 10
 _HEAD_ROWS = 5000
 
@@ -27,24 +27,26 @@ def check_table(table: Table) -> None:
         # read_table has judged its own tables, knowing the user's options.
         if table.source is None:
             check_target_is_categorical(table)
+            warn_about_labels(table, likely_gaps(table.classes))
             warn_about_columns(table)
     except ValueError as error:
         raise ValueError(f"{table.name}: {error}") from None
 
 
-def check_values(table: Table, place: Callable[[int], str]) -> None:
-    """Refuse an empty table, blank labels or groups, a single class and infinities."""
+def check_values(table: Table, place: Callable[[int], str], *, to_train: bool = True) -> None:
+    """Refuse an empty table, blank labels or groups, infinities and, to train on, a single class."""
     if len(table.y) == 0:
         raise ValueError("the table has no rows.")
     if table.X.shape[1] == 0:
         raise ValueError("the table has no feature columns.")
     for role, values in ((f"the label ({_target(table)})", table.y), ("the group", table.groups)):
-        if values is not None and len(rows := _blank_rows(values)):
+        if values is not None and len(rows := np.flatnonzero(blank_rows(values))):
             others = f" and in {len(rows) - 1} more" if len(rows) > 1 else ""
+            skip = f", as {option('skip_unlabelled', True)} does" if values is table.y else ""
             raise ValueError(
-                f"{role} is blank or missing in {place(rows[0])}{others}. Fill it in or remove the row."
+                f"{role} is blank or missing in {place(rows[0])}{others}. Fill it in or remove the row{skip}."
             )
-    if (table.y == table.y[0]).all():
+    if to_train and (table.y == table.y[0]).all():
         raise ValueError(
             f"{_target(table)} has a single class, {str(table.y[0])!r}; at least two are needed. "
             f"If the labels are in another column, name it with {option('target', 'COLUMN')}."
@@ -84,8 +86,13 @@ def check_target_is_categorical(table: Table) -> None:
         )
 
 
+def warn_about_labels(table: Table, gaps: list[str]) -> None:
+    for doubt in doubts_about_labels(table.classes, gaps):
+        warnings.warn(f"{table.name}: {doubt}", stacklevel=3)
+
+
 def warn_about_columns(table: Table) -> None:
-    """Warn about each feature that seems to name its row or subject, or that makes poor categories."""
+    """Warn about each feature that seems to name its row or subject."""
     for name, column in table.X.items():
         drop = option("drop", name)
         if _names_rows(column):
@@ -94,13 +101,6 @@ def warn_about_columns(table: Table) -> None:
             advice = f"looks like an id that repeats, which can inflate the scores. Leave it out with {drop}"
             grouping = f", or keep the rows of each id in one fold with {option('groups', name)}."
             advice += grouping if table.groups is None else "."
-        elif is_text(column) and _holds_dates(column):
-            advice = f"holds dates, which count as unordered categories. Make them numbers, or use {drop}."
-        elif is_text(column) and column.iloc[:_HEAD_ROWS].nunique() > MAX_CATEGORIES:
-            advice = (
-                f"has over {MAX_CATEGORIES} categories, of which only the most frequent are used. "
-                f"If it is an id, use {drop} or {option('groups', name)}."
-            )
         else:
             continue
         warnings.warn(f"{table.name}: column {name!r} {advice}", stacklevel=3)
@@ -110,12 +110,6 @@ def _target(table: Table) -> str:
     return "the target" if table.target is None else f"the target {table.target!r}"
 
 
-def _blank_rows(values: np.ndarray) -> np.ndarray:
-    codes, uniques = pd.factorize(values)
-    blank = [code for code, value in enumerate(uniques) if isinstance(value, str) and not value.strip()]
-    return np.flatnonzero(np.isin(codes, [-1, *blank]))
-
-
 def _is_named_like_id(name: object) -> bool:
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))]
     if len(words) > 1 and words[-1] in _NUMBERING_WORDS:
@@ -123,14 +117,9 @@ def _is_named_like_id(name: object) -> bool:
     return bool(words) and (words[-1].removesuffix("id") in _GROUP_WORDS or words[-1] in _ID_WORDS)
 
 
-def _holds_dates(column: pd.Series) -> bool:
-    head = column.iloc[:100].dropna().tolist()
-    return bool(head) and all(_DATE.match(str(value)) for value in head)
-
-
 def _names_rows(column: pd.Series) -> bool:
     head = column.iloc[:_HEAD_ROWS].dropna()
-    if len(head) < _MIN_ROWS_TO_JUDGE:
+    if len(head) < _MIN_ROWS_TO_JUDGE or column.dtype.kind == "M":
         return False
     if is_text(head):
         return head.nunique() > 0.9 * len(head)

@@ -1,21 +1,22 @@
 """Name a file's columns, and find the ones that the user means."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral
-from pathlib import Path
-from typing import Any
 
 from dgse.data.formats.base import OpenTable
-from dgse.data.values import tidy
+from dgse.data.values.column import tidy
 from dgse.support.messages import listed, option
 
 
 def column_names(opened: OpenTable) -> list[str]:
-    """Tidy a file's column names, and number the repeats: ``a``, ``a.1``, ``a.2``."""
-    names = [tidy(name.removeprefix("\ufeff")) for name in opened.names]
+    """Tidy a file's column names, and make them unique."""
+    return numbered_repeats([tidy(name.removeprefix("\ufeff")) for name in opened.names])
+
+
+def numbered_repeats(names: list[str]) -> list[str]:
+    """Number the repeats among names: ``a``, ``a.1``, ``a.2``."""
+    names = names.copy()
     taken = set(names)
     repeats: Counter[str] = Counter()
     for position, name in enumerate(names):
@@ -37,6 +38,9 @@ def find_column(column: str | int, opened: OpenTable, names: list[str], role: st
                 f"{count} columns are called {name!r}. Give the one for {role} by its 0-based position."
             )
         return names.index(name)
+    # pandas' name for a column without a heading, which a user may know it by.
+    if isinstance(column, str) and column in (unnamed := {f"Unnamed: {i}": i for i in opened.unnamed}):
+        return unnamed[column]
     if isinstance(column, Integral) or str(column).removeprefix("-").isdecimal():
         if not -len(names) <= int(column) < len(names):
             raise ValueError(
@@ -52,19 +56,3 @@ def find_column(column: str | int, opened: OpenTable, names: list[str], role: st
     raise ValueError(
         f"there is no column {column!r} for {role}.{guess} The columns are {listed(names, 20)}.{headerless}"
     )
-
-
-def as_tuple(values: Any) -> tuple[Any, ...]:
-    """Accept one value, or None, where several are allowed."""
-    if values is None:
-        return ()
-    return tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
-
-
-@contextmanager
-def naming_the_file(path: Path) -> Iterator[None]:
-    """Start every complaint about a file with its path."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None

@@ -40,7 +40,8 @@ def fetch_table(data_id: int, name: str) -> Table:
         if (y % 1 != 0).any():
             raise ValueError(f"The target of OpenML dataset {data_id} is a measurement, not a class label.")
         y = y.astype(np.int64)
-    return Table(name, frame, y.astype(str).to_numpy(dtype=object), target=targets[0])
+    order = y.cat.categories if isinstance(y.dtype, pd.CategoricalDtype) else ()
+    return Table(name, frame, y.astype(str).to_numpy(dtype=object), target=targets[0], class_order=order)
 
 
 def _fetch_sparse(data_id: int) -> tuple[pd.DataFrame, list[str]]:

@@ -1,17 +1,23 @@
 """Read a labelled table from a file."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from dgse.data.checks import check_target_is_categorical, check_values, warn_about_columns
-from dgse.data.columns import as_tuple, column_names, find_column, naming_the_file
+from dgse.data.checks import check_target_is_categorical, check_values, warn_about_columns, warn_about_labels
+from dgse.data.columns import column_names
 from dgse.data.formats import open_table
 from dgse.data.formats.base import Request
+from dgse.data.locations import reading
+from dgse.data.not_data import index_note
+from dgse.data.roles import Roles
+from dgse.data.rows import load_labelled_rows
 from dgse.data.table import Source, Table
-from dgse.data.values import FeatureTyper, as_text
-from dgse.support.messages import option
+from dgse.data.values.column import as_text
+from dgse.data.values.typer import FeatureTyper
+from dgse.support.messages import as_tuple, listed
 
 
 def read_table(
@@ -28,6 +34,12 @@ def read_table(
     skip_rows: int | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
+    day_first: bool | None = None,
+    year_first: bool = False,
+    keep_index: bool = False,
+    skip_unlabelled: bool = False,
+    aside: str | int | Iterable[str | int] = (),
+    storage_options: Mapping[str, Any] | None = None,
 ) -> Table:
     """Read a table of features and class labels from a file.
 
@@ -37,9 +49,10 @@ def read_table(
     Parameters
     ----------
     path : str or path-like
-        Delimited text, ARFF, KEEL or LIBSVM (plain, or as .gz, .bz2, .xz or .zip), Parquet or xlsx.
+        Delimited text, ARFF, KEEL or LIBSVM (plain, or as .gz, .bz2, .xz or .zip), xlsx, or a Parquet
+        file or folder. A path, or any fsspec URL such as ``s3://bucket/table.csv``.
     target : str or int, default=None
-        The class column. By default the last, or the one that a KEEL or LIBSVM file designates.
+        The class column. By default the last, or the one that the file designates.
     groups : str or int, default=None
         A column whose equal values stay in one fold. It is not a feature.
     drop : column or list of columns, default=()
@@ -61,11 +74,23 @@ def read_table(
         The text encoding. By default UTF-8, with or without a byte-order mark.
     sheet : str or int, default=None
         A workbook's sheet. By default the only one that holds a table.
+    day_first : bool, default=None
+        Whether 01/02/2024 is in February. Needed only if no date in the file shows it.
+    year_first : bool, default=False
+        Whether 24/02/01 is in 2024.
+    keep_index : bool, default=False
+        Keep a saved row index as a feature.
+    skip_unlabelled : bool, default=False
+        Leave out the rows that have no label, instead of refusing the file.
+    aside : column or list of columns, default=()
+        Columns to type and keep in the table's `aside`, rather than among the features.
+    storage_options : dict, default=None
+        Settings and credentials for a URL's file system. They are not kept in the table.
 
     Returns
     -------
     Table
-        Features are floats or strings, with gaps left in. Labels and groups are strings, spelled
+        Features are floats, dates or text, with gaps left in. Labels and groups are strings, spelled
         as in the file.
 
     Raises
@@ -78,7 +103,7 @@ def read_table(
     Warns
     -----
     UserWarning
-        For each feature that looks like an id.
+        For each feature that looks like an id, and for labels that may not be classes of their own.
 
     Examples
     --------
@@ -91,56 +116,70 @@ def read_table(
     >>> table.X["kg"].tolist(), table.y.tolist()
     ([4.5, nan], ['None', '01'])
     """
-    path = Path(path).expanduser()
-    drop, categorical = as_tuple(drop), as_tuple(categorical)
-    request = Request(
+    drop, categorical, aside = as_tuple(drop), as_tuple(categorical), as_tuple(aside)
+    named = (target, groups, *drop, *categorical, *aside)
+    request = Request.of(
         sep=sep,
         decimal=decimal,
         header=header,
         skip_rows=skip_rows,
-        missing=tuple(map(str, as_tuple(missing))),
+        missing=missing,
         encoding=encoding,
         sheet=sheet,
-        known_names=frozenset(c for c in (target, groups, *drop, *categorical) if isinstance(c, str)),
+        day_first=day_first,
+        year_first=year_first,
+        keep_index=keep_index,
+        known_names=frozenset(column for column in named if isinstance(column, str)),
     )
-    with naming_the_file(path):
-        opened = open_table(path, request)
+    with reading(path, storage_options) as location:
+        opened = open_table(location, request)
         names = column_names(opened)
-        dropped = {find_column(column, opened, names, "drop") for column in drop}
-        text = {find_column(column, opened, names, "categorical") for column in categorical}
-        group_column = None if groups is None else find_column(groups, opened, names, "groups")
-        target_column = find_column(
-            opened.default_target if target is None else target, opened, names, "the target"
+        roles = Roles.find(
+            opened, names, target=target, groups=groups, drop=drop, categorical=categorical, aside=aside
         )
-        if target_column in dropped or target_column == group_column:
-            raise ValueError(
-                f"column {names[target_column]!r} is the target, so it cannot also be dropped or give the "
-                f"groups. If the labels are in another column, name it with {option('target', 'COLUMN')}."
-            )
-        set_aside = dropped | {target_column} | (set() if group_column is None else {group_column})
-        if len(names) == 1:
-            raise ValueError(f"only one column was found. Name the separator with {option('sep', 'CHAR')}.")
-        cells = opened.load(set_aside | text)
+        rows = load_labelled_rows(
+            opened,
+            roles.as_written,
+            roles.target,
+            skip_unlabelled=skip_unlabelled,
+            any_label=roles.target in roles.text,
+        )
+        cells, notes = rows.cells, [*opened.notes, *rows.notes]
+        index = [] if keep_index else roles.row_index(opened, cells)
+        if index:
+            notes.append(index_note([opened.written_names[position] for position in index]))
+        if ignored := roles.ignored(opened):
+            notes.append(f"left out {listed(names[position] for position in ignored)}, as the file declares")
+        left_out = roles.not_features.union(index, ignored)
         typer = FeatureTyper(cells, request)
-        features = {position: name for position, name in enumerate(names) if position not in set_aside}
-        X = typer.convert(features, text | opened.declared_text)
-        decimal_comma = typer.decimal == ","
-        notes = (*opened.notes, "decimal commas") if decimal_comma else opened.notes
+        features = {position: name for position, name in enumerate(names) if position not in left_out}
+        apart = {position: names[position] for position in roles.aside}
+        typed = typer.convert(features | apart, roles.text | opened.declared_text)
         table = Table(
-            dataset_name(path),
-            X,
-            as_text(cells.frame[target_column], () if target_column in text else ("?",)),
-            None if group_column is None else as_text(cells.frame[group_column], ("?",)),
-            target=names[target_column],
-            source=Source(path, tuple(names), opened.has_header, decimal_comma, request.missing, notes),
+            dataset_name(location.name),
+            typed.iloc[:, : len(features)] if apart else typed,
+            rows.labels,
+            None if roles.groups is None else as_text(cells.frame[roles.groups], ("?",)),
+            target=names[roles.target],
+            aside=typed.iloc[:, len(features) :] if apart else None,
+            class_order=opened.declared_orders.get(roles.target, ()),
+            source=Source(
+                Path(location.shown),
+                tuple(names),
+                opened.has_header,
+                None if roles.groups is None else names[roles.groups],
+            ),
+            conventions=typer.conventions(*notes),
         )
         check_values(table, cells.place)
-        if target_column not in text:
+        if roles.target not in roles.text:
             check_target_is_categorical(table)
+            warn_about_labels(table, rows.likely_gaps)
+    typer.warn(table.name)
     warn_about_columns(table)
     return table
 
 
-def dataset_name(path: Path) -> str:
+def dataset_name(file_name: str) -> str:
     """A file's name without its extensions. The 5 of ``dose-0.5.csv`` is not one."""
-    return re.sub(r"(?<=.)(\.[A-Za-z][A-Za-z0-9]*)+$", "", path.name)
+    return re.sub(r"(?<=.)(\.[A-Za-z][A-Za-z0-9]*)+$", "", file_name)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dgse.data.catalog import CATALOG_NAMES, is_catalog_name, load_dataset
+from dgse.data.locations import is_url
 from dgse.data.read import read_table
 from dgse.data.table import Table
 
@@ -24,8 +25,8 @@ def check_options_apply(sources: list[str], read_options: dict[str, Any]) -> Non
 def open_table(source: Source, *, data_dir: Source | None = None, **read_options: Any) -> Table:
     if not names_a_file(source):
         return load_dataset(str(source), data_dir=data_dir)
-    path = Path(source).expanduser()
-    if not path.exists() and not path.suffix and len(path.parts) == 1:
+    path = Path(os.path.expanduser(source))
+    if not is_url(source) and not path.exists() and not path.suffix and len(path.parts) == 1:
         raise FileNotFoundError(
             f"{str(source)!r} is neither a file nor a dataset of the catalog: {', '.join(CATALOG_NAMES)} "
             "or openml:ID."

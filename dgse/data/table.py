@@ -1,79 +1,121 @@
 """The labelled table that sweeps and models start from."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from dgse.data.encoding import is_text
+from dgse.data.formats.base import Request
+from dgse.data.frames import as_column, as_frame
+from dgse.data.in_memory import repeated_headers, row_index_columns, typed_frame
+from dgse.data.labels import blank_rows, declared_order, likely_gaps, ordered_classes, plain_labels
+from dgse.data.not_data import index_note, skipped_notes
+from dgse.data.values.column import spell
+from dgse.data.values.conventions import Conventions
+from dgse.support.messages import as_tuple
 
 
 @dataclass(frozen=True)
 class Source:
     """How a file was laid out, so that later files can be read the same way."""
 
-    path: Path
+    path: Path  # For a URL, without its credentials.
     columns: tuple[str, ...]  # Every column, with the target, the groups and those dropped.
     has_header: bool = True
-    decimal_comma: bool = False
-    missing: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()  # What the reader inferred, for the user to check.
+    groups: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """Features, class labels and optional groups, under a name.
 
+    The features are typed as those of a file are: text that spells numbers, amounts, dates or durations
+    becomes those, and a saved row index is left out. A categorical column stays categories.
+
     Parameters
     ----------
     name : str
         The dataset's name in results and reports.
-    X : pandas.DataFrame of shape (n_samples, n_features)
-        Numbers or text, possibly with missing values.
-    y : numpy.ndarray of shape (n_samples,)
-        Class labels. Those from a file are strings in their own spelling.
-    groups : numpy.ndarray of shape (n_samples,), default=None
+    X : DataFrame or array-like of shape (n_samples, n_features)
+        A pandas, polars or Arrow table, or an array, possibly with missing values. The attribute is a
+        pandas DataFrame of numbers, dates and text.
+    y : array-like of shape (n_samples,)
+        Class labels. The attribute is an array of strings, booleans or whole numbers. Those from a file
+        are strings in their own spelling.
+    groups : array-like of shape (n_samples,), default=None
         Rows of one group stay in one fold.
     target : str, default=None
         The name of the column that `y` came from.
-    source : object, default=None
-        The file's layout as recorded by `read_table`. Its contents are internal.
+    aside : DataFrame, default=None
+        Columns that are typed and kept with the rows, but are not features.
+    class_order : sequence of labels, default=()
+        The order of `classes`. An ordered categorical `y` gives its own.
+    categorical : column name or list of them, default=()
+        Columns to take as text even if they hold numbers or dates.
+    missing, decimal, day_first, year_first, keep_index, skip_unlabelled
+        As for `read_table`.
+    source, conventions : object
+        The file's layout and how its values were written. Their contents are internal.
 
     Examples
     --------
     >>> import pandas as pd
     >>> from dgse.data import Table
-    >>> Table("pets", pd.DataFrame({"kg": [4, 30, 5]}), ["cat", "dog", "cat"], target="kind").describe()
-    "pets: 3 rows, 1 feature, 2 classes, target 'kind'"
+    >>> X = pd.DataFrame({"mass": ["4 kg", "30 kg", "?"]})
+    >>> table = Table("pets", X, ["cat", "dog", "cat"], target="kind")
+    >>> table.describe()
+    "pets: 3 rows, 1 feature, 2 classes, target 'kind', 1 missing value ('mass' in kg)"
+    >>> table.X["mass"].tolist(), table.classes.tolist()
+    ([4.0, 30.0, nan], ['cat', 'dog'])
     """
 
     name: str
     X: pd.DataFrame
     y: np.ndarray
     groups: np.ndarray | None = None
-    target: str | None = field(default=None, kw_only=True)
-    source: Source | None = field(default=None, kw_only=True)
+    _: KW_ONLY
+    target: str | None = None
+    aside: pd.DataFrame | None = None
+    class_order: Any = ()
+    categorical: Any = ()
+    missing: Any = ()
+    decimal: str | None = None
+    day_first: bool | None = None
+    year_first: bool = False
+    keep_index: bool = False
+    skip_unlabelled: bool = False
+    source: Source | None = None
+    conventions: Conventions = field(default_factory=Conventions)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.X, pd.DataFrame):
-            object.__setattr__(self, "X", pd.DataFrame(self.X).add_prefix("x"))
-        for name in ("y",) if self.groups is None else ("y", "groups"):
-            values = np.asarray(getattr(self, name))
-            if values.shape != (len(self.X),):
-                raise ValueError(
-                    f"{self.name}: X has {len(self.X)} rows, but {name} has shape {values.shape}; "
-                    "it must hold one value per row."
-                )
-            object.__setattr__(self, name, values)
+        try:
+            self._convert()
+            notes = self._leave_out_what_is_not_data()
+            self._type(notes)
+        except ValueError as error:
+            raise ValueError(f"{self.name}: {error}") from None
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The distinct labels in the order to show: as declared, else by value, else sorted."""
+        return ordered_classes(self.y, self.class_order)
+
+    def take(self, rows: Any) -> Self:
+        """Give the table of some rows, chosen by their positions or by a mask."""
+        return replace(self, **self._rows(rows), keep_index=True)
 
     def describe(self) -> str:
         """Say in one line what the table holds: rows, features, classes and target."""
-        n_text = sum(is_text(column) for _, column in self.X.items())
+        n_text = sum(is_text(self.X.iloc[:, i]) for i, d in enumerate(self.X.dtypes) if d.kind not in "biufM")
+        n_dates = sum(dtype.kind == "M" for dtype in self.X.dtypes)
+        kinds = [f"{n_text} categorical"] * bool(n_text) + [_counted(n_dates, "date")] * bool(n_dates)
         n_missing = int(self.X.isna().sum().sum())
         parts = [
             _counted(len(self.X), "row"),
-            _counted(self.X.shape[1], "feature") + (f" ({n_text} categorical)" if n_text else ""),
+            _counted(self.X.shape[1], "feature") + (f" ({', '.join(kinds)})" if kinds else ""),
             _counted(len(pd.unique(self.y)), "class", "classes"),
         ]
         if self.target is not None:
@@ -82,11 +124,59 @@ class Table:
             parts.append(_counted(len(pd.unique(self.groups)), "group"))
         if n_missing:
             parts.append(_counted(n_missing, "missing value"))
-        notes = f" ({'; '.join(self.source.notes)})" if self.source and self.source.notes else ""
+        notes = f" ({'; '.join(self.conventions.notes)})" if self.conventions.notes else ""
         return f"{self.name}: {', '.join(parts)}{notes}"
 
     def __repr__(self) -> str:
         return f"<Table {self.describe()}>"
+
+    def _set(self, **values: Any) -> None:
+        vars(self).update(values)
+
+    def _convert(self) -> None:
+        X, y = as_frame(self.X), as_column(self.y)
+        groups = None if self.groups is None else np.asarray(as_column(self.groups))
+        aside = None if self.aside is None else as_frame(self.aside)
+        for name, values in {"y": y, "groups": groups, "aside": aside}.items():
+            if values is not None and values.shape[: 1 if name == "aside" else None] != (len(X),):
+                raise ValueError(
+                    f"X has {len(X)} rows, but {name} has shape {values.shape}; "
+                    "it must hold one value per row."
+                )
+        order = tuple(map(spell, as_tuple(self.class_order))) or declared_order(y)
+        self._set(X=X, y=plain_labels(y), groups=groups, aside=aside, class_order=order)
+
+    def _leave_out_what_is_not_data(self) -> list[str]:
+        if self.source:  # read_table has done so, knowing the user's options.
+            return []
+        headers = repeated_headers(self.X, self.y)
+        unlabelled = np.zeros(len(self.y), dtype=bool)
+        if self.skip_unlabelled:
+            unlabelled = blank_rows(self.y) | pd.Series(self.y).isin(likely_gaps(self.classes)).to_numpy()
+        if (headers | unlabelled).any():
+            self._set(**self._rows(~(headers | unlabelled)))
+        notes = list(skipped_notes(int(headers.sum()), int(unlabelled.sum())))
+        if not self.keep_index and (index := row_index_columns(self.X, as_tuple(self.categorical))):
+            notes.append(index_note(self.X.columns[index]))
+            self._set(X=self.X.iloc[:, np.delete(np.arange(self.X.shape[1]), index)])
+        return notes
+
+    def _type(self, notes: list[str]) -> None:
+        request = Request.of(
+            missing=self.missing, decimal=self.decimal, day_first=self.day_first, year_first=self.year_first
+        )
+        X, found = typed_frame(self.X, request, as_tuple(self.categorical), self.name)
+        aside = None if self.aside is None else typed_frame(self.aside, request, (), self.name)[0]
+        self._set(X=X, aside=aside, conventions=self.conventions.adding(found, notes))
+
+    def _rows(self, rows: Any) -> dict[str, Any]:
+        rows = rows if isinstance(rows, slice) else np.asarray(rows)
+        return {
+            "X": self.X.iloc[rows],
+            "y": self.y[rows],
+            "groups": None if self.groups is None else self.groups[rows],
+            "aside": None if self.aside is None else self.aside.iloc[rows],
+        }
 
 
 def _counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -17,7 +17,7 @@ from dgse import __version__
 from dgse.model.unpickling import unpickle
 from dgse.support.files import replacing
 
-FORMAT = 1
+FORMAT = 2
 _DESCRIPTION, _STEPS = "model.json", "steps.pickle"
 _KEYS = {"format", "versions", "method", "schema"}
 

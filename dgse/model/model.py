@@ -1,7 +1,6 @@
 """A trained method together with the columns that it expects."""
 
-import warnings
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from typing import Any
 
@@ -9,11 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from dgse.data.encoding import spell
-from dgse.data.unlabelled import Schema, read_unlabelled, select_features
+from dgse.data.schema import Schema
+from dgse.data.table import Table
+from dgse.data.unlabelled import read_like, read_unlabelled, select_features
+from dgse.data.values.column import spell
 from dgse.ensembles.learner import soft_scores
 from dgse.model.archive import read_archive, write_archive
-from dgse.support.messages import listed
+from dgse.model.new_rows import as_learnt
+from dgse.model.predictions import tabulate
 
 
 class Model:
@@ -63,12 +65,12 @@ class Model:
 
         Parameters
         ----------
-        X : DataFrame, array-like or path
-            The columns of a DataFrame or file are matched by name, in any order, and others are
-            ignored. An array holds the `features` in order. A file is read with the training types.
+        X : DataFrame, array-like, path or URL
+            The columns of a pandas, polars or Arrow table or a file are matched by name, in any order,
+            and others are ignored. An array holds the `features` in order. All get the training types.
         **options
-            For a file, `read_table`'s `sep`, `decimal`, `header`, `skip_rows`, `missing`, `encoding`
-            and `sheet`.
+            `read_table`'s `missing`, `decimal`, `day_first` and `year_first`. For a file, also its `sep`,
+            `header`, `skip_rows`, `encoding`, `sheet` and `storage_options`.
 
         Returns
         -------
@@ -95,6 +97,40 @@ class Model:
         """
         return self._answer(self._features_of(X, options))[1]
 
+    def read(self, data: Any, **options: Any) -> Table:
+        """Read labelled rows, such as a test set, with the training table's columns and types.
+
+        Parameters
+        ----------
+        data : DataFrame, path or URL
+            The `features` and the labels. A single class is enough.
+        **options
+            As for `predict`, and `read_table`'s `target`, `groups` and `skip_unlabelled`. The target and
+            the groups are by default the columns that had those roles in training.
+
+        Returns
+        -------
+        Table
+            Its labels can be compared with predictions: a label 1.0 becomes the model's class "1". If some
+            label is new to a model whose classes are not strings, all are strings.
+
+        Examples
+        --------
+        >>> from dgse.data import load_dataset
+        >>> from dgse.model import fit_model
+        >>> iris = load_dataset("iris")
+        >>> model = fit_model(iris, "single", estimator="nb")
+        >>> test = model.read(iris.X[:9].assign(kind="setosa"), target="kind")
+        >>> float((model.predict(test.X) == test.y).mean())
+        1.0
+        """
+        spellings = [spell(label) for label in self.classes]
+        table = read_like(
+            data, replace(self._schema, class_order=self._schema.class_order or spellings), **options
+        )
+        positions = pd.Index(spellings).get_indexer(table.y)
+        return replace(table, y=self.classes[positions]) if (positions >= 0).all() else table
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file. An existing one is replaced only once the new one is complete."""
         description = {
@@ -112,12 +148,9 @@ class Model:
     def _features_of(self, X: Any, options: dict[str, Any]) -> pd.DataFrame:
         if isinstance(X, str | PathLike):
             features = read_unlabelled(X, self._schema, **options).X
-        elif options:
-            raise ValueError(f"The options {listed(options)} apply only to a file.")
         else:
-            features = select_features(X, self._schema)
-        _warn_of_lost_values(features, self.pipeline["encode"])
-        return features
+            features = select_features(X, self._schema, **options)
+        return as_learnt(features, self.pipeline["encode"], self._schema)
 
     def _answer(self, features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         encoded, classifier = self.pipeline[:-1].transform(features), self.pipeline[-1]
@@ -162,25 +195,15 @@ def load_model(path: str | PathLike[str]) -> Model:
 
 
 def predict_file(
-    model: Model, path: PathLike[str], ids: tuple[str, ...], options: dict[str, Any]
+    model: Model,
+    path: str | PathLike[str],
+    ids: tuple[str, ...],
+    options: dict[str, Any],
+    top: int | None = None,
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """Tabulate a file's ids, predictions and probabilities; also return the reader's notes."""
     rows = read_unlabelled(path, model._schema, ids=ids, **options)
-    labels, probabilities = model._answer(model._features_of(rows.X, {}))
-    columns = {"prediction": labels}
-    columns |= {f"probability_{label}": probabilities[:, i] for i, label in enumerate(model.classes)}
+    labels, probabilities = model._answer(as_learnt(rows.X, model.pipeline["encode"], model._schema))
+    columns = tabulate(labels, probabilities, model.classes, top)
     id_columns = {f"id_{name}" if name in columns else name: values for name, values in rows.ids.items()}
     return pd.DataFrame(id_columns | columns), rows.notes
-
-
-def _warn_of_lost_values(features: pd.DataFrame, encoder: Any) -> None:
-    """Prediction copes with blank columns and new categories, but either may be a mistake in the data."""
-    blank = features.columns[features.isna().all()]
-    if len(blank) and len(features) > 1:
-        warnings.warn(f"No row has a value for {listed(blank)}; predicting without.", stacklevel=4)
-    for (name, column), kept in zip(features.items(), encoder.categories_, strict=True):
-        if kept is not None and (new := sorted({spell(v) for v in column.dropna().unique()} - {"", *kept})):
-            warnings.warn(
-                f"Column {name!r} holds categories that the model did not learn: {listed(new, 5)}.",
-                stacklevel=4,
-            )

@@ -1,6 +1,7 @@
 """Phrases that the messages about tables share."""
 
 from collections.abc import Iterable
+from typing import Any
 
 
 def option(name: str, value: object) -> str:
@@ -10,6 +11,13 @@ def option(name: str, value: object) -> str:
         return f"--{'' if value else 'no-'}{flag} ({name}={value})"
     typed = value if str(value).replace("-", "").replace("_", "").isalnum() else repr(value)
     return f"--{flag} {typed} ({name}={value!r})"
+
+
+def as_tuple(values: Any) -> tuple[Any, ...]:
+    """Accept one value, or None, for an option that allows several."""
+    if values is None:
+        return ()
+    return tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
 
 
 def listed(values: Iterable[object], limit: int = 8) -> str:

@@ -41,8 +41,8 @@ def test_refusals(X, y, message):
         ("sampleID", rng.choice(10**9, N), "like an id"),
         ("subject", np.arange(N) // 10, "--groups subject"),
         ("Patient No.", np.arange(N) // 10, "--groups 'Patient No.'"),
-        ("town", [f"t{i // 2}" for i in range(N)], "over 100 categories"),
-        ("when", ["31/01/2024", "01/02/2024"] * 150, "dates"),
+        ("when", ["31 janvier 2024", "1 février 2024"] * 150, "dates.*--categorical when"),
+        ("stars", ["1", "2", "3", "4", "unrated"] * 60, "numbers beside 'unrated'.*--missing unrated"),
     ],
 )
 def test_suspect_columns(name, values, message):

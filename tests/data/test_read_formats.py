@@ -116,11 +116,11 @@ def test_keel_names_its_target(write):
 
 
 @pytest.mark.parametrize("first_index", [0, 1])
-def test_libsvm_agrees_with_scikit_learn_but_keeps_spelling(write, first_index):
-    path = write("t", f"# note\n+1 {first_index}:0.5 3:2 \n-1\n\n01 2:1e3 # why\n")
+def test_libsvm_agrees_with_scikit_learn_and_keeps_the_first_spelling(write, first_index):
+    path = write("t", f"# note\n+1 {first_index}:0.5 3:2 \n-1\n\n1.0 2:1e3 # why\n")
     table = read_table(path)
     np.testing.assert_array_equal(table.X, load_svmlight_file(path)[0].toarray())
-    assert table.y.tolist() == ["+1", "-1", "01"]
+    assert table.y.tolist() == ["+1", "-1", "+1"]
     assert table.X.columns[-1] == "x3"
 
 
@@ -162,9 +162,11 @@ def test_workbook_as_people_fill_it(workbook):
     day = datetime.datetime(2024, 1, 2)
     rows = [["Survey"], [], [None, "a ", "ok", "day", "y"], [None, 1.5, True, day, "01"], []]
     rows += [[None, "2,5", False, "2024-01-02", 1], [None, "?", None, day, "None"]]
-    with pytest.warns(UserWarning, match="'day' holds dates"):
+    with pytest.warns(UserWarning, match="'01', '1' are the same number"):
         table = read_table(workbook(notes=[["Read me"], ["by", "someone"]], data=rows))
-    expected = pd.DataFrame({"a": [1.5, 2.5, np.nan], "ok": [1, 0, np.nan], "day": ["2024-01-02"] * 3})
+    expected = pd.DataFrame(
+        {"a": [1.5, 2.5, np.nan], "ok": [1, 0, np.nan], "day": np.array([day] * 3, "M8[us]")}
+    )
     pd.testing.assert_frame_equal(table.X, expected)
     assert table.y.tolist() == ["01", "1", "None"]
     assert "sheet 'data'" in table.describe()

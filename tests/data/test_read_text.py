@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from dgse.data import read_table
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*are the same number")
 CLEAN = """length,mass (g),fur,kind
 1.5,1200.25,red,None
 ,950,dark blue,NA
@@ -54,6 +55,7 @@ def each_line(template):
 
 SAME_TABLE = {
     "clean": CLEAN,
+    "repeated header": CLEAN.replace("\n-2.25", f"\n\ufeff{HEADER}\n-2.25"),
     "byte-order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -141,8 +143,7 @@ def test_description_says_what_was_inferred(read):
         (CLEAN.replace("950", "about 9"), {}, r"line 3, column 'mass \(g\)' holds 'about 9'.*--missing"),
         (CLEAN.replace("950", "inf"), {}, "infinite in line 3"),
         (f"{HEADER}\ncm,g,,\n{BODY}", {}, "line 2.*'cm'.*units"),
-        (CLEAN + CLEAN, {}, "line 6.*'length'"),
-        ("a,y\n" + "".join(f"{i}.5 kg,{i % 2}\n" for i in range(20)), {}, "'0.5 kg' where a number"),
+        (CLEAN.replace("950", "950 g"), {}, "'950 g' where a number"),
         ("a;b;y\n1.5;2,5;u\n2.5;3,5;v\n", {}, "decimal mark"),
         ("a,y\n1,u\n2,u\n", {}, "single class, 'u'"),
         ("a,y\n" + "".join(f"1,{i}.5\n" for i in range(30)), {}, "'y' looks continuous.*--target"),
@@ -218,7 +219,7 @@ def test_doubtful_decimal_mark_needs_the_option(read, content, as_point, as_comm
         ("?,?,u\n1,2,v\n3,4,u\n", ["x0", "x1"], 3),
         ("red,big,u\nred,small,v\nblue,big,u\n", ["x0", "x1"], 3),
         ("fur,size,y\nred,small,v\nblue,big,u\n", ["fur", "size"], 2),
-        (",a,a,y\n0,1.5,2,u\n1,2.5,3,v\n", ["x0", "a", "a.1"], 2),
+        (",a,a,y\n0,1.5,2,u\n1,2.5,3,v\n", ["a", "a.1"], 2),
         ("400,410,420,y\n" + "0.5,0.1,0.3,u\n0.2,0.6,0.1,v\n" * 4, ["400", "410", "420"], 8),
         ("0,1,y\n" + "0.5,0.1,u\n0.2,0.6,v\n", ["0", "1"], 2),
         ("0,1,2,class\n" + "0.5,0.1,7,1\n0.2,0.6,8,2\n", ["0", "1", "2"], 2),

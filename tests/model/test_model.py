@@ -92,7 +92,7 @@ def test_round_trip(model, saved):
     assert loaded.classes.tolist() == [0, 1, 2]
     with zipfile.ZipFile(saved) as archive:
         description = json.loads(archive.read("model.json"))
-    assert description["format"] == 1
+    assert description["format"] == 2
     assert description["versions"]["numpy"] == np.__version__
     assert description["schema"]["features"] == list(X)
 
@@ -108,8 +108,8 @@ def test_failed_save_leaves_the_old_file(saved):
 
 
 def test_newer_format_is_refused_before_unpickling(saved):
-    rewrite(saved, format=2, steps=b"not a pickle")
-    with pytest.raises(ValueError, match=r"format 2.*Upgrade dgse"):
+    rewrite(saved, format=3, steps=b"not a pickle")
+    with pytest.raises(ValueError, match=r"format 3.*Upgrade dgse"):
         load_model(saved)
 
 

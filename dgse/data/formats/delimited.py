@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -14,12 +13,14 @@ import pandas as pd
 
 from dgse.data.formats.base import Cells, OpenTable, Request, open_text
 from dgse.data.formats.layout import Layout, Row, find_layout, usual_width
-from dgse.data.numerals import GAP_MARKS, decimal_marks_shown, is_ambiguous, is_number, is_word
+from dgse.data.formats.limits import check_size
+from dgse.data.locations import Location
+from dgse.data.values.numerals import GAP_MARKS, decimal_marks_shown, is_ambiguous, is_number, is_word
 from dgse.support.messages import option
 
 _SPACES = " "  # Stands for any run of spaces and tabs.
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": _SPACES, "\\s+": _SPACES}
-_HEAD_ROWS, _HEAD_CELLS = 1000, 50_000
+_HEAD_ROWS, _HEAD_CELLS, _HEAD_CHARACTERS = 1000, 50_000, 1_000_000
 
 
 class _Record(NamedTuple):
@@ -28,11 +29,16 @@ class _Record(NamedTuple):
     cells: Row
 
 
-def open_delimited(path: Path, request: Request) -> OpenTable:
+def open_delimited(location: Location, request: Request, n_lines: int) -> OpenTable:
     """Work out the separator and the layout from the first rows."""
     skip = request.skip_rows or 0
-    with open_text(path, request.encoding) as stream:
-        lines = list(islice(filter(str.strip, islice(stream, skip, None)), 100))
+    lines: list[str] = []
+    with open_text(location, request.encoding) as stream:
+        for line in islice(filter(str.strip, islice(stream, skip, None)), 100):
+            check_size(1, max(map(line.count, ",;\t|")))
+            lines.append(line)
+            if len(lines) > 2 and sum(map(len, lines)) > _HEAD_CHARACTERS:
+                break
     _refuse_nul("".join(lines))
     if request.sep is not None:
         sep = _SEPARATOR_NAMES.get(request.sep, request.sep)
@@ -43,20 +49,24 @@ def open_delimited(path: Path, request: Request) -> OpenTable:
     if len(sep) != 1 or not sep.isascii() or sep in '"\r\n':
         raise ValueError(f"sep must be one ASCII character, 'tab' or 'space', not {sep!r}.")
     head: list[_Record] = []
-    with open_text(path, request.encoding) as stream:
+    with open_text(location, request.encoding) as stream:
         for record in _records(stream, sep, skip):
+            check_size(1, len(record.cells))
             if any(record.cells):
                 head.append(record)
             if len(head) >= min(_HEAD_ROWS, max(60, _HEAD_CELLS // (len(record.cells) + 1))):
                 break
     layout = find_layout([record.cells for record in head], request)
     first, *_ = head = head[layout.start :]
-    reader = _Reader(path, request, sep, layout, first, head[layout.has_header :])
+    check_size(n_lines, len(layout.names))
+    if layout.lacks_first_name:
+        first = first._replace(cells=["", *first.cells])
+    reader = _Reader(location, request, sep, layout, first, head[layout.n_header_rows :])
     for record in reader.head:
         reader.check_width(record)
     if not reader.head:
         raise ValueError("the file has a header but no rows.")
-    return OpenTable(names=layout.names, load=reader.load, has_header=layout.has_header, notes=layout.notes)
+    return OpenTable(load=reader.load, **layout.described())
 
 
 def _refuse_nul(text: str) -> None:
@@ -139,7 +149,7 @@ def _find_separator(lines: list[str]) -> str:
 
 @dataclass
 class _Reader:
-    path: Path
+    location: Location
     request: Request
     sep: str
     layout: Layout
@@ -173,7 +183,9 @@ class _Reader:
             lambda row: f"line {next(self._reread([rows[row]])).line}",
             decimal=decimal,
             points_may_group=self.sep == ";",
-            skips_blank_rows=rows[-1] >= len(rows) or self.head[0].row > self.first.row + 1,
+            skips_blank_rows=rows[-1] >= len(rows)
+            or self.head[0].row > self.first.row + max(1, self.layout.n_header_rows),
+            line=lambda row: self._line(next(self._reread([rows[row]])).line),
         )
 
     def check_width(self, record: _Record) -> None:
@@ -191,8 +203,12 @@ class _Reader:
         if any(cells[: columns.start]) or any(cells[columns.stop :]):
             raise ValueError(f"line {record.line} has a value beside the table, in a column without a name.")
 
+    def _line(self, number: int) -> str:
+        with open_text(self.location, self.request.encoding) as stream:
+            return next(islice(stream, number - 1, None))
+
     def _reread(self, rows: Iterable[int] | None) -> Iterator[_Record]:
-        with open_text(self.path, self.request.encoding) as stream:
+        with open_text(self.location, self.request.encoding) as stream:
             yield from _records(stream, self.sep, self.skip, None if rows is None else set(rows))
 
     def _parse(self, numeric: set[int], decimal: str) -> pd.DataFrame:
@@ -201,7 +217,7 @@ class _Reader:
         inside = self.layout.columns
         gaps = [*GAP_MARKS, *map(str.lower, GAP_MARKS)]
         try:
-            with open_text(self.path, self.request.encoding) as stream, warnings.catch_warnings():
+            with open_text(self.location, self.request.encoding) as stream, warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
                 for _ in range(self.skip):
                     stream.readline()

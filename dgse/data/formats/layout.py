@@ -1,12 +1,15 @@
 """Find the table in a file's first rows: where it starts, and whether it has a header."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from dgse.data.formats import orange
 from dgse.data.formats.base import Request
-from dgse.data.numerals import is_number, is_word, plain
+from dgse.data.formats.limits import check_size
+from dgse.data.values.numerals import is_number, is_word, plain
 from dgse.support.messages import listed, option
 
 Row = list[str]
@@ -22,10 +25,33 @@ class Layout:
     has_header: bool
     columns: range  # Leaves out empty columns on either side.
     names: list[str]
+    unnamed: frozenset[int]
+    lacks_first_name: bool = False  # R's write.table gives its row names no heading.
+    declarations: list[Row] = field(default_factory=list)  # Orange's types, then its roles.
+
+    @property
+    def n_header_rows(self) -> int:
+        return self.has_header + len(self.declarations)
+
+    def described(self, *notes: str) -> dict[str, Any]:
+        """The arguments of an OpenTable, but for its cells."""
+        types, roles = ([*(row[self.columns.start :] for row in self.declarations), [], []])[:2]
+        targets = orange.with_role(roles, "class", "c")
+        return {
+            "names": self.names,
+            "unnamed": self.unnamed,
+            "has_header": self.has_header,
+            "notes": (*notes, *self.notes),
+            "default_target": targets[-1] if targets else -1,
+            "declared_text": frozenset(orange.text_columns(types)),
+            "declared_ignored": frozenset(orange.with_role(roles, *orange.NOT_FEATURES)),
+        }
 
     @property
     def notes(self) -> tuple[str, ...]:
         skipped = (f"skipped {self.start} row{'s' * (self.start > 1)} above the table",) if self.start else ()
+        if self.declarations:
+            return (*skipped, "Orange's types and roles")
         return skipped if self.has_header else (*skipped, "no header")
 
 
@@ -38,16 +64,34 @@ def find_layout(rows: list[Row], request: Request) -> Layout:
     """Lay out `rows`: the first rows that are not blank, with their cells stripped."""
     if not rows:
         raise ValueError("the file has no rows.")
-    start = 0 if request.skip_rows is not None else _first_table_row(rows, request)
+    check_size(len(rows), max(map(len, rows)))
+    n_declarations = 0 if request.header is False else orange.count_declarations(rows)
+    start = 0 if n_declarations or request.skip_rows is not None else _first_table_row(rows, request)
     rows = rows[start:]
-    has_header = _has_header(rows, request) if request.header is None else request.header
+    lacks_first_name = not n_declarations and request.header is not False and _has_row_names(rows)
+    if lacks_first_name:
+        rows = [["", *rows[0]], *rows[1:]]
+    has_header = request.header
+    if has_header is None:
+        has_header = bool(n_declarations) or lacks_first_name or _has_header(rows, request)
     first = rows[0]
     used = [i for i in range(len(first)) if any(i < len(row) and row[i] for row in rows)]
     columns = range(used[0], used[-1] + 1)
     if not has_header and request.headerless_widths and len(first) <= max(request.headerless_widths):
         columns = range(len(first))
-    names = [(first[i] if has_header else "") or f"x{i - columns.start}" for i in columns]
-    return Layout(start, has_header, columns, names)
+    unnamed = frozenset(i - columns.start for i in columns if not (has_header and first[i]))
+    names = [f"x{i}" if i in unnamed else first[column] for i, column in enumerate(columns)]
+    return Layout(start, has_header, columns, names, unnamed, lacks_first_name, rows[1 : 1 + n_declarations])
+
+
+def _has_row_names(rows: list[Row]) -> bool:
+    """Whether every row has one cell more than the header, and starts with a name or number of its own."""
+    header, body = rows[0], [row for row in rows[1:] if row != rows[0]]
+    if not body or not all(map(is_word, header)) or any(len(row) != len(header) + 1 for row in body):
+        return False
+    names = [row[0] for row in body]
+    are_names = all(name and not (is_number(name) and "." in name) for name in names) or names[0].isdecimal()
+    return are_names and len(set(names)) == len(names) and any(row[-1] for row in body)
 
 
 def _filled(row: Row) -> int:
@@ -68,6 +112,8 @@ def _names_known(row: Row, request: Request) -> bool:
 def _first_table_row(rows: list[Row], request: Request) -> int:
     """Skip titles and export details, but nothing that could be a row of data."""
     width = usual_width(rows)
+    if width > 2 and _has_row_names(rows):
+        return 0
     numeric = _numeric_columns([row for row in rows if 2 * _filled(row) > width][1:])
     headers = []
     for position, row in enumerate(rows[:_MAX_ROWS_ABOVE]):

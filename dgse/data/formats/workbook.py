@@ -4,41 +4,47 @@ import re
 import warnings
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
-from pathlib import Path
+from itertools import islice, pairwise
 from typing import Any
 
 import pandas as pd
 
-from dgse.data.encoding import spell
 from dgse.data.formats.base import Cells, OpenTable, Request
 from dgse.data.formats.layout import find_layout
-from dgse.data.numerals import is_number
+from dgse.data.formats.limits import check_expansion, check_size
+from dgse.data.locations import Location
+from dgse.data.values.column import spell
+from dgse.data.values.numerals import is_number
 from dgse.support.messages import listed, option
 
+_MAX_EMPTY_COLUMNS = 256
+_MAX_EMPTY_CELLS = 50_000_000
+_MAX_ROWS = 1_048_576  # Excel's own.
 
-def open_workbook(path: Path, request: Request) -> OpenTable:
+
+def open_workbook(location: Location, request: Request) -> OpenTable:
     """Read the sheet that holds the table, with the values that its formulas last gave."""
-    rows: dict[int, list[Any]] = {}
+    rows: dict[int, dict[int, Any]] = {}
     valueless: set[tuple[int, int]] = set()
-    with _workbook(path, data_only=True) as book:
+    with _workbook(location, data_only=True) as book:
         sheet = _choose_sheet(book.worksheets, request.sheet)
         notes = (f"sheet {sheet.title!r}",) if len(book.worksheets) > 1 else ()
         for number, cells in islice(enumerate(_rows(sheet), 1), request.skip_rows, None):
-            values = [_value(cell) for cell in cells]
             valueless.update((number, cell.column) for cell in cells if _may_be_uncomputed(cell))
-            while values and values[-1] is None:
-                values.pop()
-            if values:
+            if values := {cell.column: value for cell in cells if (value := _value(cell)) is not None}:
                 rows[number] = values
     if valueless:
-        _refuse_uncomputed_formulas(path, sheet.title, valueless)
-    width = max(map(len, rows.values()), default=0)
-    grid = [values + [None] * (width - len(values)) for values in rows.values()]
-    layout = find_layout([[_text(value) for value in values] for values in grid[:1000]], request)
-    first_data = layout.start + layout.has_header
+        _refuse_uncomputed_formulas(location, sheet.title, valueless)
+    columns = _columns_in_use(rows)
+    width = len(columns)
+    check_size(len(rows), width)
+    grid = [list(map(values.get, columns)) for values in rows.values()]
+    head = grid[: min(1000, max(60, 50_000 // (width + 1)))]
+    layout = find_layout([[_text(value) for value in values] for values in head], request)
+    first_data = layout.start + layout.n_header_rows
     row_numbers = list(rows)[first_data:]
     frame = pd.DataFrame(grid[first_data:], columns=range(width), dtype=object)
     beside = frame.drop(columns=layout.columns).notna().any(axis=1).to_numpy()
@@ -49,32 +55,62 @@ def open_workbook(path: Path, request: Request) -> OpenTable:
     frame = frame[list(layout.columns)].set_axis(range(len(layout.columns)), axis=1)
     has_holes = max(rows) - list(rows)[layout.start] >= len(rows) - layout.start
     return OpenTable(
-        names=layout.names,
         load=lambda _: Cells(frame, lambda row: f"row {row_numbers[row]}", skips_blank_rows=has_holes),
-        has_header=layout.has_header,
-        notes=notes + layout.notes,
+        **layout.described(*notes),
     )
 
 
+def _columns_in_use(rows: dict[int, dict[int, Any]]) -> range:
+    """Refuse a stray cell far from the rest, before every row is padded out to it."""
+    from openpyxl.utils import get_column_letter
+
+    counts = Counter(column for values in rows.values() for column in values)
+    used = sorted(counts)
+    for left, right in pairwise(used):
+        if right - left - 1 > _MAX_EMPTY_COLUMNS:
+            stray = min(right, left, key=counts.__getitem__)
+            row = next(number for number, values in rows.items() if stray in values)
+            raise ValueError(
+                f"cell {get_column_letter(stray)}{row} has a value far beside the table, past the limit of "
+                f"{_MAX_EMPTY_COLUMNS} empty columns. Delete it."
+            )
+    return range(used[0], used[-1] + 1) if used else range(0)
+
+
 @contextmanager
-def _workbook(path: Path, *, data_only: bool) -> Iterator[Any]:
+def _workbook(location: Location, *, data_only: bool) -> Iterator[Any]:
     try:
         import openpyxl
     except ImportError:
         raise ValueError("reading xlsx needs openpyxl: pip install 'dgse[xlsx]'.") from None
-    with warnings.catch_warnings():
+    with location.open() as stream, warnings.catch_warnings():
         # Its warnings are about styles and extensions, which do not bear on the values.
         warnings.filterwarnings("ignore", module="openpyxl")
         try:
-            with closing(openpyxl.load_workbook(path, read_only=True, data_only=data_only)) as book:
+            with zipfile.ZipFile(stream) as archive:
+                members = archive.infolist()
+            check_expansion(sum(m.file_size for m in members), sum(m.compress_size for m in members))
+            with closing(openpyxl.load_workbook(stream, read_only=True, data_only=data_only)) as book:
                 yield book
         except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
             raise ValueError(f"the file is damaged, has a password or is not a workbook ({error}).") from None
 
 
-def _rows(sheet: Any) -> Iterator[Any]:
+def _rows(sheet: Any) -> Iterator[list[Any]]:
+    """Yield the cells that the file mentions in each row."""
+    from openpyxl.cell.read_only import EMPTY_CELL
+
     sheet.reset_dimensions()  # Some programs record too small a range.
-    return sheet.iter_rows()
+    n_empty = 0
+    for number, padded in enumerate(sheet.iter_rows(), 1):
+        cells = [cell for cell in padded if cell is not EMPTY_CELL]
+        n_empty += len(padded) - len(cells)
+        if n_empty > _MAX_EMPTY_CELLS or number > _MAX_ROWS:
+            raise ValueError(
+                f"sheet {sheet.title!r} passes the limit of {_MAX_EMPTY_CELLS:,} empty cells or "
+                f"{_MAX_ROWS:,} rows at row {number}. Delete the stray or formatted cells far from the table."
+            )
+        yield cells
 
 
 def _value(cell: Any) -> Any:
@@ -93,12 +129,11 @@ def _text(value: Any) -> str:
 
 
 def _may_be_uncomputed(cell: Any) -> bool:
-    # Cells that the file does not mention have no coordinates.
-    return cell.value is None and cell.data_type == "n" and hasattr(cell, "column")
+    return cell.value is None and cell.data_type == "n"
 
 
-def _refuse_uncomputed_formulas(path: Path, title: str, valueless: set[tuple[int, int]]) -> None:
-    with _workbook(path, data_only=False) as book:
+def _refuse_uncomputed_formulas(location: Location, title: str, valueless: set[tuple[int, int]]) -> None:
+    with _workbook(location, data_only=False) as book:
         for cells in _rows(book[title]):
             for cell in cells:
                 if cell.data_type == "f" and (cell.row, cell.column) in valueless:

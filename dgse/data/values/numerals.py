@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from decimal import Decimal
 
 # In a column of numbers, in any letter case. In a text column only "" and "?" are gaps.
-GAP_MARKS = ("", "?", "NA", "N/A", "#N/A", "NaN", "-nan", "NULL", "None", "<NA>", "<null>", "-", ".")
+GAP_MARKS = ("", "?", "NA", "N/A", "#N/A", "NaN", "-nan", "NULL", "None", "<NA>", "<null>", "-", ".", "NaT")
 _FOLDED_GAP_MARKS = frozenset(mark.lower() for mark in GAP_MARKS)
 
 
 def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"(?:[1-9]\d{{0,2}}(?:[{thousands} '\u2019\u00a0\u202f]\d{{3}})+|\d+)"
+    indian = r"[1-9]\d?(?:,\d\d)+,\d{3}|" if thousands == "," else ""
+    whole = rf"(?:{indian}[1-9]\d{{0,2}}(?:[{thousands} '\u2019\u00a0\u202f]\d{{3}})+|\d+)"
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?"
     return re.compile(rf"[+\-\u2212]?(?:{digits}|inf|infinity)", re.ASCII | re.IGNORECASE)
 
@@ -55,3 +58,23 @@ def decimal_marks_shown(cells: Iterable[str]) -> dict[str, str]:
             if len(marks) == 1:
                 shown.setdefault(marks[0], cell)
     return shown
+
+
+def meaning(cell: str) -> Decimal | str:
+    """What is left of a cell once a program has parsed it: equal for 01 and 1.0, TRUE and True, NA and ""."""
+    if number := plain(cell, ".") or plain(cell, ","):
+        with suppress(ArithmeticError):  # The exponent may be out of range.
+            return Decimal(number)
+    return "" if is_gap(cell) else cell.lower() if cell.lower() in ("true", "false") else cell
+
+
+def respell(cells: Iterable[str], known: Iterable[str]) -> list[str]:
+    """Replace each cell that is not among `known` by the only one there with its meaning, if there is one."""
+    cells, known = list(cells), set(known)
+    if known.issuperset(cells):
+        return cells
+    spellings: dict[Decimal | str, list[str]] = {}
+    for cell in known:
+        spellings.setdefault(meaning(cell), []).append(cell)
+    only = {key: found[0] for key, found in spellings.items() if len(found) == 1}
+    return [cell if cell in known else only.get(meaning(cell), cell) for cell in cells]

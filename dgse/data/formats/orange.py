@@ -1,0 +1,34 @@
+"""Orange's two rows below the header, which give each column's type and role."""
+
+import re
+
+Row = list[str]
+_TYPES = {"c", "continuous", "d", "discrete", "s", "string", "text", "t", "time"}
+NOT_FEATURES = ("meta", "m", "ignore", "i", "weight", "w")
+_ROLE = re.compile(r"class|meta|ignore|weight|[cmiw]|\S+=\S*")
+
+
+def count_declarations(rows: list[Row]) -> int:
+    """How many rows below the header, which is ``rows[0]``, declare types and roles."""
+    if len(rows) < 3:
+        return 0
+    types, roles = rows[1], rows[2]
+    # A discrete column may list its values instead.
+    if not all(cell in _TYPES or not cell or " " in cell for cell in types) or not _TYPES.intersection(types):
+        return 0
+    has_roles = all(_ROLE.fullmatch(word) for cell in roles for word in cell.split())
+    data = rows[2 + has_roles :]
+    recurs = [any(row[i : i + 1] == [cell] for row in data) for i, cell in enumerate(types) if cell in _TYPES]
+    if has_roles and ("class" in roles or "" in roles or len(roles) < len(types) or not any(recurs)):
+        return 2 if "class" in roles or not all(recurs) else 0
+    # Letters such as c and d could be a row of data, but then they would come again.
+    is_clear = len(data) >= 10 or any(len(cell) > 1 for cell in _TYPES.intersection(types))
+    return int(is_clear and not any(recurs) and 2 * len(recurs) > len(types))
+
+
+def with_role(roles: Row, *words: str) -> list[int]:
+    return [i for i, cell in enumerate(roles) if set(cell.split()).intersection(words)]
+
+
+def text_columns(types: Row) -> list[int]:
+    return [i for i, cell in enumerate(types) if cell in ("d", "discrete") or " " in cell]

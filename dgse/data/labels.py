@@ -1,0 +1,88 @@
+"""Class labels: in a type that every learner takes, and in the order to show."""
+
+from collections.abc import Collection, Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from dgse.data.values.column import spell, tidy
+from dgse.data.values.numerals import is_gap, meaning
+from dgse.support.messages import listed, option
+
+_NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "boolean"}
+
+
+def plain_labels(values: Any) -> np.ndarray:
+    """Keep strings, booleans and whole numbers. Spell other labels, such as intervals and 0.5, as strings."""
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuU":
+        return np.asarray(values)
+    codes, uniques = pd.factorize(pd.Series(values))
+    labels = uniques.tolist()
+    are_whole = infer_dtype(labels) in _NUMBER_TYPES and all(label % 1 == 0 for label in labels)
+    if are_whole and (codes >= 0).all():
+        return (
+            np.asarray(values)
+            if isinstance(values.dtype, np.dtype) and values.dtype.kind == "f"
+            else np.array(labels)[codes]
+        )
+    spelled = [_spelled(label) for label in labels]
+    # Labels that look the same are one class, as they are in a file.
+    shortest = {tidy(label): label for label in sorted(spelled, key=len, reverse=True)}
+    return np.array([*(shortest[tidy(label)] for label in spelled), None], dtype=object)[codes]
+
+
+def declared_order(values: Any) -> tuple[str, ...]:
+    """The categories of an ordered categorical, as text."""
+    is_ordered = isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered
+    return tuple(map(_spelled, values.dtype.categories)) if is_ordered else ()
+
+
+def ordered_classes(y: np.ndarray, declared: Iterable[str] = ()) -> np.ndarray:
+    """The distinct labels in their declared order; else numbers by value, then text."""
+    classes = pd.unique(y[~pd.isna(y)]).astype(y.dtype)
+    ranks = {tidy(label): rank for rank, label in enumerate(declared)}
+
+    def key(position: int) -> tuple[int, bool, Decimal | int, str]:
+        label = spell(classes[position])
+        value = meaning(label)
+        rank = ranks.get(tidy(label), len(ranks))
+        return (rank, True, 0, label) if isinstance(value, str) else (rank, False, value, label)
+
+    return classes[sorted(range(len(classes)), key=key)]
+
+
+def blank_rows(values: np.ndarray) -> np.ndarray:
+    """Mark the rows that have no value."""
+    codes, uniques = pd.factorize(values)
+    return np.array([*(isinstance(value, str) and not value.strip() for value in uniques), True])[codes]
+
+
+def likely_gaps(classes: Collection[Any]) -> list[str]:
+    """The labels that hardly name a class: a question mark, or NA and its like among numbers."""
+    words = [label for label in classes if isinstance(label, str) and isinstance(meaning(label), str)]
+    are_gaps = all(is_gap(word) and word.lower() not in ("none", "-") for word in words)
+    return words if are_gaps and len(classes) - len(words) > 1 else [word for word in words if word == "?"]
+
+
+def doubts_about_labels(classes: np.ndarray, gaps: list[str]) -> Iterator[str]:
+    spellings: dict[Decimal, list[str]] = {}
+    for label in classes:
+        if isinstance(label, str) and isinstance(value := meaning(tidy(label)), Decimal):
+            spellings.setdefault(value, []).append(label)
+    if alike := next((labels for labels in spellings.values() if len(labels) > 1), None):
+        yield (
+            f"the labels {listed(alike)} are the same number, but count as different classes. "
+            "If they are one class, spell them alike."
+        )
+    if gaps:
+        yield (
+            f"the label {listed(gaps)} counts as a class, but looks like a missing label. "
+            f"Leave its rows out with {option('skip_unlabelled', True)}."
+        )
+
+
+def _spelled(label: Any) -> str:
+    return label.decode(errors="replace") if isinstance(label, bytes) else spell(label)

@@ -1,0 +1,117 @@
+"""Paths and fsspec URLs. Credentials go to the file system and nowhere else."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import unquote
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+_URL = re.compile(r"(?:[a-z][a-z0-9+]+::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+# A password may hold any character, so it runs to the last @ of its link in a chained URL.
+_SECRET = re.compile(r"(?<=://)(?:[^/@:]*:(?:(?!::\w+://).)*|[^/@]*)@|\?(?:(?!::\w+://).)*")
+
+
+def is_url(source: object) -> bool:
+    return isinstance(source, str) and bool(_URL.match(source))
+
+
+def without_secrets(source: str | os.PathLike[str]) -> str:
+    """Spell a path or URL for messages and stored files: without a user, a password or a signed query."""
+    return _SECRET.sub("", str(source)) if is_url(source) else str(source)
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or folder on some file system."""
+
+    shown: str
+    fs: Any = field(repr=False)
+    path: str = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        if self.is_local:
+            return Path(self.path).name
+        # In zip://a.csv::s3://bucket/b.zip, the table is a.csv.
+        link = next(link for link in self.shown.split("::") if "://" in link)
+        return link.rstrip("/").rpartition("/")[2]
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.name).suffix.lower()
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.fs, LocalFileSystem)
+
+    def open(self) -> IO[bytes]:
+        return open(self.path, "rb") if self.is_local else self.fs.open(self.path, "rb")
+
+    def __str__(self) -> str:
+        return self.shown
+
+
+def locate(source: str | os.PathLike[str], storage_options: Mapping[str, Any] | None = None) -> Location:
+    """Find the file system of a path or URL. Use `reading` for anything whose errors may be shown."""
+    if not is_url(source):
+        if storage_options:
+            raise ValueError("storage_options apply only to a URL.")
+        path = os.path.expanduser(Path(source))
+        return Location(path, LocalFileSystem(), os.path.abspath(path))
+    try:
+        # A listing kept from an earlier read would hide that a file has changed.
+        fs, path = fsspec.url_to_fs(source, **(storage_options or {}))
+        fs.invalidate_cache()
+    except ImportError as error:
+        advice = ": pip install 'dgse[s3]'." if "s3fs" in str(error) else ""
+        raise ValueError(f"{error}{advice}") from None
+    return Location(without_secrets(source), fs, path)
+
+
+@contextmanager
+def reading(
+    source: str | os.PathLike[str], storage_options: Mapping[str, Any] | None = None
+) -> Iterator[Location]:
+    """Locate a table. Every complaint about it then starts with its path, and holds no credentials."""
+    shown = without_secrets(source) if is_url(source) else os.path.expanduser(Path(source))
+    try:
+        yield locate(source, storage_options)
+    except ValueError as error:
+        raise ValueError(f"{shown}: {_scrubbed(error, source, storage_options)}") from None
+    except Exception as error:
+        if not is_url(source) or isinstance(error, MemoryError | Warning):
+            raise
+        # Each file system raises its client library's errors, which may quote the request.
+        kinds = FileNotFoundError, PermissionError, IsADirectoryError
+        kind = next((kind for kind in kinds if isinstance(error, kind)), OSError)
+        text = _scrubbed(error, source, storage_options)
+        is_ours = text.startswith((shown, f"There is no file {shown}")) and text != shown
+        raise kind(text if is_ours else f"Cannot read {shown} ({type(error).__name__}: {text})") from None
+
+
+def _scrubbed(error: Exception, source: object, storage_options: Mapping[str, Any] | None) -> str:
+    text = str(error)
+    if not is_url(source):
+        return text
+    text = text.replace(str(source), without_secrets(str(source)))
+    secrets = set(_texts(storage_options))
+    for found in _SECRET.findall(str(source)):
+        parts = re.findall(r"=([^&]{8,})", found) if found[0] == "?" else found[:-1].split(":", 1)
+        secrets.update(spelling for part in (found[:-1], found, *parts) for spelling in (part, unquote(part)))
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, "***") if len(secret) > 3 else text
+    return text
+
+
+def _texts(options: Any) -> Iterator[str]:
+    if isinstance(options, str):
+        yield options
+    elif isinstance(options, Mapping | list | tuple):
+        for value in options.values() if isinstance(options, Mapping) else options:
+            yield from _texts(value)

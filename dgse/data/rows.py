@@ -1,0 +1,55 @@
+"""Load the rows of a file that are data, with their labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from dgse.data.formats.base import Cells, OpenTable
+from dgse.data.labels import likely_gaps
+from dgse.data.not_data import header_rows, skipped_notes
+from dgse.data.values.column import as_text
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    cells: Cells
+    labels: np.ndarray
+    likely_gaps: list[str]  # Labels that were kept, but look like missing ones.
+    notes: tuple[str, ...]
+
+
+def load_data_rows(opened: OpenTable, as_written: set[int]) -> tuple[Cells, int]:
+    """Load a file without the repeats of its header, and count those."""
+    cells = opened.load(as_written)
+    if not opened.has_header or cells.has_types:
+        return cells, 0
+    repeats = header_rows(cells.frame, opened.written_names)
+    return cells.without(repeats), int(repeats.sum())
+
+
+def load_labelled_rows(
+    opened: OpenTable, as_written: set[int], target: int, *, skip_unlabelled: bool, any_label: bool = False
+) -> LabelledRows:
+    """`any_label` accepts a question mark, or NA, as a class."""
+    cells, n_headers = load_data_rows(opened, as_written | {target})
+    labels = as_text(cells.frame[target], () if any_label else ("?",))
+    classes = [label for label in pd.unique(labels) if label is not None]
+    gaps = [] if any_label else likely_gaps(classes)
+    if not any_label and "NA" in classes and "NA" not in gaps and _is_missing_in_r(cells, labels, classes):
+        gaps.append("NA")
+    if not skip_unlabelled:
+        return LabelledRows(cells, labels, gaps, tuple(skipped_notes(n_headers)))
+    unlabelled = pd.isna(labels) | pd.Series(labels).isin(gaps).to_numpy()
+    notes = tuple(skipped_notes(n_headers, int(unlabelled.sum())))
+    return LabelledRows(cells.without(unlabelled), labels[~unlabelled], [], notes)
+
+
+def _is_missing_in_r(cells: Cells, labels: np.ndarray, classes: list[str]) -> bool:
+    """R quotes all text, so an NA without quotes is a missing value."""
+    # Labels with spaces or commas are quoted by other programs too.
+    others = sorted((label for label in classes if label != "NA"), key=lambda label: not label.isalnum())
+    if cells.line is None or not others:
+        return False
+    other, missing = (cells.line(int(np.argmax(labels == label))) for label in (others[0], "NA"))
+    return f'"{others[0]}"' in other and '"NA"' not in missing
