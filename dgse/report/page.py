@@ -16,6 +16,7 @@ from dgse.report.statistics import classes, grid
 from dgse.report.statistics.comparison import Comparison, Entry
 from dgse.report.tables import scores as tables
 from dgse.report.tables.searches import chosen_params, setting_text
+from dgse.report.words.cautions import unpooled_curves
 from dgse.report.words.verdict import reach_verdict
 
 if TYPE_CHECKING:
@@ -82,6 +83,7 @@ def _contents(comparison: Comparison) -> dict[str, Any]:
         "ranks_picture": pictures.ranks(),
         "gain": pictures.gain(),
         "curves": {name: picture for name in detailed if (picture := pictures.curves(name))},
+        "curve_caution": None if grid.is_feature_sweep(results) else unpooled_curves(comparison),
         "datasets": [_dataset(comparison, pictures, name) for name in detailed],
         "specification": grid.specification(results),
         "versions": json.loads(results.attrs.get("versions", "{}")),

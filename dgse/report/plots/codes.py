@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.plots.canvas import MOST_CLASS_TICKS, axes_or_new, class_axis_length, class_ticks, label
+from dgse.report.plots.canvas import MOST_CLASS_TICKS, axes_or_new, class_axis_length, class_ticks
 from dgse.report.plots.entries import find_entry
 from dgse.report.statistics import classes
 
@@ -130,7 +130,7 @@ def plot_dendrogram(
 
 
 def tree_height(n_leaves: int) -> float:
-    return min(16, 0.8 + 0.19 * n_leaves)
+    return min(0.8 + 0.19 * n_leaves, class_axis_length(n_leaves))
 
 
 def draw_dendrogram(ax: Axes, linkage: np.ndarray, leaves: list[str]) -> None:
@@ -141,8 +141,7 @@ def draw_dendrogram(ax: Axes, linkage: np.ndarray, leaves: list[str]) -> None:
     ax.plot(
         np.transpose(tree["dcoord"]), (np.transpose(tree["icoord"]) - 5) / 10, color="#0072b2", linewidth=1.4
     )
-    step = -(-len(leaves) // 100)
-    ax.set_yticks(range(0, len(leaves), step), [label(leaves[leaf]) for leaf in tree["leaves"][::step]])
+    ax.set_yticks(**class_ticks([leaves[leaf] for leaf in tree["leaves"]]))
     ax.set(xlim=(0, None), ylim=(len(leaves) - 0.5, -0.5), xlabel="Dissimilarity")
     ax.locator_params(axis="x", nbins=4)
     ax.tick_params(axis="y", length=0)

@@ -10,6 +10,7 @@ import pandas as pd
 from dgse.report.plots.canvas import add_legend, axes_or_new, label, method_style, score_label, tidy
 from dgse.report.statistics.grid import at, choose, is_feature_sweep, labels, read_by_row
 from dgse.report.statistics.metrics import Metric, find_metric
+from dgse.report.statistics.pooling import MEANS_OVER_ROWS
 from dgse.report.statistics.scores import mean_where, read_scores
 from dgse.report.words.phrases import ALL_FEATURES
 
@@ -100,6 +101,8 @@ def _plot(results: xr.Dataset, dataset: str | None, metric: Metric, ax: Axes | N
     notes = [" (no result)" * bool(curves[method].isna().all()) for method in curves]
     add_legend(ax, lines, [label(method) + note for method, note in zip(curves, notes, strict=True)])
     ax.set_title(label(name))
+    if not is_feature_sweep(results) and metric.formula not in MEANS_OVER_ROWS:
+        ax.set_ylabel(f"{score_label(metric)}\nmean over folds, not pooled")
     return ax
 
 

@@ -81,7 +81,7 @@ class Pictures:
         ):
             return None
         curves = curve_plots.read_curves(self.comparison.results, dataset, metric)
-        if curves.notna().any(axis="columns").sum() < 2:
+        if curves.count().max() < 2:
             return None
         width, height = (6.5, 3.4) if len(self.comparison.overall) == 1 else (3.6, 2.6)
         margins = {"left": 0.65 / width, "right": 0.97, "bottom": 0.48 / height, "top": 0.97}
@@ -92,7 +92,9 @@ class Pictures:
         if table.empty:
             return None
         baseline, height = baseline_of(self.comparison, dataset), canvas.rows_height(len(table))
-        return picture(lambda ax: draw_intervals(ax, table, metric, baseline=baseline), PANEL_WIDTH, height)
+        return picture(
+            lambda ax: draw_intervals(ax, table, metric, baseline=baseline), PANEL_WIDTH + 0.8, height
+        )
 
 
 def class_scores_picture(counts: pd.DataFrame) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dgse.report.statistics.grid import require
+from dgse.report.statistics.grid import require, selected_size
 from dgse.report.words.phrases import printable, sentence_case
 
 if TYPE_CHECKING:
@@ -74,11 +74,12 @@ BUILT_IN = {
 
 def metric_names(results: xr.Dataset) -> list[str]:
     require(results, "status")
-    return [
+    names = [
         str(name)
         for name, values in results.data_vars.items()
         if name in BUILT_IN or ("greater_is_better" in values.attrs and not str(name).endswith("_by_size"))
     ]
+    return [name for name in names if f"{name}_by_size" in results] if selected_size(results) else names
 
 
 def find_metric(results: xr.Dataset, name: str) -> Metric:

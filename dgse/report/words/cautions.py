@@ -14,6 +14,7 @@ from dgse.report.statistics.scores import DECIMALS
 from dgse.report.words.phrases import counted, listing, method_listing
 
 USUAL_FOLDS = 10
+NOTICEABLE_GAP = 0.01
 
 
 def gaps(comparison: Comparison) -> list[str]:
@@ -121,6 +122,18 @@ def _other_sizes(comparison: Comparison) -> str | None:
     return (
         "The table and verdict are at each method's own size, and only the curves are at the sizes selected. "
         "Select one ensemble_size to compare the methods there."
+    )
+
+
+def unpooled_curves(comparison: Comparison) -> str | None:
+    """Explain why the curves against ensemble size do not end at the table's scores."""
+    scores, metric = comparison.by_row, comparison.metric
+    differs = (np.abs(scores.means - scores.overall) > NOTICEABLE_GAP).any(axis=1)
+    if not metric.is_percent or not differs.any():
+        return None
+    return (
+        f"On {listing(scores.rows[differs])} the folds are too small or too uneven for their mean "
+        f"{metric.title} to agree with the pooled one. Read the shape of these curves, not their height."
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dgse.report.statistics.comparison import Comparison, best_methods, outcomes_for
+from dgse.report.statistics.comparison import Comparison, best_methods, interval_for, outcomes_for
 from dgse.report.statistics.grid import is_feature_sweep
 from dgse.report.words.phrases import ALL_FEATURES, method_listing, printable
 from dgse.report.words.standing import has, leads, pam_standing, standing
@@ -56,12 +56,16 @@ def _leader(comparison: Comparison, dataset: str, best: list[str]) -> list[str]:
 
 
 def _margins(comparison: Comparison, dataset: str, leader: str) -> list[str]:
-    scores = comparison.metric.sign * comparison.overall.loc[dataset]
+    metric, tests = comparison.metric, comparison.dataset_tests[dataset]
+    scores = metric.sign * comparison.overall.loc[dataset]
+    margins = (scores[leader] - scores.drop(leader)).dropna()
     limit = MOST_RIVALS if len(comparison.overall) == 1 else 1
-    found = leads(
-        comparison, comparison.dataset_tests[dataset], leader, scores[leader] - scores.drop(leader), limit
-    )
-    return [f"{method_listing([leader])} leads {found}."] if found else []
+    if found := leads(comparison, tests, leader, margins[margins > 0], limit):
+        return [f"{method_listing([leader])} leads {found}."]
+    ends = np.abs([interval_for(leader, rival, tests, metric.sign) for rival in margins.index])
+    if np.isnan(ends).all():
+        return []
+    return [f"The true difference could be as much as {metric.gap(np.nanmax(ends))} (95% interval)."]
 
 
 def _best_selection(comparison: Comparison, dataset: str) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import chain
 
 from dgse.report.statistics.baseline import Baseline, find_baseline, has_baseline
 from dgse.report.statistics.comparison import Comparison
@@ -39,20 +40,14 @@ class Verdict:
 
 
 def reach_verdict(comparison: Comparison) -> Verdict:
-    baselines = _baselines(comparison)
-    findings = {name: describe_dataset(comparison, name) for name in comparison.overall.index}
-    is_general, has_scores = has_enough_datasets(comparison), comparison.overall.notna().any(axis=None)
-    limits = cautions.identical_methods(comparison) + cautions.optimistic_k(comparison)
-    limits += cautions.uncorrected_intervals(comparison, across_datasets=is_general)
-    if not is_general and any(finding[0] == NO_WINNER for finding in findings.values()):
-        limits += cautions.few_folds(comparison)
-    for name, finding in findings.items():
-        findings[name] = _with_baseline(finding, baselines.get(name))
-        findings[name] += baseline_words.describe_missed_classes(comparison, name)
+    baselines, is_general = _baselines(comparison), has_enough_datasets(comparison)
+    findings = {name: _finding(comparison, name, baselines.get(name)) for name in comparison.overall.index}
+    has_scores = comparison.overall.notna().any(axis=None)
+    checks: list[str] = []
     if not has_scores:
         sentences = [f"No verdict: no method has its {comparison.metric.title} for every fold of a dataset."]
     elif len(findings) == 1:
-        [(name, finding)] = findings.items()
+        [(name, (finding, checks))] = findings.items()
         sentences = [f"On {printable(name)}, {finding[0]}", *finding[1:]]
         if len(comparison.methods) > 1:
             sentences.append("One dataset is too few to say which method is better in general.")
@@ -61,13 +56,17 @@ def reach_verdict(comparison: Comparison) -> Verdict:
     if is_general:
         checks = baseline_words.describe_baselines(baselines)
         checks += baseline_words.describe_classes_missed_by_best(comparison)
-        limits = [" ".join(checks)] * bool(checks) + limits
+    limits = [" ".join(checks)] if checks else []
+    limits += cautions.identical_methods(comparison) + cautions.optimistic_k(comparison)
+    limits += cautions.uncorrected_intervals(comparison, across_datasets=is_general)
+    if not is_general and any(finding[0] == NO_WINNER for finding, _ in findings.values()):
+        limits += cautions.few_folds(comparison)
     return Verdict(
         gaps=cautions.gaps(comparison),
         audit=audit_findings(comparison.results),
         headline=sentences[0],
         reasons=sentences[1:],
-        by_dataset={name: " ".join(finding) for name, finding in findings.items()},
+        by_dataset={name: " ".join(chain(*parts)) for name, parts in findings.items()},
         lists_datasets=len(findings) > 1 and has_scores and not is_general,
         cautions=limits,
     )
@@ -79,13 +78,14 @@ def _baselines(comparison: Comparison) -> dict[str, Baseline]:
     return {name: found for name in judged.overall.index if (found := find_baseline(judged, name))}
 
 
-def _with_baseline(sentences: list[str], baseline: Baseline | None) -> list[str]:
+def _finding(comparison: Comparison, dataset: str, baseline: Baseline | None) -> tuple[list[str], list[str]]:
+    """The sentences on which method is best, and those on whether any is good."""
+    first, *others = describe_dataset(comparison, dataset)
+    missed = baseline_words.describe_missed_classes(comparison, dataset)
     if baseline is None:
-        return sentences
+        return [first, *others], missed
     if baseline.is_beaten:
-        return [*sentences, baseline_words.describe_baseline(baseline)]
+        return [first, *others], [baseline_words.describe_baseline(baseline), *missed]
     # Only dgse's own words get a capital; a sentence may also start with a method's name.
-    first = (
-        sentence_case(sentences[0]) if sentences[0].startswith(("there ", "the ", "no ")) else sentences[0]
-    )
-    return [baseline_words.describe_baseline(baseline), first, *sentences[1:]]
+    second = sentence_case(first) if first.startswith(("there ", "the ", "no ")) else first
+    return [baseline_words.describe_baseline(baseline), second, *others], missed
