@@ -71,7 +71,7 @@ def plot_scores(
 
 def baseline_of(comparison: Comparison, dataset: str) -> float | None:
     found = find_baseline(comparison, dataset) if has_baseline(comparison.metric) else None
-    return found.score if found else None
+    return found.to_beat if found else None
 
 
 def draw_intervals(

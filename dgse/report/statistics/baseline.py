@@ -26,6 +26,8 @@ class Baseline:
     metric: Metric
     largest_class: str
     score: float
+    # The better of that and guessing at random, which a score such as macro F1 rewards more.
+    to_beat: float
     is_exceeded: bool
     # Whether some method exceeds it by more than chance would.
     is_beaten: bool
@@ -46,6 +48,13 @@ def baseline_score(formula: str, sizes: np.ndarray) -> float:
     return float(FROM_CONFUSION[formula](guesses))
 
 
+def random_score(formula: str, sizes: np.ndarray) -> float:
+    """Score guessing each class as often as it occurs."""
+    if formula in LOG_LOSS_SIGNS:
+        return baseline_score(formula, sizes)
+    return float(FROM_CONFUSION[formula](ClassTotals(sizes, sizes, sizes**2 / sizes.sum())))
+
+
 def _error_from_rows(formula: str, score: float, sizes: np.ndarray) -> float:
     """The binomial error of a share. It bounds the error from below, as a few folds can agree by luck."""
     if formula in LOG_LOSS_SIGNS:
@@ -60,11 +69,12 @@ def find_baseline(comparison: Comparison, dataset: str) -> Baseline | None:
     if not entries or not comparison.class_totals.actual[entries[0].place].any():
         return None
     best, sizes = entries[0], class_sizes(comparison, entries[0])
-    score = baseline_score(metric.formula, sizes)
-    leads = np.array([metric.sign * (scores.overall[entry.place] - score) for entry in entries]).round(
+    score, at_random = baseline_score(metric.formula, sizes), random_score(metric.formula, sizes)
+    to_beat = at_random if round(at_random - score, DECIMALS) > 0 else score
+    leads = np.array([metric.sign * (scores.overall[entry.place] - to_beat) for entry in entries]).round(
         DECIMALS - 3
     )
-    least_error = _error_from_rows(metric.formula, score, sizes)
+    least_error = _error_from_rows(metric.formula, to_beat, sizes)
     errors = np.array([max(least_error, error_from_folds(comparison, entry)) for entry in entries])
     # The best of many tries is above the baseline by luck alone, so the level is shared between them.
     n_tries = np.count_nonzero(~np.isnan(scores.overall[comparison.rows_of(dataset)]))
@@ -73,6 +83,7 @@ def find_baseline(comparison: Comparison, dataset: str) -> Baseline | None:
         metric=metric,
         largest_class=class_labels(best.slice(comparison.results))[sizes.argmax()],
         score=score,
+        to_beat=to_beat,
         is_exceeded=bool((leads > 0).any()),
         is_beaten=bool((leads > -special.ndtri(ALPHA / n_tries) * errors).any()),
         is_of_other_folds=bool(n_tested < comparison.class_totals.actual[best.place].sum()),

@@ -17,15 +17,20 @@ def _guess(baseline: Baseline, named: str = "") -> str:
     return f"always guessing the largest class{named}"
 
 
-def _score(baseline: Baseline, value: float) -> str:
-    which_folds = " on the whole sweep's folds" * baseline.is_of_other_folds
-    return f"{baseline.metric.with_unit(value)} {baseline.metric.title}{which_folds}"
+def _score(baselines: list[Baseline]) -> str:
+    metric, (score, to_beat) = (
+        baselines[0].metric,
+        np.mean([(each.score, each.to_beat) for each in baselines], 0),
+    )
+    which_folds = " on the whole sweep's folds" * baselines[0].is_of_other_folds
+    at_random = f", and guessing at random {metric.with_unit(to_beat)}" if to_beat > score else ""
+    return f"{metric.with_unit(score)} {metric.title}{which_folds}{at_random}"
 
 
 def describe_baseline(baseline: Baseline) -> str:
     """If no method beats it, this leads the verdict on its dataset, and so starts in lower case."""
     guess = _guess(baseline, f" ({printable(baseline.largest_class)})")
-    score = _score(baseline, baseline.score)
+    score = _score([baseline])
     if baseline.is_beaten:
         return f"The baseline, {guess}, scores {score}."
     by_chance = " by more than chance could" * baseline.is_exceeded
@@ -37,10 +42,9 @@ def describe_baselines(baselines: dict[str, Baseline]) -> list[str]:
     if not baselines:
         return []
     first = next(iter(baselines.values()))
-    average = float(np.mean([baseline.score for baseline in baselines.values()]))
     unbeaten = [name for name, baseline in baselines.items() if not baseline.is_beaten]
     return [
-        f"The baseline, {_guess(first)}, averages {_score(first, average)}.",
+        f"The baseline, {_guess(first)}, averages {_score(list(baselines.values()))}.",
         f"No method beats it by more than chance could on {listing(unbeaten)}."
         if unbeaten
         else "It is beaten on every dataset.",
