@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -32,14 +33,42 @@ def expected_scores(scoring):
 
 
 def test_prints_the_summary_and_rewrites_the_page(folder):
-    (folder / "report.html").write_text("old")
+    (folder / "report.html").write_text("<title>Old · dgse</title>", "utf-8")
     result = report(folder)
     assert result.exit_code == 0
     scores = 100 * expected_scores("accuracy")
-    assert f"{scores.mean():.2f} ± {scores.std(ddof=1):.1f}" in result.stdout
+    pooled = np.average(scores, weights=[60, 59, 59])
+    assert f"{pooled:.2f} ± {scores.std(ddof=1):.1f}" in result.stdout
     assert "failed 3/3" in result.stdout
     assert "report.html" in result.stderr
     assert "n_neighbors" in (folder / "report.html").read_text("utf-8")
+
+
+def test_a_users_own_file_is_kept(folder):
+    (folder / "report.html").write_text("mine")
+    (folder / "report-kept-1.html").write_text("mine too")
+    assert "kept as" in report(folder).stderr
+    assert [(folder / f"report-kept-{n}.html").read_text() for n in (1, 2)] == ["mine too", "mine"]
+
+
+def test_names_that_the_terminal_cannot_show_are_spelt_out(tmp_path):
+    sweep_ensembles({"数据": (X, y)}, {"bayes": GaussianNB()}, cv=2, out=tmp_path, progress=False)
+    result = CliRunner(charset="cp1252").invoke(cli, ["report", str(tmp_path)])
+    assert result.exit_code == 0
+    assert r"\u6570\u636e" in result.stdout
+    assert "数据" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_an_unknown_metric_is_answered_with_the_known_ones(folder):
+    result = report(folder, "--metric", "auc")
+    assert result.exit_code == 2
+    assert "These results have: accuracy, balanced_accuracy" in result.stderr
+    assert not (folder / "report.html").exists()
+
+
+def test_booktabs_asks_for_latex(folder):
+    assert report(folder, "--booktabs").exit_code == 0
+    assert r"\toprule" in (folder / "tables" / "accuracy_ranks.tex").read_text("utf-8")
 
 
 def test_exports_the_chosen_metric(folder):

@@ -1,10 +1,12 @@
 """Results grids with chosen scores, laid out as a sweep lays them out."""
 
 import json
+import warnings
 
 import numpy as np
 import xarray as xr
 from scipy.cluster.hierarchy import linkage
+from sklearn import metrics
 
 METRICS = ["accuracy", "balanced_accuracy", "f1_macro", "log_loss"]
 
@@ -79,3 +81,36 @@ def with_status(grid, status, error="", **where):
         elif name in ("status", "error"):
             values[where] = status if name == "status" else error
     return grid
+
+
+def grid_of_predictions(y, predictions, n_folds=5):
+    """Build one dataset's grid from each method's out-of-fold labels. Row i is tested in fold i % n_folds."""
+    y, folds = np.asarray(y), [slice(fold, None, n_folds) for fold in range(n_folds)]
+    classes = list(dict.fromkeys(y))
+    grid = make_grid(
+        np.zeros((1, len(predictions), n_folds)), methods=list(predictions), classes=classes, n_rows=len(y)
+    )
+    scorers = {
+        "accuracy": metrics.accuracy_score,
+        "balanced_accuracy": metrics.balanced_accuracy_score,
+        "f1_macro": lambda *pair: metrics.f1_score(*pair, average="macro"),
+    }
+    grid["n_test"][0] = [len(y[fold]) for fold in folds]
+    grid["n_train"][:] = len(y) - grid["n_test"]
+    for method, predicted in enumerate(map(np.asarray, predictions.values())):
+        grid["confusion"][0, method] = metrics.confusion_matrix(y, predicted, labels=classes)
+        for name, scorer in scorers.items():
+            with warnings.catch_warnings(action="ignore"):  # a fold may lack a class
+                grid[name][0, method] = [scorer(y[fold], predicted[fold]) for fold in folds]
+            grid[f"{name}_by_size"][0, method] = np.outer([0.5, 0.75, 1], grid[name][0, method])
+    return grid
+
+
+def with_score(grid, name, values, **attributes):
+    """Add a score as `scoring=` does."""
+    attributes = {"greater_is_better": 1, "percent": 0} | attributes
+    score = (
+        grid["accuracy"].copy(data=np.broadcast_to(values, grid["accuracy"].shape)).assign_attrs(attributes)
+    )
+    by_size = score.broadcast_like(grid["accuracy_by_size"]).assign_attrs(attributes)
+    return grid.assign({name: score, f"{name}_by_size": by_size})

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dgse.report import export_tables, format_table, score_table
-from tests.report.grids import make_grid, noisy, with_status
+from dgse.report import export_tables, format_table, score_table, summary
+from tests.report.grids import make_grid, noisy, with_score, with_status
 
 
 def one_name(name):
@@ -82,6 +82,37 @@ def test_every_table_is_written_even_if_empty(tmp_path, grid, format):
     paths = export_tables(grid, tmp_path, format)
     assert sorted(paths) == sorted(tmp_path.iterdir())
     assert ["method" in path.read_text("utf-8") for path in paths] == [False] + [True] * 5
+
+
+@pytest.mark.parametrize(
+    ("booktabs", "rules"),
+    [(False, [r"\hline"] * 4), (True, [r"\toprule", r"\midrule", r"\midrule", r"\bottomrule"])],
+)
+def test_the_latex_summary_marks_the_best_and_the_significantly_worse(tmp_path, booktabs, rules):
+    scores = [[[0.9, 0.91, 0.92], [0.5, 0.52, 0.51]], [[0.6, 0.7, 0.8], [0.8, 0.6, 0.73]]]
+    grid = make_grid(scores, datasets=[r"\bf a-b", "5%s"])
+    lines = export_tables(grid, tmp_path, "latex", booktabs=booktabs)[0].read_text("utf-8").splitlines()
+    assert (
+        r"\textbackslash{}bf a-b & \textbf{91.00 $\pm$ 1.0} & 51.00 $\pm$ 1.0\rlap{$^{\downarrow}$} \\"
+        in lines
+    )
+    assert r"5\%s & 70.00 $\pm$ 10.0 & \textbf{71.00 $\pm$ 10.1} \\" in lines
+    assert [line for line in lines if line.endswith(("line", "rule"))] == rules
+
+
+def test_a_scores_name_is_no_path(tmp_path):
+    grid = with_score(make_grid(noisy([[0.8, 0.9]])), "../cost/row", -2.0)
+    paths = export_tables(grid, tmp_path, "latex", metric="../cost/row")
+    assert {path.parent for path in paths} == {tmp_path}
+    assert "$-$2.000" in paths[0].read_text("utf-8")
+
+
+def test_chosen_parameters_are_counted_shown_and_exported(tmp_path):
+    grid = make_grid(noisy([[0.8, 0.9]], n_folds=3))
+    grid["chosen_params"] = grid["error"].copy(data=[[[""] * 3, ['{"C": 1}', '{"C": 10}', '{"C": 10}']]])
+    assert "On d0, m1 chose C=10 in 2 of 3 folds." in summary(grid)
+    exported = pd.read_csv(export_tables(grid, tmp_path, "csv")[-1])
+    assert exported.to_numpy().tolist() == [["d0", "m1", '{"C": 10}', 2, 3], ["d0", "m1", '{"C": 1}', 1, 3]]
 
 
 def test_an_unknown_format_is_refused():

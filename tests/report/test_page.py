@@ -1,4 +1,5 @@
 import base64
+import json
 import os
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -7,8 +8,8 @@ import matplotlib
 import numpy as np
 import pytest
 
-from dgse.report import verdict, write_report
-from tests.report.grids import make_grid, noisy, with_status
+from dgse.report import check_replaceable, verdict, write_report
+from tests.report.grids import make_grid, noisy, with_score, with_status
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -50,10 +51,13 @@ def test_names_labels_and_errors_stay_text(tmp_path):
     names = ["<script>x_y</script>", '" onclick="x', "数据 $a_$ {{ 1 }} &amp; नाम"]
     grid = make_grid(noisy(np.full((2, 3), 0.8)), datasets=names[:2], methods=names, classes=[*names, "a\0b"])
     grid = with_status(grid, "failed", "<blink>no</blink>", dataset=0, method_name=0, fold=0)
+    grid = with_score(grid, "<marquee>", 0.5)
+    grid["audit"] = "dataset", [json.dumps([{"kind": "leak", "message": "<u>leak"}]), "[]"]
+    grid["chosen_params"] = grid["error"].copy(data=np.full(grid["error"].shape, json.dumps({"<s>": "<q>"})))
     page = Page(grid, tmp_path)
-    assert not page.tags & {"script", "blink"}
+    assert not page.tags & {"script", "blink", "marquee", "u", "s", "q"}
     assert "onclick" not in page.attributes
-    assert all(name in page.text for name in [*names, "<blink>no</blink>"])
+    assert all(name in page.text for name in [*names, "<blink>no</blink>", "<marquee>", "<u>leak", "<s>=<q>"])
     assert set(page.pictures["Dendrogram of the classes"]) >= {*names, r"a\x00b"}
 
 
@@ -86,6 +90,25 @@ def test_the_callers_matplotlib_settings_neither_matter_nor_change(tmp_path):
         write_report(ONE, tmp_path / "styled.html")
         assert matplotlib.rcParams["text.usetex"]
     assert (tmp_path / "plain.html").read_bytes() == (tmp_path / "styled.html").read_bytes()
+
+
+def test_curves_that_disagree_with_the_pooled_score_come_with_a_warning(tmp_path):
+    grid = make_grid([[[1.0, 0.5]]])
+    assert "not their height" not in Page(grid, tmp_path).text
+    grid["n_test"][0] = [100, 900]
+    assert "not their height" in Page(grid, tmp_path).text
+
+
+def test_only_dgses_own_reports_are_replaceable(tmp_path):
+    path = tmp_path / "report.html"
+    check_replaceable(path)
+    write_report(with_status(ONE, "pending"), path)
+    check_replaceable(path)
+    path.write_text("<!DOCTYPE html>\n<title>Feature selection · dgse</title>", "utf-8")  # the first release
+    check_replaceable(path)
+    path.write_text("<title>My notes on dgse</title>")
+    with pytest.raises(FileExistsError, match="dgse did not write it"):
+        check_replaceable(path)
 
 
 def test_a_failed_write_leaves_nothing_behind(tmp_path):

@@ -121,6 +121,9 @@ NAMES = [r"$\oops$", "_first", r"a\$b$"]
         (report.plot_confusion, NAMES[:2], NAMES),
         (report.plot_code_matrix, NAMES[:2], NAMES),
         (report.plot_dendrogram, NAMES[:2], NAMES),
+        (report.plot_scores, NAMES[:1], NAMES),
+        (report.plot_class_scores, NAMES[:2], NAMES),
+        (report.plot_confused_pairs, NAMES[:2], NAMES),
     ],
 )
 def test_names_are_drawn_as_typed(ax, plot, arguments, expected):

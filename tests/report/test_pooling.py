@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics
+
+from dgse import report
+from dgse.report.statistics.comparison import Comparison
+from dgse.report.statistics.intervals import score_intervals, wilson_interval
+from dgse.report.statistics.pooling import FROM_CONFUSION, ClassTotals
+from dgse.report.statistics.significance import signed_rank_interval
+from tests.report.grids import grid_of_predictions, make_grid, noisy, with_score
+
+# Two rare classes, each of one row, in the first of five folds.
+Y = np.array(["rare", *"abab", "odd", *"ab" * 47])
+MISSES_RARE = np.where(np.isin(Y, ["rare", "odd"]), "a", Y)
+MISSES_COMMON = np.where((Y == "b") & (np.arange(100) > 55), "a", Y)
+LOPSIDED = grid_of_predictions(Y, {"misses_rare": MISSES_RARE, "misses_common": MISSES_COMMON})
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=30))
+def test_scores_from_a_padded_confusion_matrix_equal_scikit_learns(pairs):
+    y, predicted = np.transpose(pairs)
+    totals = ClassTotals.of(metrics.confusion_matrix(y, predicted, labels=range(6)))
+    for name, formula in FROM_CONFUSION.items():
+        score, _, average = name.partition("_")
+        if average in ("macro", "weighted"):
+            expected = getattr(metrics, f"{score}_score")(y, predicted, average=average)
+        else:
+            expected = (getattr(metrics, f"{name}_score", None) or getattr(metrics, name))(y, predicted)
+        assert formula(totals) == pytest.approx(expected), name
+
+
+def test_the_pooled_score_leads_and_ranks_where_the_folds_mean_disagrees():
+    table = report.score_table(LOPSIDED, metric="balanced_accuracy").loc["d0"]
+    expected = [metrics.balanced_accuracy_score(Y, each) for each in (MISSES_RARE, MISSES_COMMON)]
+    assert table["pooled"].tolist() == pytest.approx(expected)
+    assert (table["mean"].idxmax(), table["pooled"].idxmax()) == ("misses_rare", "misses_common")
+    assert report.friedman_test(LOPSIDED, metric="balanced_accuracy").mean_ranks.index[0] == "misses_common"
+    assert "50.00 ±" in report.summary(LOPSIDED, metric="balanced_accuracy")
+
+
+def test_a_lead_that_rests_on_two_rows_is_not_significant():
+    test = report.corrected_t_tests(LOPSIDED, metric="balanced_accuracy").iloc[0]
+    assert test["low"] < test["pooled_difference"] < 0 < test["high"]
+    assert test["outcome"] == "tie"
+
+
+def test_a_scikit_learn_scorer_is_pooled_but_a_users_namesake_is_not():
+    values = LOPSIDED["balanced_accuracy"].values
+    standard = with_score(LOPSIDED, "recall_macro", values, percent=1, scorer="recall_macro")
+    assert report.score_table(standard, metric="recall_macro")["pooled"].iloc[0] == 0.5
+    own = with_score(LOPSIDED, "recall_macro", values, percent=1)
+    assert report.score_table(own, metric="recall_macro")["pooled"].isna().all()
+    assert "Some folds of d0 lack some classes" in report.verdict(own, metric="recall_macro")
+
+
+def test_uneven_folds_are_weighted_by_their_rows():
+    grid = make_grid([[[1.0, 0.5]]])
+    grid["n_test"][0] = [100, 900]
+    assert report.score_table(grid)[["mean", "pooled"]].to_numpy().tolist() == [[0.75, 0.55]]
+
+
+@pytest.mark.parametrize("where", [{"fold": [1, 2]}, {"ensemble_size": 1}])
+def test_a_slice_that_cannot_be_pooled_says_so(where):
+    grid = LOPSIDED.sel(where)
+    assert report.score_table(grid, metric="f1_macro")["pooled"].isna().all()
+    assert "Here it is the mean over folds" in report.verdict(grid, metric="f1_macro")
+
+
+@pytest.mark.parametrize(("right", "n_rows"), [(0, 10), (37, 50), (200, 200)])
+def test_wilsons_interval_equals_scipys(right, n_rows):
+    expected = stats.binomtest(right, n_rows).proportion_ci(method="wilson")
+    assert wilson_interval(right / n_rows, n_rows) == pytest.approx(tuple(expected), abs=1e-12)
+
+
+@pytest.mark.parametrize("n_folds", [1, 5])
+def test_an_interval_is_no_narrower_than_the_rows_allow(n_folds):
+    grid = grid_of_predictions(Y, {"perfect": Y}, n_folds)
+    interval = score_intervals(Comparison(grid, "accuracy"), "d0").loc["perfect"]
+    assert interval.tolist() == pytest.approx(
+        [1, stats.binomtest(100, 100).proportion_ci(method="wilson").low, 1]
+    )
+
+
+def test_an_interval_of_log_loss_is_the_corrected_t_interval():
+    accuracy = noisy([[0.7]])
+    interval = score_intervals(Comparison(make_grid(accuracy), "log_loss"), "d0").iloc[0]
+    losses = 1 - accuracy.ravel()
+    expected = stats.t.interval(0.95, 9, losses.mean(), losses.std(ddof=1) * np.sqrt(1 / 10 + 1 / 9))
+    assert (interval["low"], interval["high"]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("count", [6, 9, 14])
+def test_the_interval_across_datasets_ends_where_wilcoxons_test_turns(count):
+    differences = np.random.default_rng(count).normal(size=count)
+    _, low, high = signed_rank_interval(differences)
+    shifts = [low - 1e-9, low + 1e-9, high - 1e-9, high + 1e-9]
+    rejected = [stats.wilcoxon(differences - shift, method="exact").pvalue < 0.05 for shift in shifts]
+    assert rejected == [True, False, False, True]
