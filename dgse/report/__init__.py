@@ -7,9 +7,11 @@ from dgse.report.plots.classes import plot_class_scores, plot_confused_pairs, pl
 from dgse.report.plots.codes import plot_code_matrix, plot_dendrogram
 from dgse.report.plots.comparisons import plot_critical_difference, plot_gain
 from dgse.report.plots.curves import plot_k_curves, plot_size_curves
+from dgse.report.plots.features import plot_feature_clusters
 from dgse.report.plots.intervals import plot_scores
 from dgse.report.statistics.comparison import FriedmanResult
 from dgse.report.tables.export import export_tables
+from dgse.report.tables.features import enough_features, kept_features
 from dgse.report.tables.formats import format_table
 from dgse.report.tables.frames import (
     corrected_t_tests,
@@ -27,9 +29,11 @@ __all__ = [
     "check_replaceable",
     "chosen_params",
     "corrected_t_tests",
+    "enough_features",
     "export_tables",
     "format_table",
     "friedman_test",
+    "kept_features",
     "plot_calibration",
     "plot_class_scores",
     "plot_code_matrix",
@@ -37,6 +41,7 @@ __all__ = [
     "plot_confusion",
     "plot_critical_difference",
     "plot_dendrogram",
+    "plot_feature_clusters",
     "plot_gain",
     "plot_k_curves",
     "plot_scores",

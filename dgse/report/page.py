@@ -15,6 +15,7 @@ from dgse.report.rendering import write_page
 from dgse.report.statistics import classes, grid
 from dgse.report.statistics.comparison import Comparison, Entry
 from dgse.report.tables import scores as tables
+from dgse.report.tables.recommended import FEATURES_IN_VIEW, recommended_features
 from dgse.report.tables.searches import chosen_params, setting_text
 from dgse.report.words.cautions import unpooled_curves
 from dgse.report.words.verdict import reach_verdict
@@ -79,6 +80,7 @@ def _contents(comparison: Comparison) -> dict[str, Any]:
         },
         "every_score": tables.every_score_texts(comparison),
         "searches": chosen.assign(setting=chosen["chosen_params"].map(setting_text)),
+        "features_in_view": FEATURES_IN_VIEW,
         "most_in_pictures": MOST_DATASETS_IN_PICTURES,
         "ranks_picture": pictures.ranks(),
         "gain": pictures.gain(),
@@ -100,6 +102,8 @@ def _dataset(comparison: Comparison, pictures: Pictures, name: str) -> dict[str,
         **sizes,
         "tests": comparison.dataset_tests[name],
         "intervals": pictures.intervals(name) if in_pictures else None,
+        "features": recommended_features(comparison, name),
+        "clusters": pictures.clusters(name),
         "best": _predictions(comparison, entries[0], sizes["n_rows"], in_pictures) if has_confusion else None,
         "code": _of_best_method(panels.code_panel, comparison, entries),
         "tree": _of_best_method(panels.tree_panel, comparison, entries),

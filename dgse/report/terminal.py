@@ -8,7 +8,9 @@ import unicodedata
 from typing import TYPE_CHECKING
 
 from dgse.report.statistics.comparison import Comparison
+from dgse.report.statistics.grid import is_feature_sweep
 from dgse.report.tables import scores as tables
+from dgse.report.tables.recommended import FEATURES_IN_VIEW, recommended_features
 from dgse.report.tables.searches import chosen_params, setting_text
 from dgse.report.words.phrases import counted, printable
 from dgse.report.words.verdict import reach_verdict
@@ -22,6 +24,7 @@ WIDTH_WITHOUT_TERMINAL = 132
 PROSE_WIDTH = 100
 FAILURES_SHOWN = 3
 SEARCHES_SHOWN = 8
+MOST_DATASETS_WITH_FEATURES = 3
 GAP = "  "
 
 
@@ -57,6 +60,7 @@ def summary(results: xr.Dataset, *, metric: str = "accuracy") -> str:
     prose = "\n\n".join(paragraphs).replace("\n\n- ", "\n- ")
     parts = [
         *_score_table(comparison, width),
+        *_features(comparison, width),
         _searches(comparison, width),
         _failures(comparison, width),
         prose,
@@ -118,6 +122,25 @@ def _width(text: str) -> int:
     return sum(
         1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char)
     )
+
+
+def _features(comparison: Comparison, width: int) -> list[str]:
+    datasets = comparison.overall.index
+    if len(datasets) > MOST_DATASETS_WITH_FEATURES and is_feature_sweep(comparison.results):
+        return ["The report names the features that were kept on each dataset."]
+    blocks = []
+    for caption, texts in filter(None, (recommended_features(comparison, name) for name in datasets)):
+        shown = texts.head(FEATURES_IN_VIEW).reset_index()
+        columns = [_column(heading, list(body), [], left=True)[:-1] for heading, body in shown.items()]
+        lines = [_shorten(GAP.join(line).rstrip(), width) for line in zip(*columns, strict=True)]
+        if len(texts) > len(shown):
+            lines.append(f"The report lists {len(texts) - len(shown):,} more.")
+        blocks += [caption, "\n".join(lines)]
+    return blocks
+
+
+def _shorten(line: str, width: int) -> str:
+    return line if len(line) <= width else line[: width - 3] + "..."
 
 
 def _searches(comparison: Comparison, width: int) -> str:

@@ -49,6 +49,8 @@ def make_grid(accuracy, *, datasets=None, methods=None, k=None, classes=("a", "b
     fill("confusion", cell[:-1], confusion, ["true_class", "predicted_class"])
     if k:
         fill("stability", cell[:-1], 0.5)
+        fill("feature_name", ["dataset"], [f"x{number}" for number in range(20)], ["feature"])
+        fill("selected", cell, np.arange(20) < 5, ["feature"])
         return grid
     growth = xr.DataArray([0.8, 0.95, 1], {"ensemble_size": [1, 2, 3]})
     for name in METRICS:

@@ -81,7 +81,9 @@ def test_the_summary_file_is_the_printed_table(tmp_path):
 def test_every_table_is_written_even_if_empty(tmp_path, grid, format):
     paths = export_tables(grid, tmp_path, format)
     assert sorted(paths) == sorted(tmp_path.iterdir())
-    assert ["method" in path.read_text("utf-8") for path in paths] == [False] + [True] * 5
+    assert ["method" in path.read_text("utf-8") for path in paths] == [False] + [True] * (
+        5 + ("k" in grid.dims)
+    )
 
 
 @pytest.mark.parametrize(

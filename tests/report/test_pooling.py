@@ -77,12 +77,13 @@ def test_wilsons_interval_equals_scipys(right, n_rows):
     assert wilson_interval(right / n_rows, n_rows) == pytest.approx(tuple(expected), abs=1e-12)
 
 
-@pytest.mark.parametrize("n_folds", [1, 5])
-def test_an_interval_is_no_narrower_than_the_rows_allow(n_folds):
-    grid = grid_of_predictions(Y, {"perfect": Y}, n_folds)
-    interval = score_intervals(Comparison(grid, "accuracy"), "d0").loc["perfect"]
-    assert interval.tolist() == pytest.approx(
-        [1, stats.binomtest(100, 100).proportion_ci(method="wilson").low, 1]
+@pytest.mark.parametrize("n_folds", [1, 10])
+def test_folds_that_agree_leave_the_interval_as_wide_as_the_rows_make_it(n_folds):
+    y = np.repeat(["a", "b"], 100)
+    grid = grid_of_predictions(y, {"m": np.repeat(["a", "b"], [150, 50])}, n_folds)
+    expected = stats.binomtest(150, 200).proportion_ci(method="wilson")
+    assert score_intervals(Comparison(grid, "accuracy"), "d0").loc["m"].tolist() == pytest.approx(
+        [0.75, *expected]
     )
 
 

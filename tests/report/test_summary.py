@@ -116,6 +116,15 @@ def test_feature_verdict_places_pam_and_warns_of_the_best_k():
     assert line_of(summary(grid), "d0").startswith("d0 5 70.00")
 
 
+def test_a_feature_sweep_names_the_fewest_features_that_are_enough():
+    grid = make_grid([[[[0.899] * 2, [0.95] * 2], [[0.9] * 2] * 2]], methods=["pam", "all"], k=[5, 10])
+    grid["selected"][0, 0, 0, 1, 7] = True
+    text = summary(grid)
+    assert "The smallest k that is enough" in text
+    assert "Features that pam kept at k = 5 on d0" in text
+    assert (line_of(text, "x0"), line_of(text, "x7")) == ("x0 2 of 2", "x7 1 of 2")
+
+
 def test_a_dataset_narrower_than_every_k_is_named():
     grid = with_status(make_grid(noisy(np.full((2, 2, 2), 0.8)), k=[5, 10]), "skipped", dataset=1)
     assert "Skipped d1: every k is above the number of features" in summary(grid)

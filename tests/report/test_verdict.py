@@ -1,6 +1,7 @@
 """What the verdict says beside which method is best."""
 
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -23,11 +24,11 @@ def joined(grids):
     return xr.concat(named, "dataset", data_vars="all", coords="minimal", compat="override", join="outer")
 
 
-@pytest.mark.filterwarnings("ignore:Precision is ill-defined")
 @pytest.mark.parametrize("name", [*FROM_CONFUSION, "neg_log_loss"])
 def test_the_baseline_is_scikit_learns_dummy(name):
     X = np.zeros((len(Y), 1))
-    expected = get_scorer(name)(DummyClassifier().fit(X, Y), X, Y)
+    with warnings.catch_warnings(action="ignore"):  # precision is undefined for two classes
+        expected = get_scorer(name)(DummyClassifier().fit(X, Y), X, Y)
     assert baseline_score(name, np.array([240, 40, 20])) == pytest.approx(expected)
 
 
@@ -86,10 +87,11 @@ def test_equal_scores_claim_no_lead():
 
 
 def test_a_users_score_keeps_its_direction_scale_and_name():
-    grid = with_score(make_grid(noisy([[0.9, 0.8]])), "cost", noisy([[0.9, 0.8]]) / 1e4, greater_is_better=0)
+    costs = [[[9e-5, 9.1e-5, 8.9e-5], [2.1e-5, 1.9e-5, 2e-5]]]
+    grid = with_score(make_grid(noisy([[0.9, 0.8]], 3)), "cost", costs, greater_is_better=0)
     text = " ".join(report.summary(grid, metric="cost").split())
     assert text.startswith("cost (lower is better), mean ±")
-    assert "m1 has the best mean cost (0.0000798) and is significantly better" in text
+    assert "m1 has the best mean cost (0.0000200) and is significantly better" in text
     assert "33.87% accuracy" in text  # what guessing would cost is unknown
 
 

@@ -17,9 +17,11 @@ from dgse.report.plots import codes as code_plots
 from dgse.report.plots import comparisons as comparison_plots
 from dgse.report.plots import curves as curve_plots
 from dgse.report.plots.calibration import draw_calibration
+from dgse.report.plots.features import clusters_height, draw_clusters
 from dgse.report.plots.intervals import baseline_of, draw_intervals
 from dgse.report.statistics.classes import confused_pairs
 from dgse.report.statistics.comparison import Comparison
+from dgse.report.statistics.features import Clusters, read_clusters
 from dgse.report.statistics.grid import is_feature_sweep
 from dgse.report.statistics.intervals import score_intervals
 
@@ -86,6 +88,13 @@ class Pictures:
         width, height = (6.5, 3.4) if len(self.comparison.overall) == 1 else (3.6, 2.6)
         margins = {"left": 0.65 / width, "right": 0.97, "bottom": 0.48 / height, "top": 0.97}
         return picture(lambda ax: curve_plots.draw_curves(ax, curves, metric), width, height, margins)
+
+    def clusters(self, dataset: str) -> tuple[Clusters, str] | None:
+        """The clusters of features that are shown, and the picture."""
+        found = read_clusters(self.comparison.results, dataset, metric=self.comparison.metric.name)
+        if found is None:
+            return None
+        return found, picture(lambda ax: draw_clusters(ax, found), PANEL_WIDTH, clusters_height(found) - 0.9)
 
     def intervals(self, dataset: str) -> str | None:
         table, metric = score_intervals(self.comparison, dataset), self.comparison.metric

@@ -11,9 +11,12 @@ import numpy as np
 import pandas as pd
 
 from dgse.report.statistics.comparison import PAIR, Comparison
+from dgse.report.statistics.grid import is_feature_sweep
 from dgse.report.tables import formats
 from dgse.report.tables import scores as tables
+from dgse.report.tables.features import enough_features, kept_features
 from dgse.report.tables.searches import chosen_params
+from dgse.report.words.phrases import ALL_FEATURES
 from dgse.support.files import replacing
 
 if TYPE_CHECKING:
@@ -71,6 +74,10 @@ def export_tables(
         "wilcoxon": comparison.wilcoxon.set_index(PAIR),
         "ranks": comparison.friedman.mean_ranks,
     }
+    if is_feature_sweep(results):
+        named["kept_features"] = kept_features(results)
+        if ALL_FEATURES in comparison.methods:
+            named["enough_features"] = enough_features(results, metric=metric)
     if len(chosen := chosen_params(results)):
         named["chosen_params"] = chosen
     texts = {name: formats.format_table(table, format, booktabs=booktabs) for name, table in named.items()}

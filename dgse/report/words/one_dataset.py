@@ -6,6 +6,7 @@ import numpy as np
 
 from dgse.report.statistics.comparison import Comparison, best_methods, interval_for, outcomes_for
 from dgse.report.statistics.grid import is_feature_sweep
+from dgse.report.words.features import enough_sentences
 from dgse.report.words.phrases import ALL_FEATURES, method_listing, printable
 from dgse.report.words.standing import has, leads, pam_standing, standing
 
@@ -29,6 +30,7 @@ def describe_dataset(comparison: Comparison, dataset: str) -> list[str]:
     if is_feature_sweep(comparison.results):
         sentences += pam_standing(comparison, comparison.dataset_tests[dataset], best[0])
         sentences += _best_selection(comparison, dataset)
+        sentences += enough_sentences(comparison.results, dataset, comparison.metric.name)
     return sentences
 
 
