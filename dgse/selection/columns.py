@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from dgse.selection.base import fit_measured, measure_features, measurement_of
 from dgse.selection.counts import with_count
 from dgse.selection.geometry import FeatureGeometry
-from dgse.selection.likeness import correlations_with, find_stand_ins
+from dgse.selection.likeness import Likeness
 from dgse.selection.search import TOLERANCE, Trials, inner_splits, smallest_enough
 from dgse.selection.selector import PAMSelector
 from dgse.selection.summaries import summarize_columns
@@ -47,7 +47,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         The score that "auto" compares.
     tolerance : float, default=0.005
         How far below the score of all columns is still enough; by default half a percentage point.
-    cv : int, default=5
+    n_folds : int, default=5
         The number of stratified inner folds. Once 4,000 rows are held out, the other folds are skipped.
     random_state : int, RandomState instance or None, default=0
         Seeds the inner folds.
@@ -102,7 +102,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         classifier: Any = None,
         scoring: str = "accuracy",
         tolerance: float = TOLERANCE,
-        cv: int = 5,
+        n_folds: int = 5,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.selector = selector
@@ -111,7 +111,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         self.classifier = classifier
         self.scoring = scoring
         self.tolerance = tolerance
-        self.cv = cv
+        self.n_folds = n_folds
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -131,7 +131,8 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         self : ColumnSelector
             The fitted selector.
         """
-        fit_columns(self, X, y, groups)
+        likeness = Likeness(choose_columns(self, X, y, groups))
+        self.stand_ins_ = likeness.stand_ins(np.flatnonzero(self.selector_.get_support()), self.columns_)
         return self
 
     def get_feature_groups(self) -> dict[Any, list[Any]]:
@@ -156,10 +157,10 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
-def fit_columns(
+def choose_columns(
     whole: ColumnSelector, X: Any, y: Any, groups: Any = None, geometry: FeatureGeometry | None = None
-) -> np.ndarray:
-    """Fit `whole` in place, and return each kept column's absolute correlation with every column.
+) -> Any:
+    """Fit `whole` in place, but for its stand-ins. Return the columns as its selector saw them.
 
     `geometry`, if given, is what `measure_features` returned for `summarize_columns` of these rows.
     """
@@ -184,14 +185,9 @@ def fit_columns(
     seen = X if summaries is values else summaries  # the selector keeps a DataFrame's names
     whole.selector_ = selector.fit(seen, y) if geometry is None else fit_measured(selector, geometry, seen, y)
     kept = np.flatnonzero(selector.get_support())
-    correlations = correlations_with(summaries, kept)
     whole.k_, whole.columns_, whole._support = len(kept), names, np.isin(sources, kept)
     whole.kept_columns_ = [names[column] for column in kept]
-    whole.stand_ins_ = {
-        names[column]: {names[other]: correlation for other, correlation in others}
-        for column, others in find_stand_ins(correlations, kept, len(y)).items()
-    }
-    return correlations
+    return summaries
 
 
 def _number_sources(whole: ColumnSelector) -> tuple[np.ndarray, list[Any]]:
@@ -220,12 +216,12 @@ def _trials(
     check_choice("scoring", whole.scoring, ("accuracy", "balanced_accuracy"))
     if not isinstance(whole.tolerance, Real) or not 0 <= whole.tolerance < 1:
         raise ValueError(f"tolerance must be a share from 0 to below 1, got {whole.tolerance!r}.")
-    if not isinstance(whole.cv, Integral) or whole.cv < 2:
-        raise ValueError(f"cv must be a whole number of folds, at least 2; got {whole.cv!r}.")
+    if not isinstance(whole.n_folds, Integral) or whole.n_folds < 2:
+        raise ValueError(f"n_folds must be a whole number, at least 2; got {whole.n_folds!r}.")
     if groups is not None:
         groups = np.asarray(groups)
         check_consistent_length(y, groups)
-    splits = inner_splits(y, groups, whole.cv, check_random_state(whole.random_state))
+    splits = inner_splits(y, groups, whole.n_folds, check_random_state(whole.random_state))
     classifier = whole.classifier
     if classifier is None:
         classifier, X = GaussianNB(), X.toarray() if sparse.issparse(X) else X

@@ -77,6 +77,14 @@ def test_stand_ins_are_the_most_correlated_dropped_columns():
         assert list(stand_ins.values()) == pytest.approx(list(expected[expected >= 0.7]), abs=1e-6)
 
 
+def test_a_sparse_matrix_has_the_same_stand_ins():
+    X, y = load_breast_cancer(return_X_y=True)
+    X = np.c_[np.where(np.median(X, axis=0) < X, X, 0), np.ones(len(X)), np.zeros(len(X))]
+    dense, thin = (ColumnSelector(k=4).fit(given, y).stand_ins_ for given in (X, sparse.csr_matrix(X)))
+    assert any(dense.values())
+    assert thin == {kept: pytest.approx(others, abs=2e-6) for kept, others in dense.items()}
+
+
 def test_a_chance_correlation_makes_no_stand_in():
     X = np.random.default_rng(0).normal(size=(10, 500))
     whole = ColumnSelector(make_selector("random"), k=100).fit(X, np.arange(10) % 2)
@@ -161,7 +169,7 @@ def test_balanced_scoring_keeps_the_column_of_a_rare_class():
         ({"sources": ["a"]}, [0, 1] * 3, None, "each of the 4 features"),
         ({"selector": "pam"}, [0, 1] * 3, None, "instance of a feature selector"),
         ({"tolerance": 5}, [0, 1] * 3, None, "tolerance"),
-        ({"cv": 1}, [0, 1] * 3, None, "cv must"),
+        ({"n_folds": 1}, [0, 1] * 3, None, "n_folds must"),
         ({"scoring": "f1"}, [0, 1] * 3, None, "scoring must"),
     ],
 )
