@@ -48,7 +48,7 @@ class Model:
         self.pipeline = pipeline
         self.method = method
         self.versions = versions
-        self._schema = schema
+        self._schema = replace(schema, unused=_unused_features(pipeline, schema.features))
 
     @property
     def classes(self) -> np.ndarray:
@@ -57,8 +57,13 @@ class Model:
 
     @property
     def features(self) -> list[str]:
-        """The names of the columns that the model needs."""
+        """The names of the training table's feature columns."""
         return list(self._schema.features)
+
+    @property
+    def required_features(self) -> list[str]:
+        """The `features` that prediction needs: those that selection kept. The others may be absent."""
+        return self._schema.needed
 
     def predict(self, X: Any, **options: Any) -> np.ndarray:
         """Predict the label of each row.
@@ -67,7 +72,8 @@ class Model:
         ----------
         X : DataFrame, array-like, path or URL
             The columns of a pandas, polars or Arrow table or a file are matched by name, in any order,
-            and others are ignored. An array holds the `features` in order. All get the training types.
+            and others are ignored. An array holds the `required_features`, or all the `features`, in
+            order. All get the training types.
         **options
             `read_table`'s `missing`, `decimal`, `day_first` and `year_first`. For a file, also its `sep`,
             `header`, `skip_rows`, `encoding`, `sheet` and `storage_options`.
@@ -103,7 +109,7 @@ class Model:
         Parameters
         ----------
         data : DataFrame, path or URL
-            The `features` and the labels. A single class is enough.
+            The `required_features` and the labels. A single class is enough.
         **options
             As for `predict`, and `read_table`'s `target`, `groups` and `skip_unlabelled`. The target and
             the groups are by default the columns that had those roles in training.
@@ -143,7 +149,8 @@ class Model:
         write_archive(path, description, self.pipeline.steps)
 
     def __repr__(self) -> str:
-        return f"<Model {self.method}: {len(self.features)} features, {len(self.classes)} classes>"
+        kept = f"{len(self.required_features)} of " if self._schema.unused else ""
+        return f"<Model {self.method}: {kept}{len(self.features)} features, {len(self.classes)} classes>"
 
     def _features_of(self, X: Any, options: dict[str, Any]) -> pd.DataFrame:
         if isinstance(X, str | PathLike):
@@ -156,6 +163,13 @@ class Model:
         encoded, classifier = self.pipeline[:-1].transform(features), self.pipeline[-1]
         labels = classifier.predict(encoded)
         return labels, soft_scores(classifier, encoded, pd.Index(self.classes).get_indexer(labels))
+
+
+def _unused_features(pipeline: Pipeline, features: list[str]) -> tuple[str, ...]:
+    if "select" not in pipeline.named_steps:
+        return ()
+    used = set(pipeline["encode"].input_positions()[pipeline["select"].get_support()].tolist())
+    return tuple(name for position, name in enumerate(features) if position not in used)
 
 
 def load_model(path: str | PathLike[str]) -> Model:
