@@ -51,7 +51,7 @@ def warm_cluster(n_workers, threads_per_worker=1):
     from distributed import Client
 
     from dgse.sweep import sweep_ensembles
-    from dgse.sweep.connection import local_cluster
+    from dgse.sweep.engine.local import local_cluster
 
     with local_cluster(n_workers, threads_per_worker) as cluster, Client(cluster) as client:
         sweep_ensembles(["iris"], ["ovo"], batch=1, client=client, progress=False)

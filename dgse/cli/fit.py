@@ -5,7 +5,12 @@ from typing import Any
 
 import click
 
+from dgse.cli.cluster_options import cluster_options, pop_cluster_options
+from dgse.cli.options import class_weight_option
 from dgse.cli.table_options import pop_read_options, table_options
+
+# Rows times classes. A smaller fit is over before worker processes would have started.
+SMALL_FIT = 30_000
 
 
 @click.command("fit")
@@ -17,52 +22,53 @@ from dgse.cli.table_options import pop_read_options, table_options
     "--model",
     "model_path",
     required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=click.Path(dir_okay=False),
     help="File to write.",
 )
-@click.option(
-    "--learner", metavar="NAME", help="Base learner: mlp, svm, tree, nb, logistic or knn.  [default: mlp]"
-)
+@click.option("--learner", metavar="NAME", help="Base learner, as in `dgse sweep`.  [default: mlp]")
 @click.option("--k", type=click.IntRange(min=1), metavar="N", help="Keep N features, chosen by PAM.")
+@class_weight_option
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="Random seed.  [default: 0]"
 )
 @click.option("--data-dir", metavar="DIR", help="Folder of catalog datasets.  [default: DGSE_DATA_DIR]")
-@click.option("--scheduler", metavar="ADDRESS", help="Train the members on this Dask cluster.")
-@click.option(
-    "--wait",
-    type=click.FloatRange(min=0),
-    metavar="SECONDS",
-    default=60,
-    help="How long to wait for the scheduler and a worker.  [default: 60]",
-)
+@cluster_options
 @table_options
-def command(data: str, model_path: Path, **params: Any) -> None:
+def command(data: str, model_path: str, **params: Any) -> None:
     """Train a method on all rows and save the model.
 
-    DATA is a table's path or a catalog name.
+    DATA is a table's path or URL, or a catalog name.
     """
-    from dgse.data.source import check_options_apply, open_table
+    from dgse.data.source import check_options_apply
     from dgse.ensembles.named import make_method
     from dgse.model import fit_model
-    from dgse.support.files import check_destination
+    from dgse.support.files import check_destination, local_path
+    from dgse.sweep.spec.sources import Source
 
-    check_destination(model_path, "--model", Path(data))
+    destination, workers_asked = local_path(model_path, "--model"), params["workers"]
+    check_destination(destination, "--model", Path(data))
     make_method(params["method"], params["learner"])  # A mistyped name should not wait for a large table.
-    options = pop_read_options(params)
+    options, cluster = pop_read_options(params), pop_cluster_options(params, starts_workers=False)
     check_options_apply([data], options)
-    table = open_table(data, data_dir=params["data_dir"], **options)
-    if table.source:
-        check_destination(model_path, "--model", table.source.path)
-    click.echo(table.describe(), err=True)
+    source, table = Source(data, params["data_dir"], options), None
+    if not source.placed(cluster["read_on"], on_a_cluster=cluster["client"] is not None).is_for_workers:
+        table = source.open()
+        if table.source:
+            check_destination(destination, "--model", Path(table.source.path))
+        click.echo(table.describe(), err=True)
+        if cluster["workers"] and workers_asked is None and len(table.y) * len(set(table.y)) < SMALL_FIT:
+            cluster["workers"] = 0
     model = fit_model(
-        table,
+        table or data,
         params["method"],
         estimator=params["learner"],
         k=params["k"],
+        class_weight=params["class_weight"],
         random_state=params["seed"],
-        client=params["scheduler"],
-        wait=params["wait"],
+        data_dir=params["data_dir"],
+        read_options=options,
+        progress=True,
+        **cluster,
     )
-    model.save(model_path)
+    model.save(destination)
     click.echo(f"Wrote {model_path}", err=True)

@@ -1,6 +1,8 @@
 """Turn warnings and errors into plain lines and exit statuses."""
 
 import errno
+import io
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,13 +20,16 @@ def plain_messages() -> Iterator[None]:
     shown: set[str] = set()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        line = " ".join(str(message).split())
+        line = str(message).strip()
         if line not in shown:
             shown.add(line)
             click.echo(f"Warning: {line}", err=True)
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot show is no error
     with warnings.catch_warnings():
         warnings.showwarning = show
+        warnings.filterwarnings("always", r"\d+ of \d+ cells failed")  # it explains the exit status
         try:
             yield
         except KeyboardInterrupt as interruption:
@@ -36,7 +41,7 @@ def plain_messages() -> Iterator[None]:
         except MemoryError as error:
             leave(f"Error: out of memory. {error}", FAILED)
         except OSError as error:
-            leave(f"Error: {_without_number(error)}", FAILED if error.errno == errno.ENOSPC else BAD_INPUT)
+            leave(f"Error: {_without_number(error)}", FAILED if _may_pass(error) else BAD_INPUT)
         except (ValueError, ImportError) as error:
             leave(f"Error: {error}", BAD_INPUT)
 
@@ -44,6 +49,11 @@ def plain_messages() -> Iterator[None]:
 def leave(message: str, status: int) -> NoReturn:
     click.echo(message, err=True)
     raise SystemExit(status)
+
+
+def _may_pass(error: OSError) -> bool:
+    """Whether the same command may work later, as a batch system needs to know."""
+    return error.errno == errno.ENOSPC or isinstance(error, ConnectionError | TimeoutError)
 
 
 def _without_number(error: OSError) -> str:

@@ -1,4 +1,4 @@
-"""Option types of the sweep command, and its TOML file."""
+"""Option types that several commands share, and the TOML file of options."""
 
 import difflib
 import re
@@ -16,7 +16,32 @@ class Names(click.ParamType):
     name = "a,b"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[str]:
-        return [part.strip() for part in _text(value).split(",") if part.strip()]
+        parts, depth = [""], 0
+        for character in _text(value):  # a comma between brackets belongs to a method's parameters
+            depth += (character in "([{") - (character in ")]}")
+            if character == "," and depth <= 0:
+                parts.append("")
+            else:
+                parts[-1] += character
+        return [part.strip() for part in parts if part.strip()]
+
+
+class ClassWeight(click.ParamType):
+    name = "balanced|a=2,b=1"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "balanced":
+            return value
+        pairs = [part.rpartition("=") for part in _text(value).split(",")]
+        try:
+            weights = {label.strip(): float(weight) for label, _, weight in pairs}
+        except ValueError:
+            weights = {}
+        if len(weights) < len(pairs) or "" in weights:
+            self.fail(
+                f"{value!r} is neither 'balanced' nor a weight for each class, as in a=2,b=1.", param, ctx
+            )
+        return weights
 
 
 class Numbers(click.ParamType):
@@ -43,7 +68,26 @@ def _text(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
-def read_config(ctx: click.Context, config: click.Parameter, path: Path | None) -> None:
+def config_option(command: Any) -> Any:
+    return click.option(
+        "--config",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        is_eager=True,
+        expose_value=False,
+        callback=_read_config,
+        help="TOML file of these options, with `datasets` for DATA. Flags override it.",
+    )(command)
+
+
+def class_weight_option(command: Any) -> Any:
+    return click.option(
+        "--class-weight",
+        type=ClassWeight(),
+        help="Weight the classes, in every method that can: 'balanced' or by label.",
+    )(command)
+
+
+def _read_config(ctx: click.Context, config: click.Parameter, path: Path | None) -> None:
     """Make the file's settings the defaults, so that click checks them and flags override them."""
     if path is None:
         return
@@ -71,7 +115,11 @@ def _as_typed(param: click.Parameter, value: Any, place: str) -> Any:
     """The value as it would be typed, so that 2.5 or true is not taken for a whole number."""
     takes_many = param.multiple or param.nargs == -1
     items = value if isinstance(value, list) else [value]
-    if isinstance(value, list) and not takes_many and not isinstance(param.type, Names | Numbers):
+    if (
+        isinstance(value, list)
+        and not takes_many
+        and not isinstance(param.type, Names | Numbers | ClassWeight)
+    ):
         raise click.BadParameter(f"{place} takes one value, not a list.")
     if any(isinstance(item, list | dict) for item in items):
         raise click.BadParameter(f"{place} must not hold a table or a nested list.")

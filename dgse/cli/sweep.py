@@ -2,22 +2,19 @@
 
 import atexit
 import gc
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
+from dgse.cli.cluster_options import cluster_options, pop_cluster_options
 from dgse.cli.messages import FAILED, leave, plain_messages
-from dgse.cli.options import Names, Numbers, read_config
+from dgse.cli.options import Names, Numbers, class_weight_option, config_option
 from dgse.cli.table_options import pop_read_options, table_options
+from dgse.support.files import local_path
 from dgse.sweep.presets import PRESETS
-from dgse.sweep.spawning import preload_workers
 
 if TYPE_CHECKING:
     import xarray as xr
-
-    from dgse.sweep.specification import Sweep
 
 DEMO_DATASETS = ("iris", "wine")
 POSITIVE = click.IntRange(min=1)
@@ -28,52 +25,39 @@ POSITIVE = click.IntRange(min=1)
 @click.option(
     "--methods",
     type=Names(),
-    help="Ensembles: single, bagging, rsm, adaboost, subclass_equidistant, subclass_distance, subclass_mi "
-    "(the default seven), ovo, ova, ecoc, subclass_plus, random_forest, extra_trees, svm. With --k: pam, "
-    "pam_relevance, anova, random, all (the default five), pam_raw, pam_correlation.",
+    help="single, bagging, rsm, adaboost, subclass_equidistant, subclass_distance, subclass_mi (the default "
+    "seven), subclass_auto, subclass_plus, ovo, ova, ecoc, random_forest, extra_trees, largest_class, or any "
+    "learner. Each may have parameters: 'ovo(learner=tree)', 'tuned=logistic(C=tune(0.1,1,10))'. With --k: "
+    "pam, pam_relevance, anova, random, all (the default five), pam_raw, pam_correlation.",
 )
 @click.option(
     "--learner",
     metavar="NAME",
-    help="Base learner: mlp (the default), svm, tree, nb, logistic or knn. With --k, the classifier: one of "
-    "those (by default nb) or an ensemble method.",
+    help="Base learner: mlp (the default), svm, tree, nb, logistic, knn or gradient_boosting, with any "
+    "parameters. With --k, the classifier: any method, by default nb.",
 )
 @click.option("--sizes", type=Numbers(), help="Ensemble sizes to score, such as 1-50 or 5-50:5.")
 @click.option("--k", type=Numbers(), help="Compare feature selectors that keep this many, such as 50,100.")
+@click.option(
+    "--metric", metavar="NAME", help="The score of the verdict, and of tuning.  [default: accuracy]"
+)
+@click.option("--scoring", type=Names(), help="More scores, by scikit-learn's names, such as roc_auc_ovr.")
+@class_weight_option
 @click.option("--folds", type=click.IntRange(min=2), metavar="N", default=10, help="Stratified folds.")
 @click.option("--repeats", type=POSITIVE, metavar="N", default=1, help="Times to reshuffle the folds.")
+@click.option("--group-copies", is_flag=True, help="Keep rows with equal features in one fold.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="Random seed.")
 @table_options
 @click.option("--data-dir", metavar="DIR", help="Folder of catalog datasets.  [default: DGSE_DATA_DIR]")
 @click.option(
     "--preset", type=click.Choice(list(PRESETS)), help="Run a paper's experiment beside its figures."
 )
-@click.option(
-    "--config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    is_eager=True,
-    expose_value=False,
-    callback=read_config,
-    help="TOML file of these options, with `datasets` for DATA. Flags override it.",
-)
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option(
-    "--workers",
-    type=click.IntRange(0, 1024),
-    metavar="N",
-    help="Run on N local processes, or with 0 on threads.  [default: one process per core]",
-)
+@config_option
+@cluster_options
 @click.option("--batch", type=POSITIVE, metavar="N", help="Members per submission.  [default: by timing]")
 @click.option(
-    "--wait",
-    type=click.FloatRange(min=0, min_open=True),
-    metavar="SECONDS",
-    default=60,
-    help="How long to wait for the scheduler, and for any worker.",
-)
-@click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False),
     default="dgse-results",
     help="Folder for results.nc, report.html and the store that a rerun resumes from.",
 )
@@ -85,48 +69,32 @@ def command(**params: Any) -> None:
     Each DATA is a table's path or a catalog name. With none, a demo runs on the bundled iris and wine.
     """
     atexit.register(gc.freeze)  # Collecting the imported libraries would add a second to the exit.
-    _choose_cluster(params)
-    if params["workers"] and not params["dry_run"]:
-        preload_workers()
-    sweep = _specify(params)
-    if params["dry_run"]:
-        _print_fits(sweep)
+    out, dry_run = local_path(params["out"], "--out"), params["dry_run"]
+    cluster = pop_cluster_options(params, starts_workers=not dry_run)
+    options = _what_to_sweep(params) | cluster
+
+    from dgse.report import check_replaceable, summary, write_report
+    from dgse.sweep import sweep_ensembles, sweep_features
+
+    check_replaceable(out / "report.html")
+    results = (sweep_features if "k" in options else sweep_ensembles)(**options, out=out)
+    if dry_run:
+        _print_fits(results)
         return
-
-    from dgse.report import summary, write_report
-    from dgse.sweep.connection import Execution
-    from dgse.sweep.execute import describe_failures, execute
-
-    execution = Execution(
-        params["scheduler"], params["batch"], params["wait"], local_workers=params["workers"]
-    )
-    out = params["out"].expanduser()
-    results = execute(sweep, execution, out)
-    click.echo(summary(results))
+    metric = params["metric"] or "accuracy"
+    try:
+        write_report(results, out / "report.html", metric=metric)
+    finally:  # a closed pipe must not cost the report, nor a full disk the summary
+        click.echo(summary(results, metric=metric))
     if params["preset"]:
         _print_beside_paper(results, PRESETS[params["preset"]].note)
-    write_report(results, out / "report.html")
     click.echo(f"\nWrote {out / 'report.html'} and {out / 'results.nc'}", err=True)
-    if failures := describe_failures(results):
-        leave(f"{failures}\nThe same command will try only these again.", FAILED)
+    if (results["status"] == "failed").any():
+        leave("Some cells failed, as said above. The same command will try only these again.", FAILED)
 
 
-def _choose_cluster(params: dict[str, Any]) -> None:
-    if params["scheduler"] is not None and params["workers"] is not None:
-        source = click.get_current_context().get_parameter_source
-        from_file = [name for name in ("scheduler", "workers") if source(name) is ParameterSource.DEFAULT_MAP]
-        if len(from_file) != 1:
-            raise click.UsageError("Give --scheduler or --workers, not both.")
-        params[from_file[0]] = None
-    if params["scheduler"] is None and params["workers"] is None:
-        from joblib import cpu_count
-
-        params["workers"] = cpu_count()
-
-
-def _specify(params: dict[str, Any]) -> "Sweep":
-    from dgse.data.source import check_options_apply, open_table
-    from dgse.sweep.specification import Folding, Sweep
+def _what_to_sweep(params: dict[str, Any]) -> dict[str, Any]:
+    from dgse.data.source import check_options_apply
 
     sources, methods, k = list(params["datasets"]), params["methods"], params["k"]
     if preset := PRESETS.get(params["preset"]):
@@ -135,32 +103,35 @@ def _specify(params: dict[str, Any]) -> "Sweep":
         sources, methods, k = sources or list(preset.datasets), methods or preset.methods, k or preset.k
     if k and params["sizes"]:
         raise click.UsageError("--sizes is for ensembles and --k for feature selection; give one of them.")
-    sources = sources or list(DEMO_DATASETS)
-    read_options = pop_read_options(params)
+    sources, read_options = sources or list(DEMO_DATASETS), pop_read_options(params)
     check_options_apply(sources, read_options)
+    same = ("scoring", "metric", "class_weight", "repeats", "group_copies", "data_dir", "batch", "dry_run")
+    return {
+        "datasets": sources,
+        "methods": methods,
+        "read_options": read_options,
+        "cv": params["folds"],
+        "random_state": params["seed"],
+        **(
+            {"k": k, "classifier": params["learner"]}
+            if k
+            else {"sizes": params["sizes"], "estimator": params["learner"]}
+        ),
+        **{name: params[name] for name in same},
+    }
 
-    def read(source: str) -> Any:
-        table = open_table(source, data_dir=params["data_dir"], **read_options)
-        click.echo(table.describe(), err=True)
-        return table
 
-    # Read lazily, so that a mistyped method does not wait for a large table.
-    tables = map(read, sources)
-    folding = Folding(params["folds"], params["repeats"], params["seed"])
-    return Sweep(
-        "features" if k else "ensembles", tables, methods, params["learner"], k or params["sizes"], folding
-    )
-
-
-def _print_fits(sweep: "Sweep") -> None:
-    from dgse.sweep.counting import count_fits
-
-    fits = count_fits(sweep)
-    for dataset in dict.fromkeys(dataset for dataset, _ in fits):
-        counts = ", ".join(f"{method} {count}" for (name, method), count in fits.items() if name == dataset)
-        click.echo(f"{dataset}: {counts}")
-    early_stop = " (fewer if boosting stops early)" if any(method == "adaboost" for _, method in fits) else ""
-    click.echo(f"{fits.total()} fits in all{early_stop}.")
+def _print_fits(results: "xr.Dataset") -> None:
+    fits = results["n_fits"].to_pandas()
+    for dataset, counts in fits.iterrows():
+        click.echo(f"{dataset}: {', '.join(f'{method} {count}' for method, count in counts.items())}")
+    cautions = {
+        "AdaBoost": " Boosting may stop early.",
+        "SubclassAuto": " subclass_auto adds a member for each pair of classes that it finds confused.",
+        "GridSearchCV": " Each tuned fit tries every candidate on three inner folds.",
+    }
+    said = "".join(text for name, text in cautions.items() if name in results.attrs["specification"])
+    click.echo(f"{fits.to_numpy().sum()} fits in all.{said}")
 
 
 def _print_beside_paper(results: "xr.Dataset", note: str) -> None:

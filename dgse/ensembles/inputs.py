@@ -21,7 +21,8 @@ def is_compiled(learner: Any) -> bool:
 def take(X: Any, rows: np.ndarray | None = None, features: np.ndarray | None = None) -> Any:
     """Copy rows and columns of a DataFrame, array or sparse matrix; None takes them all."""
     if rows is None and features is None:
-        return X.copy()  # members share X, and some learners overwrite their input
+        # Members share X, and some learners overwrite their input. A polars frame cannot be overwritten.
+        return X.copy() if hasattr(X, "copy") else X
     if isinstance(X, pd.DataFrame):
         return X.iloc[slice(None) if rows is None else rows, slice(None) if features is None else features]
     if rows is not None:

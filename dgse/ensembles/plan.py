@@ -78,6 +78,10 @@ class Plan:
     def prefers_threads(self) -> bool:
         return is_compiled(self.common.learner)
 
+    @property
+    def has_size_curve(self) -> bool:
+        return self.nested and not isinstance(self, StagedPlan)
+
     def fit_member(self, index: int, training: TrainingSet) -> Any:
         """Train member `index`, whatever has or has not been trained before."""
         raise NotImplementedError

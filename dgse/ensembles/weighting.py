@@ -1,5 +1,6 @@
 """Get a sweep's or a model's `class_weight` to every kind of classifier that can take it."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,12 +19,16 @@ from dgse.support.messages import listed
 _OWN_WEIGHTS = ("class_weight", "class_weights", "auto_class_weights")
 
 
-def why_unweighted(classifier: Any) -> str | None:
-    """Why `class_weight` cannot be applied to this classifier; None if it can."""
-    settings = [part.get_params(deep=False) for part in estimators_in(classifier)]
-    if any(given.get(name) is not None for given in settings for name in _OWN_WEIGHTS):
-        return "keeps its own"
-    return None if _takes_weights(classifier) else "takes no weights"
+def methods_to_weight(classifiers: Mapping[str, Any], class_weight: Any) -> set[str]:
+    """The names of those that `class_weight` can be applied to. A warning names the others."""
+    if class_weight is None:
+        return set()
+    check_class_weight(class_weight)
+    reasons = {name: why for name, classifier in classifiers.items() if (why := _why_not(classifier))}
+    if reasons:
+        named = ", ".join(f"{name} ({why})" for name, why in reasons.items())
+        warnings.warn(f"class_weight is not applied to {named}.", stacklevel=2)
+    return classifiers.keys() - reasons.keys()
 
 
 def for_classes(class_weight: Any, classes: np.ndarray, also_known: Any = ()) -> Any:
@@ -47,6 +52,13 @@ def fit_weighted(classifier: Any, X: Any, y: np.ndarray, class_weight: Any, grou
         classes, targets = np.unique(y, return_inverse=True)
         weights = weight_of_each_class(class_weight, classes, targets)[targets]
     return fit_learner(classifier, X, y, sample_weight=weights, groups=groups)
+
+
+def _why_not(classifier: Any) -> str | None:
+    settings = [part.get_params(deep=False) for part in estimators_in(classifier)]
+    if any(given.get(name) is not None for given in settings for name in _OWN_WEIGHTS):
+        return "it keeps its own"
+    return None if _takes_weights(classifier) else "it takes no weights"
 
 
 def _takes_weights(classifier: Any) -> bool:

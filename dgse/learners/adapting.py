@@ -1,6 +1,7 @@
 """Fit any classifier on features and labels in a form that it accepts."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from itertools import product
 from typing import Any, Self
 
@@ -80,7 +81,7 @@ def fit_learner(
     for candidate in _forms(estimator, strangers, X, y):
         try:
             # A failed attempt may have overwritten its input.
-            call_with_metadata(candidate, "fit", X.copy(), y, sample_weight, groups)
+            call_with_metadata(candidate, "fit", deepcopy(X), y, sample_weight, groups)
             fitted.append(candidate)
             if strangers and _is_named_numbers(X):
                 candidate.predict(X[:2].copy())  # code that is written for arrays may fail only here

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, GridSearchCV, StratifiedGroupKFold, StratifiedKFold
 
+from dgse.learners.copies import estimators_in
+
 INNER_FOLDS = 3
 MAX_TEXT_LENGTH = 10_000
 _CONSTANTS = {"true": True, "false": False, "none": None}
@@ -60,6 +62,14 @@ def configured(estimator: Any, request: Request) -> Any:
         return estimator
     grid = {_full_name(estimator, key, request): values for key, values in request.choices.items()}
     return GridSearchCV(estimator, grid, cv=InnerFolds(), error_score="raise")
+
+
+def tuned_for(estimator: Any, scorer: Any) -> Any:
+    """Have the searches that `configured` made choose by this scorer; by accuracy if it is None."""
+    for part in estimators_in(estimator):
+        if isinstance(part, GridSearchCV) and isinstance(part.cv, InnerFolds):
+            part.set_params(scoring=scorer)
+    return estimator
 
 
 class InnerFolds(BaseCrossValidator):

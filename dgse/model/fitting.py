@@ -1,5 +1,9 @@
 """Train one method on all the rows of a table."""
 
+import os
+import sys
+import warnings
+from functools import partial
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -9,41 +13,47 @@ from dgse.data.encoding import TableEncoder
 from dgse.data.table import Table
 from dgse.data.unlabelled import Schema
 from dgse.ensembles.learner import check_classifier, seeded_where_unset
-from dgse.ensembles.named import make_method
+from dgse.ensembles.named import make_method, takes_base_learner
 from dgse.model.archive import current_versions
 from dgse.model.model import Model
 
 
 def fit_model(
-    table: Table,
+    table: Table | str | os.PathLike[str],
     method: Any = "subclass_equidistant",
     *,
     estimator: Any = None,
     k: int | None = None,
+    class_weight: Any = None,
     random_state: int | None = 0,
     client: Any = None,
+    workers: int | None = None,
+    data_dir: Any = None,
+    read_options: dict[str, Any] | None = None,
+    read_on: str | None = None,
     wait: float = 60,
+    progress: bool = False,
 ) -> Model:
     """Train a method on all rows, behind imputation, one-hot encoding and, optionally, PAM selection.
 
     Parameters
     ----------
-    table : Table
-        From `read_table` or `load_dataset`, or ``Table(name, X, y)``.
+    table : Table, str or path
+        From `read_table` or `load_dataset`, or ``Table(name, X, y)``; or a path, URL or catalog name.
     method : str or classifier, default="subclass_equidistant"
-        A method's name, as in a sweep, or any scikit-learn classifier. It is given a float array.
+        A method's name, as in a sweep, or any scikit-learn classifier. It is given floats, under
+        the encoded columns' names.
     estimator : str or classifier, default=None
         The base learner of a named method. By default, the tanh perceptron.
     k : int, default=None
         Keep this many of the encoded features, chosen by `PAMSelector`.
+    class_weight : "balanced" or dict, default=None
+        Weights the classes. A warning says if the method cannot.
     random_state : int, default=0
         Seeds every step that has no seed of its own.
-    client : distributed.Client or str, default=None
-        The cluster, or its scheduler's address, over which an ensemble's members are spread.
-        None takes the current client if there is one, else trains in this process. AdaBoost and
-        classifiers that are not dgse ensembles always train in this process.
-    wait : float, default=60
-        Seconds to wait for the scheduler and a worker.
+    client, workers, data_dir, read_options, read_on, wait, progress
+        As in `dgse.sweep.sweep_ensembles`. A dgse ensemble's members are spread over the cluster; any other
+        classifier is trained where the table was read.
 
     Returns
     -------
@@ -59,31 +69,60 @@ def fit_model(
     ['setosa', 'virginica']
     """
     # Dask takes a second to import, which loading a model should not pay.
-    from dgse.sweep import fit_on_cluster
+    from dgse.sweep.engine.connection import Connection
+    from dgse.sweep.fitting import fit_here, fit_on_workers
+    from dgse.sweep.spec.sources import Source
 
-    if not isinstance(table, Table):
+    if not isinstance(table, Table | str | os.PathLike):
         raise TypeError(
-            f"table must be a Table, not {type(table).__name__}. Use read_table(path), load_dataset(name) "
-            "or Table(name, X, y) from dgse.data."
+            f"table must be a Table or a path, not {type(table).__name__}. Use read_table(path), "
+            "load_dataset(name) or Table(name, X, y) from dgse.data."
         )
+    pipeline = seeded_where_unset(_pipeline(method, estimator, k), random_state)
+    with Connection(client, workers, wait) as connection:
+        source: Any = table
+        if not isinstance(table, Table):
+            source = Source(table, data_dir, dict(read_options or {}))
+            source = source.placed(read_on, on_a_cluster=connection.given is not None)
+        fit = fit_on_workers if getattr(source, "is_for_workers", False) else fit_here
+        prepare = partial(_prepare, source, pipeline)
+        fitted, facts = fit(prepare, pipeline, class_weight, connection, progress=progress)
+    if progress and not isinstance(table, Table):
+        print(facts["description"], file=sys.stderr)
+    name = method if isinstance(method, str) else type(method).__name__
+    return Model(fitted, facts["schema"], name, current_versions())
+
+
+def _prepare(source: Any, pipeline: Pipeline) -> tuple[Pipeline, Any, Any, Any, dict[str, Any]]:
+    """Runs wherever the table is read."""
+    table = source if isinstance(source, Table) else source.open()
     check_table(table)
     schema = Schema.of(table)
-    steps = [("encode", TableEncoder()), ("classify", _classifier(method, estimator))]
+    facts = {"schema": schema, "description": table.describe()}
+    return pipeline, table.X.set_axis(schema.features, axis=1), table.y, table.groups, facts
+
+
+def _pipeline(method: Any, estimator: Any, k: int | None) -> Pipeline:
+    # Only a user's own classifier has any use for the columns' names, and they cost time.
+    is_built_in = isinstance(method, str) and isinstance(estimator, str | None)
+    output = "default" if is_built_in else "pandas"
+    steps = [
+        ("encode", TableEncoder().set_output(transform=output)),
+        ("classify", _classifier(method, estimator)),
+    ]
     if k is not None:
         from dgse.selection import PAMSelector
 
-        steps.insert(1, ("select", PAMSelector(k=k)))
-    pipeline = seeded_where_unset(Pipeline(steps), random_state)
-    X = table.X.set_axis(schema.features, axis=1)
-    fitted = fit_on_cluster(pipeline, X, table.y, client=client, wait=wait)
-    return Model(
-        fitted, schema, method if isinstance(method, str) else type(method).__name__, current_versions()
-    )
+        steps.insert(1, ("select", PAMSelector(k=k).set_output(transform=output)))
+    return Pipeline(steps)
 
 
 def _classifier(method: Any, estimator: Any) -> Any:
     if isinstance(method, str):
-        return make_method(method, estimator)
+        classifier = make_method(method, estimator)
+        if estimator is not None and not takes_base_learner(method):
+            warnings.warn(f"--learner (estimator= in Python) is ignored by {method}.", stacklevel=4)
+        return classifier
     check_classifier(method, "method")
     if estimator is not None:
         raise ValueError("estimator applies only to a named method; set it on the classifier itself.")

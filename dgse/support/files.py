@@ -1,16 +1,29 @@
 """Write an output file without losing the one that it replaces."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 
+def local_path(path: str | os.PathLike[str], role: str) -> Path:
+    """Expand ``~``. A URL is refused, since as a path it would name a local folder such as ``s3:``."""
+    if scheme := re.match(r"[A-Za-z][\w+.-]+:[/\\]", os.fspath(path)):
+        raise ValueError(f"{role} must be on a local or mounted disk, not a URL ({scheme[0]}/...).")
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise ValueError(
+            f"{role} starts with {Path(path).parts[0]!r}, which is no user's home folder."
+        ) from None
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` in one step if nothing fails."""
-    target = Path(path).expanduser()
+    target = local_path(path, "The file to write")
     if target.exists() and not target.is_file():
         yield target  # A pipe or device is written to, not replaced.
         return
@@ -26,7 +39,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 def check_destination(destination: Path, flag: str, *inputs: Path) -> None:
     """Refuse, before the work starts, a destination that is an input or cannot be written."""
-    destination = destination.expanduser().absolute()
+    destination = local_path(destination, flag).absolute()
     for source in inputs:
         if (
             destination.exists()

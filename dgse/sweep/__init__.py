@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from dgse.sweep.api import run_preset, sweep_ensembles, sweep_features
     from dgse.sweep.fitting import fit_on_cluster
     from dgse.sweep.presets import compare_with_paper
-    from dgse.sweep.results import load_predictions, load_results
+    from dgse.sweep.store.loading import load_predictions, load_results
 
 __all__ = [
     "ClusterError",
@@ -30,8 +30,8 @@ __getattr__ = lazy_exports(
     {
         "compare_with_paper": "presets",
         "fit_on_cluster": "fitting",
-        "load_predictions": "results",
-        "load_results": "results",
+        "load_predictions": "store.loading",
+        "load_results": "store.loading",
         "run_preset": "api",
         "sweep_ensembles": "api",
         "sweep_features": "api",

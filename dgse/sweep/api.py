@@ -1,16 +1,13 @@
 """The sweep functions."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import xarray as xr
 
-from dgse.sweep.connection import Execution
-from dgse.sweep.execute import describe_failures, execute
 from dgse.sweep.presets import PRESETS
-from dgse.sweep.specification import Folding, Sweep
+from dgse.sweep.run import run_sweep
 
 Folder = str | os.PathLike[str] | None
 
@@ -21,60 +18,86 @@ def sweep_ensembles(
     *,
     estimator: Any = None,
     sizes: int | Iterable[int] | None = None,
+    scoring: Any = None,
+    metric: str | None = None,
+    class_weight: Any = None,
     cv: Any = 10,
     repeats: int = 1,
+    group_copies: bool = False,
     random_state: int | None = 0,
     client: Any = None,
+    workers: int | None = None,
     out: Folder = None,
     data_dir: Folder = None,
+    read_options: dict[str, Any] | None = None,
+    read_on: str | None = None,
     batch: int | None = None,
     wait: float = 60,
     progress: bool = True,
+    dry_run: bool = False,
 ) -> xr.Dataset:
-    """Cross-validate each method on each dataset, with every member of every fold as its own task.
+    """Cross-validate each method on each dataset, spreading folds and members over tasks.
 
     Parameters
     ----------
     datasets : list or dict
-        Catalog names, paths or `dgse.data.Table` objects; or a dict of name to one of those, ``(X, y)`` or
-        ``(X, y, groups)``. Text columns and gaps are encoded and filled inside each training fold, unless
-        the method has its own steps for them.
+        Catalog names, paths, URLs or `dgse.data.Table` objects; or a dict of name to one of those,
+        ``(X, y)`` or ``(X, y, groups)``. Text columns and gaps are encoded and filled inside each training
+        fold, unless the method has its own steps for them.
     methods : list of str or dict, optional
         Names, or a dict of name to any scikit-learn classifier or Pipeline. By default "single",
-        "bagging", "rsm", "adaboost", "subclass_equidistant", "subclass_distance" and "subclass_mi". Also
-        known: "ovo", "ova", "ecoc", "subclass_plus", "random_forest", "extra_trees" and "svm".
+        "bagging", "rsm", "adaboost", "subclass_equidistant", "subclass_distance" and "subclass_mi";
+        docs/sweeps.md lists the others. A name may have parameters, as in ``"logistic(C=tune(0.1, 1))"``.
     estimator : classifier or str, optional
         The base learner of methods given by name: "mlp" (the default), "svm", "tree", "nb", "logistic",
-        "knn", or any classifier.
+        "knn", "gradient_boosting", or any classifier.
     sizes : int or iterable of int, optional
         Ensemble sizes to score; by default each size up to a method's own. All come from one fit of the
         largest.
+    scoring : str, list of str or dict, optional
+        More scores: scikit-learn scorer names, or a dict of name to scorer. Each adds the variables NAME and
+        NAME_by_size.
+    metric : str, optional
+        The score that reports lead with, and that ``tune(...)`` chooses by. By default accuracy.
+    class_weight : "balanced" or dict, optional
+        Given to every method that can take it. A warning names those that cannot.
     cv : int, splitter or iterable of (train, test), default=10
         A number means shuffled stratified folds, which keep each group together if there are groups.
     repeats : int, default=1
         How many times to reshuffle and repeat a number of folds.
+    group_copies : bool, default=False
+        Whether to keep rows with equal features in one fold.
     random_state : int or None, default=0
         Seeds the folds, and every estimator that has no seed of its own.
-    client : distributed.Client or str, optional
-        A client or a scheduler's address. By default the current client, else threads in this process.
+    client : Client, cluster, str or path, optional
+        A Dask client or cluster, or a scheduler's address or file. By default the current client, else
+        threads in this process.
+    workers : int, optional
+        In place of `client`, start this many local processes; 0 uses threads.
     out : str or path, optional
         A folder that keeps each cell as it finishes, and ``results.nc``. Cells found there are not
         computed again.
     data_dir : str or path, optional
         Where catalog datasets are looked for; by default ``DGSE_DATA_DIR``.
+    read_options : dict, optional
+        Arguments of `dgse.data.read_table`, for the datasets that are paths or URLs.
+    read_on : {"client", "workers"}, optional
+        Who reads those. With "workers", the default for a URL on a cluster, this process never holds the
+        features.
     batch : int, optional
         Members per submission to the cluster; by default as many as timing shows to be worthwhile.
     wait : float, default=60
-        Seconds to wait for the scheduler to answer, and for any worker to be there.
+        Seconds to wait for the scheduler to answer, and for any worker to be able to work.
     progress : bool, default=True
-        Whether to show a progress bar.
+        Whether to say what was read, and how far the sweep has come.
+    dry_run : bool, default=False
+        Check everything, but train and write nothing. The grid is then all pending, and has ``n_fits``.
 
     Returns
     -------
     xarray.Dataset
-        ``accuracy``, ``balanced_accuracy``, ``f1_macro``, ``log_loss``, ``n_members``, ``fit_seconds``,
-        ``status`` and ``error`` by dataset, method_name and fold; ``accuracy_by_size`` and the like also by
-        ensemble_size. A cell that fails is NaN, with a warning: average with ``skipna=False``.
+        ``accuracy``, ``status`` and more by dataset, method_name and fold, as docs/results.md lists. A cell
+        that fails is NaN, with a warning: average with ``skipna=False``.
 
     Raises
     ------
@@ -91,11 +114,7 @@ def sweep_ensembles(
     >>> bool(results.accuracy.sel(method_name="subclass_equidistant").mean(skipna=False) > 0.9)
     True
     """
-    execution = Execution(client, batch, wait, progress)
-    sweep = Sweep(
-        "ensembles", datasets, methods, estimator, sizes, Folding(cv, repeats, random_state, data_dir)
-    )
-    return _run(sweep, execution, out)
+    return run_sweep("ensembles", locals())
 
 
 def sweep_features(
@@ -104,15 +123,23 @@ def sweep_features(
     methods: Any = None,
     *,
     classifier: Any = None,
+    scoring: Any = None,
+    metric: str | None = None,
+    class_weight: Any = None,
     cv: Any = 10,
     repeats: int = 1,
+    group_copies: bool = False,
     random_state: int | None = 0,
     client: Any = None,
+    workers: int | None = None,
     out: Folder = None,
     data_dir: Folder = None,
+    read_options: dict[str, Any] | None = None,
+    read_on: str | None = None,
     batch: int | None = None,
     wait: float = 60,
     progress: bool = True,
+    dry_run: bool = False,
 ) -> xr.Dataset:
     """Cross-validate feature selectors at each k, selecting on each fold's training rows only.
 
@@ -129,7 +156,9 @@ def sweep_features(
     classifier : classifier or str, optional
         What is trained on the kept features: any classifier, or the name of a base learner or of an
         ensemble method. By default Gaussian naive Bayes.
-    cv, repeats, random_state, client, out, data_dir, batch, wait, progress
+    scoring, metric, class_weight, cv, repeats, group_copies, random_state, client, workers, out
+        As in `sweep_ensembles`.
+    data_dir, read_options, read_on, batch, wait, progress, dry_run
         As in `sweep_ensembles`.
 
     Returns
@@ -145,9 +174,7 @@ def sweep_features(
     >>> results.selected.sel(dataset="wine", method_name="pam", fold=0).sum("feature").values.tolist()
     [3, 6]
     """
-    execution = Execution(client, batch, wait, progress)
-    sweep = Sweep("features", datasets, methods, classifier, k, Folding(cv, repeats, random_state, data_dir))
-    return _run(sweep, execution, out)
+    return run_sweep("features", locals())
 
 
 def run_preset(name: str, **options: Any) -> xr.Dataset:
@@ -178,10 +205,3 @@ def run_preset(name: str, **options: Any) -> xr.Dataset:
         defaults["k"] = preset.k
         return sweep_features(**(defaults | given))
     return sweep_ensembles(**(defaults | given))
-
-
-def _run(sweep: Sweep, execution: Execution, out: Folder) -> xr.Dataset:
-    grid = execute(sweep, execution, out)
-    if failures := describe_failures(grid):
-        warnings.warn(failures, stacklevel=3)
-    return grid

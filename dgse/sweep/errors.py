@@ -2,6 +2,8 @@
 
 from typing import Any
 
+MAX_ERROR_LENGTH = 500
+
 
 class ClusterError(RuntimeError):
     """The cluster cannot be reached, has no workers, runs other versions, or was lost.
@@ -67,3 +69,10 @@ class TaskFailed(Exception):
 
 class WorkerKilled(Exception):
     """Workers died while holding a task, which may or may not be to blame."""
+
+
+def describe_error(error: BaseException) -> str:
+    """One printable line, which a terminal, SQLite and netCDF can all hold."""
+    notes = "".join(f" ({note})" for note in getattr(error, "__notes__", ()))
+    text = " ".join(f"{type(error).__name__}: {error}".split())[:MAX_ERROR_LENGTH] + notes
+    return "".join(character if character.isprintable() else "?" for character in text)

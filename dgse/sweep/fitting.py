@@ -1,42 +1,55 @@
-"""Train one ensemble with its members spread over a cluster."""
+"""Train one model, with an ensemble's members spread over a cluster."""
 
-from dataclasses import dataclass, field
-from functools import partial
-from time import perf_counter
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
-from sklearn.base import clone
+import numpy as np
 
-from dgse.ensembles.base import plan_members, prepare_training, train_members
-from dgse.ensembles.inputs import TrainingSet
-from dgse.ensembles.member import FittedMember
-from dgse.ensembles.plan import Plan
-from dgse.sweep.connection import Execution, open_backend
+from dgse.ensembles.weighting import for_classes, methods_to_weight
+from dgse.learners.copies import for_one_thread, fresh_copy
+from dgse.learners.pipelines import last_step
+from dgse.support.progress import ProgressDisplay
+from dgse.sweep.engine.connection import Connection
+from dgse.sweep.engine.jobs import repeat_here, spread_members
+from dgse.sweep.engine.pace import Pace
+from dgse.sweep.engine.runner import Backend, Job, Step, run_job
 from dgse.sweep.errors import TaskFailed
-from dgse.sweep.folds import size_of
-from dgse.sweep.guard import task
-from dgse.sweep.jobs import batches, trains_in_parallel
-from dgse.sweep.pace import Pace
-from dgse.sweep.runner import Backend, Shared, Step, Steps, run_jobs
-from dgse.sweep.tasks import split_pipeline
-from dgse.sweep.versions import critical_versions
+from dgse.sweep.work.folds import Fold
+from dgse.sweep.work.guard import Shipment, task
+from dgse.sweep.work.starting import Started, start_model
+from dgse.sweep.work.tasks import overheard, run_here
+
+# Gives an unfitted estimator, X, y, groups, and facts about the table that the caller wants back.
+Preparation = Callable[[], tuple[Any, Any, Any, Any, dict[str, Any]]]
 
 
-def fit_on_cluster(estimator: Any, X: Any, y: Any, *, client: Any = None, wait: float = 60) -> Any:
-    """Fit a copy of an ensemble, each member as a task. The result equals that of ``fit``.
+def fit_on_cluster(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    class_weight: Any = None,
+    client: Any = None,
+    workers: int | None = None,
+    wait: float = 60,
+    progress: bool = False,
+) -> Any:
+    """Fit a copy of an ensemble, with its members spread over tasks. The result equals that of ``fit``.
 
-    A Pipeline's transformers are fitted in this process. So are AdaBoost and classifiers that are not
-    dgse ensembles, which have no independent members.
+    A Pipeline's transformers are fitted in this process. So are sequential ensembles, and classifiers that
+    are not dgse ensembles, which have no independent members.
 
     Parameters
     ----------
     estimator : classifier or Pipeline
     X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
     y : array-like of shape (n_samples,)
-    client : distributed.Client or str, optional
-        A client or a scheduler's address. By default the current client, else threads in this process.
-    wait : float, default=60
-        Seconds to wait for the scheduler to answer, and for any worker to be there.
+    groups : array-like of shape (n_samples,), optional
+        Rows to keep together wherever some are held out.
+    class_weight, client, workers, wait, progress
+        As in `sweep_ensembles`.
 
     Returns
     -------
@@ -58,66 +71,76 @@ def fit_on_cluster(estimator: Any, X: Any, y: Any, *, client: Any = None, wait: 
     >>> len(fit_on_cluster(SubclassEnsembleClassifier(), X, y).estimators_)
     4
     """
-    execution, model = Execution(client, wait=wait), clone(estimator)
-    if not trains_in_parallel(model):
-        return model.fit(X, y)
-    fronts, ensemble = split_pipeline(model)
-    for front in fronts:
-        X = front.fit_transform(X, y)
-    _keep_fitted_steps(model, fronts)
-    training = prepare_training(ensemble, X, y)
-    plan = plan_members(ensemble, training)
-    job = FitJob(Shared.of_value(Assignment(plan, training)), plan.size)
-    with open_backend(execution) as backend:
-        [[(_, result)]] = run_jobs([job], backend)
-    if isinstance(result, TaskFailed):
-        raise ValueError(f"A member could not be trained: {result}")
-    ensemble.adopt(plan, [job.members[index] for index in range(plan.size)], training)
-    return model
+    with Connection(client, workers, wait) as connection:
+        return fit_here(
+            lambda: (estimator, X, y, groups, {}), estimator, class_weight, connection, progress=progress
+        )[0]
 
 
-def _keep_fitted_steps(pipeline: Any, fronts: list[Any]) -> None:
-    # A Pipeline with `memory` fits clones of its steps, which only the slice then holds.
-    for front in fronts:
-        while len(pipeline) == 1:
-            pipeline = pipeline[-1]
-        pipeline.steps[:-1] = front.steps
-        pipeline = pipeline[-1]
+def fit_here(
+    prepare: Preparation, method: Any, class_weight: Any, connection: Connection, *, progress: bool
+) -> Any:
+    """Return the fitted model and the facts. `method` is what the model holds of the user's code."""
+
+    def begin(backend: Backend, _: Any) -> Job:
+        yield from ()
+        return backend.ship(started)
+
+    started = _start(prepare, class_weight)
+    return _finish(connection, method, begin, progress) if isinstance(started, Started) else started
 
 
-@dataclass(frozen=True)
-class Assignment:
-    plan: Plan
-    training: TrainingSet
-    versions: dict[str, str] = field(default_factory=critical_versions)
+def fit_on_workers(
+    prepare: Preparation, method: Any, class_weight: Any, connection: Connection, *, progress: bool
+) -> Any:
+    """The same, for a table that only the workers see."""
 
-    def __sizeof__(self) -> int:
-        return size_of(self.training.inputs.X)
+    def begin(backend: Backend, shipment: Any) -> Job:
+        heard = backend.submit(begin_fit, shipment, prepare, class_weight)
+        repeat_here(*(yield Step(backend.follow(_complaints, heard), wait=True)))
+        return backend.follow(_result, heard)
 
-
-class Batch(NamedTuple):
-    members: list[FittedMember]
-    seconds: float
+    return _finish(connection, method, begin, progress)
 
 
 @task
-def train_batch(assignment: Assignment, indices: range) -> Batch:
-    started = perf_counter()
-    return Batch(train_members(assignment.plan, assignment.training, indices), perf_counter() - started)
+def begin_fit(_: Shipment, prepare: Preparation, class_weight: Any) -> tuple[Any, list[str]]:
+    return overheard(_start, prepare, class_weight)
 
 
-class FitJob:
-    def __init__(self, assignment: Shared, n_members: int) -> None:
-        self.members: dict[int, FittedMember] = {}
-        self._assignment, self._n_members, self._pace = assignment, n_members, Pace(None)
+def _start(prepare: Preparation, class_weight: Any) -> Any:
+    """Return the started model or, if it has no members to spread, the fitted one with its facts."""
+    estimator, X, y, groups, facts = prepare()
+    if not methods_to_weight({type(last_step(estimator)).__name__: estimator}, class_weight):
+        class_weight = None
+    X = X if hasattr(X, "shape") else np.asarray(X)
+    fold = Fold(X, np.asarray(y), None, None if groups is None else np.asarray(groups))
+    weights = class_weight and for_classes(class_weight, np.unique(fold.y_train))
+    started = replace(start_model(fresh_copy(estimator), fold, weights), facts=facts)
+    if started.plan is None or not started.can_spread:
+        return run_here(None, started)
+    common = replace(started.plan.common, learner=for_one_thread(started.plan.common.learner))
+    return replace(started, plan=replace(started.plan, common=common))
 
-    def steps(self, backend: Backend) -> Steps:
-        assignment = self._assignment.future(backend)
-        for indices in batches(self._n_members, self._pace, backend):
-            yield Step(
-                backend.submit(train_batch, assignment, indices), on_result=partial(self._keep, indices)
-            )
 
-    def _keep(self, indices: range, batch: Batch) -> None:
-        self.members.update(zip(indices, batch.members, strict=True))
-        self._pace.time_members(batch.seconds / len(indices))
+def _finish(connection: Connection, method: Any, begin: Callable[[Backend, Any], Job], progress: bool) -> Any:
+    def job() -> Job:
+        shipment = backend.ship(Shipment(method))
+        started = yield from begin(backend, shipment)
+        return (yield from spread_members(backend, shipment, started, pace, report=display.update))
+
+    backend, pace = connection.backend, Pace(None)
+    backend.backlog = pace.threads_wanted
+    with ProgressDisplay("member", 0, shown=progress) as display:
+        try:
+            return run_job(job, backend)
+        except TaskFailed as error:
+            raise ValueError(f"A member could not be trained: {error}") from None
+
+
+def _complaints(heard: tuple[Any, list[str]]) -> tuple[Any, list[str]]:
+    return heard[0] if isinstance(heard[0], Exception) else None, heard[1]
+
+
+def _result(heard: tuple[Any, list[str]]) -> Any:
+    return heard[0]

@@ -8,8 +8,6 @@ from click.testing import CliRunner
 from dgse import BaggingEnsembleClassifier
 from dgse.cli.main import cli
 from dgse.sweep import StoreError, load_results, sweep_ensembles
-from dgse.sweep.counting import count_fits
-from dgse.sweep.specification import Folding, Sweep
 from tests.clusters import PATIENCE, Processes, wait_until
 from tests.spies import Spy, records
 
@@ -52,8 +50,8 @@ def test_the_count_is_the_number_of_fits(tmp_path):
         "b": BaggingEnsembleClassifier(learner, 2)
     }
     sweep_ensembles(["iris", "digits"], methods, estimator=learner, sizes=[3], cv=2)
-    planned = Sweep("ensembles", ["iris", "digits"], methods, learner, [3], Folding(cv=2))
-    assert count_fits(planned).total() == len(records(tmp_path / "log"))
+    planned = sweep_ensembles(["iris", "digits"], methods, estimator=learner, sizes=[3], cv=2, dry_run=True)
+    assert planned.n_fits.sum() == len(records(tmp_path / "log"))
 
 
 def test_config_gives_the_options_and_flags_override_it(sweep, tmp_path):

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info
 
 from dgse import BaggingEnsembleClassifier, SubclassEnsembleClassifier
 from dgse.sweep import SweepInterrupted, load_results, sweep_ensembles
-from dgse.sweep.cluster import DaskBackend
+from dgse.sweep.engine.cluster import DaskBackend
 from tests.clusters import PATIENCE, wait_until
 from tests.spies import LoggedTransformer, Spy, records
 
@@ -32,7 +32,7 @@ def thread_limits():
 def test_each_column_of_each_fold_is_a_task_and_both_workers_get_some(iris, cluster):
     with get_task_stream(cluster) as stream:
         sweep_ensembles(iris, ["subclass_equidistant"], cv=3, client=cluster.scheduler.address, batch=1)
-    workers = Counter(task["worker"] for task in stream.data if task["key"].startswith("dgse_cast_ballots"))
+    workers = Counter(task["worker"] for task in stream.data if task["key"].startswith("dgse_train_batch"))
     assert workers.total() == 3 * 4
     assert len(workers) == 2
 
@@ -43,7 +43,7 @@ def test_the_first_of_many_folds_goes_whole_and_scores_the_same(iris, cluster, n
     with get_task_stream(cluster) as stream:
         grid = sweep_ensembles(iris, ["subclass_equidistant"], cv=n_folds, client=cluster)
     tasks = Counter(task["key"].partition("-")[0] for task in stream.data)
-    assert (tasks["dgse_scout_cell"], tasks["dgse_plan_cell"]) == (n_whole, n_folds - n_whole)
+    assert (tasks["dgse_run_cells"], tasks["dgse_begin_cell"]) == (n_whole, n_folds - n_whole)
     assert grid.log_loss.equals(sweep_ensembles(iris, ["subclass_equidistant"], cv=n_folds, batch=1).log_loss)
 
 

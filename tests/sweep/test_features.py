@@ -44,7 +44,7 @@ def test_distances_are_measured_once_per_fold_and_metric(wine, cluster):
         sweep_features(wine, [2, 3, 4], ["pam", "pam_relevance", "pam_raw", "all"], cv=2, client=cluster)
     tasks = Counter(task["key"].split("-")[0] for task in stream.data)
     assert tasks["dgse_measure_fold"] == 2 * 2
-    assert tasks["dgse_run_cell"] == 2 * (3 * 3 + 1)
+    assert tasks["dgse_run_cells"] == 2 * (3 * 3 + 1)
 
 
 def test_k_above_a_datasets_width_is_nan_for_that_dataset_only(iris, wine, tmp_path):

@@ -32,7 +32,7 @@ from dgse import AdaBoostM1Classifier, BaggingEnsembleClassifier, PAMSelector, S
 from dgse.data import TableEncoder
 from dgse.ensembles.named import make_method
 from dgse.sweep import fit_on_cluster, load_predictions, sweep_ensembles
-from dgse.sweep.scoring import score
+from dgse.sweep.work.scoring import label_scores
 from tests.spies import LoggedTransformer, Spy, records
 
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
@@ -207,7 +207,7 @@ def test_scores_equal_scikit_learns(pairs):
         metrics.balanced_accuracy_score(truth, predicted),
         metrics.f1_score(truth, predicted, average="macro"),
     ]
-    np.testing.assert_allclose(score(truth, predicted, None)[:3], expected)
+    np.testing.assert_allclose(list(label_scores(truth, predicted).values()), expected)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 import dgse
 from dgse import BaggingEnsembleClassifier
 from dgse.sweep import StoreError, load_predictions, load_results, sweep_ensembles
-from dgse.sweep.fingerprint import fingerprint
+from dgse.sweep.spec.fingerprints import fingerprint
 from tests.clusters import wait_until
 from tests.spies import Spy, records
 
@@ -128,7 +128,7 @@ def execute(path, statement):
         (lambda path: path.write_bytes(b"not a database" * 100), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:6000]), "damaged"),
         (lambda path: execute(path, "UPDATE cells SET summary = substr(summary, 1, 30)"), "damaged"),
-        (lambda path: execute(path, "PRAGMA user_version = 2"), "format version 2, from a newer dgse"),
+        (lambda path: execute(path, "PRAGMA user_version = 3"), "format version 3, from a newer dgse"),
         (lambda path: execute(path, "PRAGMA application_id = 7"), "not a dgse store"),
     ],
 )
@@ -148,7 +148,7 @@ def test_a_store_that_cannot_be_read_is_left_alone(iris, out, harm, reason):
 
 def test_a_newer_results_file_is_neither_read_nor_replaced(iris, out):
     out.mkdir()
-    xr.Dataset(attrs={"kind": "ensembles", "format_version": 2}).to_netcdf(out / "results.nc")
+    xr.Dataset(attrs={"kind": "ensembles", "format_version": 3}).to_netcdf(out / "results.nc")
     before = contents(out)
     for use in (lambda: load_results(out), lambda: sweep_ensembles(iris, ["single"], out=out)):
         with pytest.raises(StoreError, match="newer dgse"):
@@ -165,9 +165,7 @@ def test_a_full_disk_destroys_nothing(iris, out, full_while):
     sweep_ensembles(iris, {"nb": GaussianNB()}, cv=2, out=out)
     before, limits = (out / "results.nc").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
     larger = {"cv": 10, "repeats": 5} if full_while == "storing cells" else {"cv": 2, "sizes": range(1, 2000)}
-    resource.setrlimit(
-        resource.RLIMIT_FSIZE, (30_000 if full_while == "storing cells" else 100_000, limits[1])
-    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (45_000, limits[1]))
     try:
         with pytest.raises(StoreError, match="disk is full") as raised:
             sweep_ensembles(iris, {"nb": GaussianNB()}, out=out, progress=False, **larger)

@@ -84,10 +84,6 @@ class SubclassAutoClassifier(BaseEnsemble):
 
     code_matrix_ = code_
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
-        """Train the ensemble. Overriding this makes a sweep fit it whole, as sweeps cannot yet run stages."""
-        return super().fit(X, y, sample_weight, groups)
-
     def predict_proba(self, X: Any) -> np.ndarray:
         """The generalist's probabilities, revised by the members.
 

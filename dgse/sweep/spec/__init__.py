@@ -1,0 +1,1 @@
+"""What to run: datasets, splits, methods, scores and cells, checked before anything is trained."""

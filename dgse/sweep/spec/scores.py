@@ -1,0 +1,78 @@
+"""The scores of a sweep: those that every sweep has, and the caller's own."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from inspect import isfunction
+from typing import Any
+
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from dgse.sweep.spec.fingerprints import fingerprint
+from dgse.sweep.store.layout import BUILT_IN_SCORES, RESERVED_NAMES
+
+# A scikit-learn scorer shows its function in its repr. These functions give a share of the rows.
+SHARES = re.compile(r"make_scorer\((\w*accuracy|f1|fbeta|precision|recall|jaccard)_score\b(?!.*=False)")
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    key: str  # its name in the store, where two scorers of one name must not meet
+    attributes: dict[str, Any]
+    scorer: Any = None
+
+    @property
+    def needs_model(self) -> bool:
+        """scikit-learn's scorers look only at predictions; any other function may look at anything."""
+        return self.scorer is not None and not type(self.scorer).__module__.startswith("sklearn.")
+
+
+def make_scores(scoring: Any, metric: str | None) -> list[Score]:
+    if not isinstance(scoring, Mapping):
+        names = [scoring] if isinstance(scoring, str) or callable(scoring) else list(scoring or ())
+        if not all(isinstance(name, str) for name in names):
+            raise ValueError("scoring must be scikit-learn scorer names, or a dict of name to scorer.")
+        scoring = {name: name for name in names}
+    wanted = {**({} if metric is None else {metric: metric}), **scoring}
+    own = [
+        _score(name, scorer)
+        for name, scorer in wanted.items()
+        if name not in BUILT_IN_SCORES or scorer != name
+    ]
+    return [Score(name, name, attributes) for name, attributes in BUILT_IN_SCORES.items()] + own
+
+
+def scorer_for_searches(scores: list[Score], metric: str | None) -> Any:
+    if metric in ("log_loss", "calibration_error"):
+        return "neg_log_loss"
+    return next((score.scorer or score.name for score in scores if score.name == metric), None)
+
+
+def _score(name: Any, scorer: Any) -> Score:
+    if (
+        not isinstance(name, str)
+        or not re.fullmatch(r"\w([^/\n]{0,99}[^/\s])?", name)
+        or not name.isprintable()
+    ):
+        raise ValueError(
+            f"A score's name must be short text that starts with a letter and has no '/': {name!r}."
+        )
+    if RESERVED_NAMES.fullmatch(name):
+        raise ValueError(f"The grid already uses the name {name!r}. Give that score another.")
+    attributes: dict[str, Any] = {"greater_is_better": 1}  # as for every scikit-learn scorer
+    if isinstance(scorer, str):
+        if scorer not in get_scorer_names():
+            close = difflib.get_close_matches(scorer, [*BUILT_IN_SCORES, *get_scorer_names()], n=3)
+            hint = (
+                f"Did you mean {' or '.join(close)}?" if close else "See sklearn.metrics.get_scorer_names()."
+            )
+            raise ValueError(f"Unknown score {scorer!r}. {hint}")
+        attributes["scorer"], scorer = scorer, get_scorer(scorer)
+    elif not callable(scorer) or (isfunction(scorer) and scorer.__module__.startswith("sklearn.metrics")):
+        raise ValueError(
+            f"scoring[{name!r}] must be a scorer(estimator, X, y). Wrap a metric in make_scorer."
+        )
+    attributes["percent"] = int(bool(SHARES.match(repr(scorer))))
+    return Score(name, f"{name}@{fingerprint(scorer)[:16]}", attributes, scorer)

@@ -1,0 +1,130 @@
+"""Open a results folder."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dgse.support.files import local_path
+from dgse.sweep.errors import StoreError
+from dgse.sweep.store.database import STORE_NAME, open_for_reading
+from dgse.sweep.store.grid import build_grid
+from dgse.sweep.store.merging import merge
+from dgse.sweep.store.netcdf import RESULTS_NAME, read_netcdf
+
+
+def load_results(out: str | os.PathLike[str], merged: bool = False) -> xr.Dataset:
+    """Open the results of a sweep that is finished, stopped or still running.
+
+    Parameters
+    ----------
+    out : str or path
+        The sweep's folder, or a ``results.nc`` file by itself.
+    merged : bool, default=False
+        Whether to put every sweep that the folder has held into one grid. Where an earlier sweep used a
+        name for something else, such as other folds or parameters, that name ends in " (sweep N)".
+
+    Returns
+    -------
+    xarray.Dataset
+        By default the grid of the folder's latest sweep. Cells not yet computed are NaN, with
+        ``status`` "pending".
+
+    Raises
+    ------
+    StoreError
+        If there are no results there, or they are damaged or from a newer dgse.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from dgse.sweep import sweep_ensembles
+    >>> with tempfile.TemporaryDirectory() as out:
+    ...     _ = sweep_ensembles(["iris"], ["single"], cv=3, out=out, progress=False)
+    ...     load_results(out).accuracy.shape
+    (1, 1, 3)
+    """
+    path = local_path(out, "out")
+    if (path / STORE_NAME).exists():
+        with open_for_reading(path) as store:
+            return build_grid(store, merge(store.manifests(-1 if merged else 1)))
+    if (path / RESULTS_NAME).exists():
+        return read_netcdf(path / RESULTS_NAME)
+    if path.is_file():
+        return read_netcdf(path)
+    raise StoreError(f"There are no sweep results in {path}: found neither {STORE_NAME} nor {RESULTS_NAME}.")
+
+
+def load_predictions(
+    out: str | os.PathLike[str],
+    dataset: str,
+    method: str,
+    *,
+    k: int | str | None = None,
+    probabilities: bool = False,
+) -> pd.DataFrame:
+    """Read one method's out-of-fold predictions from a sweep's store.
+
+    Parameters
+    ----------
+    out : str or path
+        The sweep's folder.
+    dataset, method : str
+        Their names in the grid, or in the merged grid.
+    k : int, optional
+        The number of features; needed for a feature sweep.
+    probabilities : bool, default=False
+        Whether to add the columns ``true`` and ``probability_<label>``. They are exact to 0.1% of their
+        value, and NaN for a classifier that has none. With over 100 classes, a row keeps 50 of them: the
+        true class and the likeliest others. The rest share what is left equally.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A line per test row of each finished fold: ``fold``, ``row`` (its position in the dataset) and
+        ``predicted`` (the label, as text).
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from dgse.sweep import sweep_ensembles
+    >>> with tempfile.TemporaryDirectory() as out:
+    ...     _ = sweep_ensembles(["iris"], ["single"], cv=3, out=out, progress=False)
+    ...     load_predictions(out, "iris", "single").shape
+    (150, 3)
+    """
+    with open_for_reading(local_path(out, "out")) as store:
+        (manifest,) = store.manifests(1)
+        if (
+            dataset not in manifest["specification"]["datasets"]
+            or method not in manifest["specification"]["methods"]
+        ):
+            manifest = merge(store.manifests())
+        specification = manifest["specification"]
+        choices = [specification["datasets"], list(specification["methods"]), specification.get("k", [None])]
+        for role, value, known in zip(("dataset", "method", "k"), (dataset, method, k), choices, strict=True):
+            if value not in known:
+                raise ValueError(f"The sweep has no {role} {value!r}. Choose from {known}.")
+        wanted = [choices[0].index(dataset), choices[1].index(method), k]
+        labels = np.array(manifest["datasets"][wanted[0]]["classes"], dtype=object)
+        lines, chances = [np.empty((4, 0), dtype=int)], [np.empty((0, len(labels)))]
+        for cell in sorted(
+            (cell for cell in manifest["cells"] if cell[:3] == wanted), key=lambda cell: cell[3]
+        ):
+            stored = (store.rows(key, len(labels) if probabilities else None) for key in cell[4:])
+            if found := next((rows for rows in stored if rows[0] is not None), None):
+                lines.append(np.vstack([np.full(n_rows := found[0].shape[1], cell[3]), found[0]]))
+                chances.append(
+                    np.broadcast_to(np.nan, (n_rows, len(labels))) if found[1] is None else found[1]
+                )
+    folds, rows, predicted, truth = np.hstack(lines)
+    table = pd.DataFrame({"fold": folds, "row": rows, "predicted": labels[predicted]})
+    if not probabilities:
+        return table
+    if (truth < 0).any():
+        raise ValueError(
+            "dgse 1.0 stored these cells, without probabilities. Run the sweep again to get them."
+        )
+    table["true"] = labels[truth]
+    return table.join(pd.DataFrame(np.vstack(chances), columns=labels).add_prefix("probability_"))

@@ -1,0 +1,64 @@
+"""results.nc: the grid as a file that needs no dgse to open."""
+
+import io
+import warnings
+from itertools import count
+from pathlib import Path
+
+import xarray as xr
+from xarray.backends import H5NetCDFStore
+
+from dgse.support.files import replacing
+from dgse.sweep.errors import StoreError
+from dgse.sweep.store.database import Store, check_format, disk_error
+from dgse.sweep.store.layout import FORMAT_VERSION, completed
+
+RESULTS_NAME = "results.nc"
+# A compressed variable has an index of a few kilobytes, which a smaller one does not repay.
+SMALLEST_COMPRESSED = 500
+
+
+def read_netcdf(path: Path) -> xr.Dataset:
+    try:
+        grid = xr.load_dataset(path, engine="h5netcdf")
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise StoreError(f"{path} is damaged, or is not a netCDF file of results: {error}") from None
+    if "format_version" not in grid.attrs or "kind" not in grid.attrs:
+        raise StoreError(f"{path} is a netCDF file, but not the results of a dgse sweep.")
+    check_format(int(grid.attrs["format_version"]), FORMAT_VERSION, path)
+    return completed(grid)
+
+
+def check_replaceable(path: Path) -> None:
+    try:
+        if path.exists():
+            read_netcdf(path)
+    except StoreError as error:
+        raise StoreError(
+            f"{str(error).rstrip('.')}. It was left as it is: move it, or use another folder."
+        ) from None
+
+
+def write_netcdf(grid: xr.Dataset, path: Path, store: Store) -> None:
+    # Made in memory first: HDF5 does not survive a full disk, and a failed write empties its target.
+    buffer, zipped = io.BytesIO(), {"zlib": True, "complevel": 1}
+    encoding = {
+        name: grid[name].encoding | zipped for name in grid.data_vars if grid[name].size > SMALLEST_COMPRESSED
+    }
+    # `to_netcdf` would ask the notebook's scheduler for a lock, and that scheduler may be lost.
+    with H5NetCDFStore.open(buffer, mode="w", lock=False) as file:
+        grid.dump_to_store(file, encoding=encoding)
+    store.note_written(content := buffer.getvalue())
+    try:
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+            if path.exists() and not store.has_written(path.read_bytes()):
+                aside = next(
+                    other for n in count(1) if not (other := path.with_stem(f"results-{n}")).exists()
+                )
+                path.rename(aside)
+                warnings.warn(
+                    f"{path} may hold what this store does not, so it is now {aside.name}.", stacklevel=2
+                )
+    except OSError as error:
+        raise disk_error(path, error) from None

@@ -1,0 +1,16 @@
+"""What a finished cell sends back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+# Stored as JSON, so its keys are part of the store's format: see docs/results.md.
+Summary = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: Summary
+    predictions: bytes
+    probabilities: bytes | None
+    seconds: float  # all that the workers spent on it
+    members_trained: int

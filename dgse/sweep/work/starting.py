@@ -1,0 +1,99 @@
+"""The first step of a cell or of a model's fit: select, transform, and plan the ensemble's members."""
+
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
+
+from dgse.ensembles.base import decides_by_tally, learner_of, plan_members, splits_into_members
+from dgse.ensembles.inputs import is_compiled
+from dgse.ensembles.learner import check_learner
+from dgse.ensembles.plan import Plan, SequentialPlan, StagedPlan
+from dgse.learners.mlp.classifier import warm_up
+from dgse.learners.pipelines import last_step, pipelines_in
+from dgse.sweep.spec.cells import Cell
+from dgse.sweep.spec.counting import sizes_to_score
+from dgse.sweep.work.folds import Fold
+from dgse.sweep.work.scoring import FoldScorer
+from dgse.sweep.work.selecting import Measured, select_features
+from dgse.sweep.work.workload import Workload
+
+
+@dataclass(repr=False)
+class Started:
+    """A model whose transformers are fitted, and whose classifier is still to be."""
+
+    model: Any
+    own_fold: Fold | None  # None where it is the fold that every worker can cut for itself
+    class_weight: Any
+    plan: Plan | None = None  # None for a classifier that is fitted in one piece
+    cell: Cell | None = None  # None when the fitted model itself is wanted
+    X_test: Any = None  # as the first transformer gets it, if a scorer will need that
+    sizes: list[int] = field(default_factory=list)  # the points of the size curve
+    # Members usually vote where they are trained, and only their ballots travel.
+    keeps_members: bool = True
+    facts: dict[str, Any] = field(default_factory=dict)  # for the summary
+    fit_seconds: float = 0.0
+    members_before: int = 0  # in earlier stages
+
+    @property
+    def n_members(self) -> int:
+        """The ensemble's own, and any more that the curve needs."""
+        return 0 if self.plan is None else max([self.plan.size, *self.sizes[-1:]])
+
+    @property
+    def can_spread(self) -> bool:
+        return self.plan is not None and not isinstance(self.plan, SequentialPlan)
+
+    def fold(self, workload: Any) -> Fold:
+        assert self.own_fold or self.cell
+        return self.own_fold or workload.fold(self.cell.fold, self.cell.method)  # type: ignore[union-attr]
+
+    def scorer(self, workload: Any, model_classes: Any) -> FoldScorer:
+        assert self.cell
+        data, X = workload.data, self.fold(workload).X_test if self.X_test is None else self.X_test
+        truth = data.targets[data.splits[self.cell.fold].test]
+        return FoldScorer(data.classes, truth, X, model_classes, workload.scores.unpack())
+
+    def __sizeof__(self) -> int:
+        return self.own_fold.__sizeof__()
+
+
+def start_model(model: Any, fold: Fold, class_weight: Any) -> Started:
+    classifier = last_step(model)
+    if is_compiled(learner_of(classifier) if splits_into_members(classifier) else classifier):
+        warm_up()  # compiling is no part of any method's fit time
+    began, plan = perf_counter(), None
+    for pipeline in pipelines_in(model):
+        if len(pipeline) > 1:
+            front = pipeline[:-1]
+            fold = fold.transformed(front)
+            pipeline.steps[:-1] = front.steps  # a Pipeline with `memory` fits copies of its steps
+    if splits_into_members(classifier):
+        check_learner(learner_of(classifier))
+        if class_weight is not None:
+            classifier.class_weight = class_weight
+        plan = plan_members(classifier, fold.for_members(learner_of(classifier))[0])
+    return Started(model, fold, class_weight, plan, fit_seconds=perf_counter() - began)
+
+
+def start_cell(workload: Workload, cell: Cell, measured: Measured | None) -> Started:
+    method = workload.methods[cell.method].unpack()
+    shared = fold = workload.fold(cell.fold, cell.method)
+    began = perf_counter() - (measured.seconds if measured else 0)
+    facts: dict[str, Any] = {}
+    if cell.k is not None:
+        fold, facts = select_features(fold, method.selector, cell.k, measured)
+    selecting = perf_counter() - began
+    started = start_model(method.classifier, fold, workload.class_weights[cell.method])
+    started.cell, started.facts, started.fit_seconds = cell, facts, started.fit_seconds + selecting
+    if (plan := started.plan) is not None:
+        started.sizes = sizes_to_score(plan, workload.sizes) if cell.k is None else []
+        only_votes = decides_by_tally(last_step(started.model)) and not isinstance(plan, StagedPlan)
+        started.keeps_members = not only_votes or any(score.needs_model for score in workload.scores.unpack())
+    if not started.keeps_members:
+        started.model = None
+    elif started.own_fold is not fold:
+        started.X_test = fold.X_test
+    if started.own_fold is shared:
+        started.own_fold = None
+    return started
