@@ -56,7 +56,7 @@ def command(data: str, model_path: str, **params: Any) -> None:
         if table.source:
             check_destination(destination, "--model", Path(table.source.path))
         click.echo(table.describe(), err=True)
-        if cluster["workers"] and workers_asked is None and len(table.y) * len(set(table.y)) < SMALL_FIT:
+        if cluster["workers"] and workers_asked is None and len(table.y) * len(table.classes) < SMALL_FIT:
             cluster["workers"] = 0
     model = fit_model(
         table or data,

@@ -56,7 +56,7 @@ class DatasetRequest:
         features = column_names(X) if self.names_features else []
         if features and (is_text or is_missing):
             features = TableEncoder().fit(X, table.y).get_feature_names_out().tolist()
-        classes = np.unique(table.y)
+        classes = table.classes
         return Dataset(
             name=name,
             X=X,
@@ -126,4 +126,4 @@ def column_names(X: Any) -> list[str]:
 
 def _fingerprint(table: Table, X: Any, given: Any) -> str:
     groups = None if table.groups is None else pd.factorize(table.groups)[0]
-    return fingerprint(X, given, list(np.unique(table.y)), pd.factorize(table.y), groups)
+    return fingerprint(X, given, list(table.classes), pd.factorize(table.y), groups)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from dgse.data import Table
+from dgse.data.locations import is_url
 from dgse.data.source import names_a_file, open_table
 
 
@@ -33,7 +34,3 @@ class Source:
 
 def _absolute(path: Any) -> str:
     return os.path.abspath(os.path.expanduser(path))
-
-
-def is_url(location: Any) -> bool:
-    return "://" in os.fspath(location)
