@@ -40,7 +40,7 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         Most L-BFGS iterations. Stopping here is normal, and gives no warning.
     tol : float, default=1e-4
         Training stops earlier once no component of the gradient is larger than this.
-    scaling : {"robust", "minmax"}, default="minmax"
+    scaling : {"robust", "minmax"}, default="robust"
         ``"robust"`` scales a feature by rank if outliers or a heavy tail would flatten it, and limits new
         values to the training range. ``"minmax"`` is linear throughout, as in the paper.
     class_weight : "balanced" or dict, default=None
@@ -90,7 +90,7 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         alpha: float = 0.1,
         max_iter: int = 100,
         tol: float = 1e-4,
-        scaling: str = "minmax",
+        scaling: str = "robust",
         class_weight: Any = None,
         random_state: Any = None,
     ) -> None:

@@ -39,7 +39,7 @@ class Scaling:
     knots: np.ndarray | None = None
 
     @classmethod
-    def of(cls, X: np.ndarray, name: str = "minmax") -> Scaling:
+    def of(cls, X: np.ndarray, name: str = "robust") -> Scaling:
         """The scaling of a finite 2-D array of floats, by its name in `SCALINGS`."""
         return cls.min_max(X) if name == "minmax" else cls.robust(X)
 
