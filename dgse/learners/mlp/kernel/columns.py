@@ -10,10 +10,14 @@ _CORE_SHARE = 0.4
 
 def widen(table: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
     """Move each column's bounds out to cover the table."""
-    for row in range(table.shape[0]):
+    last = table.shape[0] - 1
+    # Four rows at a time, since writing the bounds costs more than comparing with them.
+    for row in range(0, last + 1, 4):
+        a, b = table[row], table[min(row + 1, last)]
+        c, d = table[min(row + 2, last)], table[min(row + 3, last)]
         for column in range(table.shape[1]):
-            low[column] = min(low[column], table[row, column])
-            high[column] = max(high[column], table[row, column])
+            low[column] = min(low[column], min(a[column], b[column]), min(c[column], d[column]))
+            high[column] = max(high[column], max(a[column], b[column]), max(c[column], d[column]))
 
 
 def scale(
