@@ -1,4 +1,4 @@
-"""The tables of docs/papers.md: both presets as whole commands, and har scored by held-out subject.
+"""The tables of docs/papers.md: both presets as whole commands, repeated rows, and har by held-out subject.
 
 The last needs har-subjects.csv.gz in the data folder: a `subject` for each row of har.
 """
@@ -7,12 +7,15 @@ import os
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from common import data_dir_argument, print_header, print_row, time_python, warm_cluster
+from sklearn.model_selection import StratifiedKFold
 
 from dgse import report
 from dgse.data import load_dataset
-from dgse.sweep import compare_with_paper, load_results, sweep_features
+from dgse.data.audit import copy_groups
+from dgse.sweep import compare_with_paper, load_results, sweep_ensembles, sweep_features
 from dgse.sweep.presets import PRESETS
 
 
@@ -60,6 +63,28 @@ def print_pam_paper(results):
         print_table(f"{dataset}, k", ours.T, paper[dataset].unstack().T)
 
 
+def print_repeated_rows(data_dir):
+    """Score the same test rows with and without their copies among the training rows."""
+    methods = PRESETS["subclass-paper"].methods
+    print_header("Dataset", "Rows", "Tested with a copy in training", *(f"`{name}`" for name in methods))
+    for name in PRESETS["subclass-paper"].datasets + PRESETS["pam-paper"].datasets:
+        table = load_dataset(name, data_dir=data_dir)
+        sets = copy_groups(table)
+        folds = list(StratifiedKFold(10, shuffle=True, random_state=0).split(table.X, table.y))
+        n_parted = sum(np.isin(sets[test], sets[train]).sum() for train, test in folds)
+        if n_parted == 0:
+            continue
+        worth = ["-"] * len(methods)
+        if name in PRESETS["subclass-paper"].datasets:
+            purged = [(train[~np.isin(sets[train], sets[test])], test) for train, test in folds]
+            with_copies, without = (
+                mean_accuracy(sweep_ensembles([table], methods, cv=cv, progress=False)).iloc[0]
+                for cv in (folds, purged)
+            )
+            worth = (with_copies - without).map("{:+.2f}".format)
+        print_row(name, f"{len(sets):,}", n_parted, *worth)
+
+
 def print_har_by_subject(data_dir):
     har = load_dataset("har", data_dir=data_dir)
     subjects = pd.read_csv(Path(data_dir, "har-subjects.csv.gz"))["subject"]
@@ -77,6 +102,7 @@ def main():
     print_size_curves(run_command("subclass-paper", data_dir, "--sizes", "1-50"))
     print_pam_paper(run_command("pam-paper", data_dir))
     print_har_by_subject(data_dir)
+    print_repeated_rows(data_dir)
 
 
 if __name__ == "__main__":
