@@ -87,7 +87,7 @@ def check_target_is_categorical(table: Table) -> None:
 
 
 def warn_about_labels(table: Table, gaps: list[str]) -> None:
-    for doubt in doubts_about_labels(table.classes, gaps):
+    for doubt in doubts_about_labels(table.y, gaps):
         warnings.warn(f"{table.name}: {doubt}", stacklevel=3)
 
 

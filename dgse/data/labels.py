@@ -1,5 +1,6 @@
 """Class labels: in a type that every learner takes, and in the order to show."""
 
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
 from typing import Any
@@ -28,6 +29,8 @@ def plain_labels(values: Any) -> np.ndarray:
             if isinstance(values.dtype, np.dtype) and values.dtype.kind == "f"
             else np.array(labels)[codes]
         )
+    if are_whole:
+        return np.array([*labels, None], dtype=object)[codes]
     spelled = [_spelled(label) for label in labels]
     # Labels that look the same are one class, as they are in a file.
     shortest = {tidy(label): label for label in sorted(spelled, key=len, reverse=True)}
@@ -67,16 +70,22 @@ def likely_gaps(classes: Collection[Any]) -> list[str]:
     return words if are_gaps and len(classes) - len(words) > 1 else [word for word in words if word == "?"]
 
 
-def doubts_about_labels(classes: np.ndarray, gaps: list[str]) -> Iterator[str]:
-    spellings: dict[Decimal, list[str]] = {}
-    for label in classes:
-        if isinstance(label, str) and isinstance(value := meaning(tidy(label)), Decimal):
-            spellings.setdefault(value, []).append(label)
-    if alike := next((labels for labels in spellings.values() if len(labels) > 1), None):
-        yield (
-            f"the labels {listed(alike)} are the same number, but count as different classes. "
-            "If they are one class, spell them alike."
-        )
+def doubts_about_labels(y: np.ndarray, gaps: list[str]) -> Iterator[str]:
+    counts = pd.Series(y, dtype=object).value_counts() if y.dtype.kind in "OU" else {}
+    spellings: dict[Decimal | str, list[str]] = {}
+    for label, _ in counts.items():
+        value = meaning(tidy(label))
+        folded = unicodedata.normalize("NFKC", label).casefold().strip(". ")
+        spellings.setdefault(value if isinstance(value, Decimal) else folded, []).append(label)
+    for value, alike in spellings.items():
+        # Case can tell classes apart, as with a and A. A slip is rare beside the usual spelling.
+        is_number = isinstance(value, Decimal)
+        if len(alike) > 1 and (is_number or 4 * counts[alike[-1]] <= counts[alike[0]]):
+            yield (
+                f"the labels {listed(sorted(alike))} are {'the same number' if is_number else 'nearly the same'}, "
+                "but count as different classes. If they are one class, spell them alike."
+            )
+            break
     if gaps:
         yield (
             f"the label {listed(gaps)} counts as a class, but looks like a missing label. "

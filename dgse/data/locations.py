@@ -13,8 +13,12 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 _URL = re.compile(r"(?:[a-z][a-z0-9+]+::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-# A password may hold any character, so it runs to the last @ of its link in a chained URL.
-_SECRET = re.compile(r"(?<=://)(?:[^/@:]*:(?:(?!::\w+://).)*|[^/@]*)@|\?(?:(?!::\w+://).)*")
+_IN_LINK = r"(?!::\w+://)."  # A character of one link in a chained URL.
+_SECRET = re.compile(
+    # A password may hold any character, so it runs to the last @ before the query, or failing that, in it.
+    rf"(?<=://)(?:[^/@:]*:(?:(?!\?\w+=){_IN_LINK})*|[^/@:]*:(?!\d+/)(?:{_IN_LINK})*|[^/@?]*)@"
+    rf"|\?(?:{_IN_LINK})*"
+)
 
 
 def is_url(source: object) -> bool:

@@ -1,4 +1,4 @@
-"""Find what is saved along with a table but is not data: a row index, and repeats of the header."""
+"""Find what is saved along with a table but is not data: a row index, repeats of the header, totals."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ from dgse.support.messages import listed, option
 
 # What pandas, polars, readr, Arrow and Dask call an index that had no name.
 _INDEX_NAME = re.compile(r"|Unnamed: \d+(\.\d+)*|\.\.\.1|__index_level_\d+__|__null_dask_index__|row\.?names")
+_TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 _RESET_INDEX_NAME = re.compile(r"index|level_\d")
 
 
@@ -59,6 +60,15 @@ def header_rows(frame: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
     marked[rows] = True
     # A header could equal a row of data, but then its words would turn up in other rows too.
     return marked & any(not frame.iloc[~marked, i].isin(spellings[i]).any() for i in texts)
+
+
+def ends_in_total(frame: pd.DataFrame, labels: np.ndarray) -> bool:
+    """Whether the last row is a spreadsheet's summary, with a word such as Total and no class of its own."""
+    first = next((cell for cell in frame.iloc[-1] if pd.isna(cell) is not True), None)
+    if not (isinstance(first, str) and _TOTAL.fullmatch(first.strip())):
+        return False
+    is_only_one = not frame.iloc[:-1].isin([first]).any(axis=None)
+    return is_only_one and (labels[-1] is None or not (labels[:-1] == labels[-1]).any())
 
 
 def skipped_notes(n_headers: int, n_unlabelled: int = 0) -> Iterator[str]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dgse.data.formats.base import Cells, OpenTable
 from dgse.data.labels import likely_gaps
-from dgse.data.not_data import header_rows, skipped_notes
+from dgse.data.not_data import ends_in_total, header_rows, skipped_notes
 from dgse.data.values.column import as_text
 
 
@@ -34,15 +34,19 @@ def load_labelled_rows(
     """`any_label` accepts a question mark, or NA, as a class."""
     cells, n_headers = load_data_rows(opened, as_written | {target})
     labels = as_text(cells.frame[target], () if any_label else ("?",))
+    notes = list(skipped_notes(n_headers))
+    if len(labels) > 2 and not cells.has_types and ends_in_total(cells.frame, labels):
+        cells, labels = cells.without(np.arange(len(labels)) == len(labels) - 1), labels[:-1]
+        notes.append("skipped a last row of totals")
     classes = [label for label in pd.unique(labels) if label is not None]
     gaps = [] if any_label else likely_gaps(classes)
     if not any_label and "NA" in classes and "NA" not in gaps and _is_missing_in_r(cells, labels, classes):
         gaps.append("NA")
     if not skip_unlabelled:
-        return LabelledRows(cells, labels, gaps, tuple(skipped_notes(n_headers)))
+        return LabelledRows(cells, labels, gaps, tuple(notes))
     unlabelled = pd.isna(labels) | pd.Series(labels).isin(gaps).to_numpy()
-    notes = tuple(skipped_notes(n_headers, int(unlabelled.sum())))
-    return LabelledRows(cells.without(unlabelled), labels[~unlabelled], [], notes)
+    notes += skipped_notes(0, int(unlabelled.sum()))
+    return LabelledRows(cells.without(unlabelled), labels[~unlabelled], [], tuple(notes))
 
 
 def _is_missing_in_r(cells: Cells, labels: np.ndarray, classes: list[str]) -> bool:

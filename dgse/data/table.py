@@ -155,6 +155,7 @@ class Table:
             unlabelled = blank_rows(self.y) | pd.Series(self.y).isin(likely_gaps(self.classes)).to_numpy()
         if (headers | unlabelled).any():
             self._set(**self._rows(~(headers | unlabelled)))
+            self._set(y=plain_labels(self.y))
         notes = list(skipped_notes(int(headers.sum()), int(unlabelled.sum())))
         if not self.keep_index and (index := row_index_columns(self.X, as_tuple(self.categorical))):
             notes.append(index_note(self.X.columns[index]))

@@ -151,3 +151,24 @@ def test_inputs_are_never_overwritten():
 def test_mistakes(command, message):
     assert message in run(command, status=2)
     assert not list(Path().iterdir())
+
+
+def test_top_classes_are_the_likeliest_in_order():
+    Path("train").write_text("a,y\n" + "".join(f"{i // 3 + i % 3}.5,{'=uvw'[i // 3]}1\n" for i in range(12)))
+    run("fit train --model m --method single --learner nb")
+    every, top = predict("a\n0.1\n2.4\n"), predict("a\n0.1\n2.4\n", "--top 2")
+    assert list(top[0]) == ["prediction", "class_1", "class_1_probability", "class_2", "class_2_probability"]
+    for row, short in zip(every, top, strict=True):
+        ranked = sorted(list(row.items())[1:], key=lambda item: -float(item[1]))
+        assert [short["class_1_probability"], short["class_2_probability"]] == [p for _, p in ranked[:2]]
+        assert short["class_2"].lstrip("'") == ranked[1][0].removeprefix("probability_")
+        assert short["class_1"] == short["prediction"] == row["prediction"]
+    assert top[0]["class_1"] == "'=1"
+    assert len(predict("a\n1\n", "--top 9")[0]) == 1 + 2 * 4
+
+
+def test_reading_options_reach_the_table_and_the_model():
+    content = ",day,y\n0,01/02/2024,u\n1,01/03/2024,\n2,01/04/2024,v\n"
+    assert "2 rows, 2 features" in fit(content, "--day-first --skip-unlabelled --keep-index")
+    fit(content, "--month-first --skip-unlabelled")
+    assert labels(predict("day\n01/04/2024\n2024-01-02\n")) == ["v", "u"]

@@ -193,3 +193,73 @@ def test_workbook_with_two_tables(workbook):
 def test_workbook_faults(workbook, row, message):
     with pytest.raises(ValueError, match=message):
         read_table(workbook(data=[["a", "y"], [1.5, "u"], [2, "v"], row]))
+
+
+WEKA = "@relation r\n@attribute a numeric\n@attribute b {x,'y %z'}\n@attribute c {q,p}\n@data\n1,x,p\n2,'y %z',q\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        WEKA.replace(",", "\t"),
+        WEKA.replace(",", " "),
+        WEKA.replace(",", " , ").replace("@attribute ", "@ATTRIBUTE\t"),
+        WEKA.replace("\n", " % it's a {remark}, really\n"),
+        WEKA.replace("\n", "%remark\n"),
+        WEKA.replace("'", '"').replace("p\n", "p,\n"),
+        WEKA.replace("1,x,p", "{0\t1 , 2 p} % sparse"),
+    ],
+)
+def test_all_of_wekas_syntax(write, content):
+    table = read_table(write("t.arff", content))
+    assert table.X.to_dict("list") == {"a": [1, 2], "b": ["x", "y %z"]}
+    assert (table.y.tolist(), table.classes.tolist()) == (["p", "q"], ["q", "p"])
+
+
+def test_arff_percent_signs_without_quotes(write):
+    table = read_table(
+        write("t.arff", "@relation r\n@attribute a real\n@attribute y {5%,10%}\n@data\n1,5%\n2,10%\n")
+    )
+    assert table.y.tolist() == ["5%", "10%"]
+
+
+@pytest.mark.parametrize("row", ["1,x,p,{0.5}", "1 x p {2}", "{0 1}, {3}"])
+def test_arff_instance_weights_are_refused_by_name(write, row):
+    with pytest.raises(ValueError, match="line 8 gives an instance weight"):
+        read_table(write("t.arff", WEKA + row))
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell"),
+    [
+        ("date", "2024-02-01T00:00:00"),
+        ('DATE "dd/MM/yyyy HH:mm"', "'01/02/2024 00:00'"),
+        ("date yyyyMMdd", "20240201"),
+    ],
+)
+def test_arff_dates_follow_their_declared_format(write, kind, cell):
+    content = f"@relation r\n@attribute t {kind}\n@attribute y {{u,v}}\n@data\n{cell},u\n?,v\n"
+    assert read_table(write("t.arff", content)).X["t"].tolist() == [datetime.datetime(2024, 2, 1), pd.NaT]
+
+
+def test_parquet_folder_with_partitions(tmp_path):
+    frame = pd.DataFrame({"a": [0.5, 1.5, 2.5], "site": [1, 2, 2], "y": ["u", "v", "u"]})
+    frame.to_parquet(tmp_path / "t", partition_cols=["site"])
+    (tmp_path / "t" / "_SUCCESS").touch()
+    table = read_table(tmp_path / "t", target="y", groups="site")
+    assert (table.X.to_dict("list"), table.groups.tolist()) == ({"a": [0.5, 1.5, 2.5]}, ["1", "2", "2"])
+
+
+def test_parquet_parts_may_differ_in_types_but_not_in_columns(tmp_path):
+    pd.DataFrame({"a": [1], "b": [None], "y": ["u"]}).to_parquet(tmp_path / "1.parquet")
+    pd.DataFrame({"a": [1.5], "b": ["red"], "y": ["v"]}).to_parquet(tmp_path / "2.parquet")
+    assert read_table(tmp_path).X.iloc[1].tolist() == [1.5, "red"]
+    pd.DataFrame({"a": [1], "b": ["red"], "c": [1], "y": ["v"]}).to_parquet(tmp_path / "3.parquet")
+    with pytest.raises(ValueError, match=r"'3\.parquet' and the first differ in the columns 'c'"):
+        read_table(tmp_path)
+
+
+def test_parquet_keeps_a_declared_class_order(tmp_path):
+    y = pd.Categorical(["hi", "lo"], ["lo", "hi"], ordered=True)
+    pd.DataFrame({"a": [1, 2], "y": y}).to_parquet(tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet").classes.tolist() == ["lo", "hi"]

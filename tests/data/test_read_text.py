@@ -34,15 +34,6 @@ HEADER, BODY = CLEAN.split("\n", 1)
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="t.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(tmp_path / name, **options)
-
-    return read
-
-
 def assert_is_clean(table):
     pd.testing.assert_frame_equal(table.X, FEATURES)
     assert table.y.tolist() == LABELS

@@ -35,7 +35,7 @@ def open_delimited(location: Location, request: Request, n_lines: int) -> OpenTa
     lines: list[str] = []
     with open_text(location, request.encoding) as stream:
         for line in islice(filter(str.strip, islice(stream, skip, None)), 100):
-            check_size(1, max(map(line.count, ",;\t|")))
+            check_size(1, max(map(line.count, ",;\t|")) + 1)
             lines.append(line)
             if len(lines) > 2 and sum(map(len, lines)) > _HEAD_CHARACTERS:
                 break

@@ -13,15 +13,22 @@ def count_declarations(rows: list[Row]) -> int:
     if len(rows) < 3:
         return 0
     types, roles = rows[1], rows[2]
-    # A discrete column may list its values instead.
-    if not all(cell in _TYPES or not cell or " " in cell for cell in types) or not _TYPES.intersection(types):
-        return 0
     has_roles = all(_ROLE.fullmatch(word) for cell in roles for word in cell.split())
     data = rows[2 + has_roles :]
-    recurs = [any(row[i : i + 1] == [cell] for row in data) for i, cell in enumerate(types) if cell in _TYPES]
-    if has_roles and ("class" in roles or "" in roles or len(roles) < len(types) or not any(recurs)):
-        return 2 if "class" in roles or not all(recurs) else 0
+    recurs = []
+    for i, cell in enumerate(types):
+        if cell and cell not in _TYPES and " " not in cell:
+            return 0
+        values = {row[i] for row in data if i < len(row)} - {"", "?"}
+        # A discrete column may list its values instead.
+        if " " in cell and not values.issubset(re.split(r"(?<!\\) ", cell)) and "\\" not in cell:
+            return 0
+        recurs += [cell in values] * bool(cell)
     # Letters such as c and d could be a row of data, but then they would come again.
+    if has_roles and recurs and ("class" in roles or not any(recurs)):
+        return 2
+    if has_roles and ("" in roles or len(roles) < len(types)) and not all(recurs):
+        return 2
     is_clear = len(data) >= 10 or any(len(cell) > 1 for cell in _TYPES.intersection(types))
     return int(is_clear and not any(recurs) and 2 * len(recurs) > len(types))
 

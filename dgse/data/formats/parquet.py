@@ -61,7 +61,7 @@ def _read(pyarrow: Any, location: Location) -> pd.DataFrame:
                     f"the part {part!r} and the first differ in the columns {listed(sorted(odd))}."
                 )
         schema = pyarrow.unify_schemas([dataset.schema, *schemas], promote_options="permissive")
-        dataset = dataset.replace_schema(schema)
+        dataset = pyarrow.dataset.dataset(files, schema=schema, **options)
     check_size(dataset.count_rows(), len(dataset.schema))
     # Nullable types keep long integer ids exact in a column with gaps.
     nullable = {pyarrow.int64(): pd.Int64Dtype(), pyarrow.uint64(): pd.UInt64Dtype()}

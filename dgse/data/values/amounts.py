@@ -54,8 +54,10 @@ def usual_unit(cells: Mapping[str, int]) -> str:
     """The unit of most of the rows that hold an amount, given each cell's number of rows."""
     amounts = {cell: amount for cell in cells if (amount := split_amount(cell))}
     rows: Counter[str] = Counter()
+    # 230V is a measurement among many others in V, but 12A is a seat beside 12B.
+    allows_codes = len(amounts) > FEW_VALUES and len({a.unit for a in amounts.values() if a.unit}) == 1
     for cell, amount in amounts.items():
-        if not amount.could_be_code or len(amounts) > FEW_VALUES:
+        if allows_codes or not amount.could_be_code:
             rows[amount.unit] += cells[cell]
     # Money is often written now with its sign and now without.
     if any(map(is_currency, rows)):

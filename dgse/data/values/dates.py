@@ -69,9 +69,13 @@ def resembles_date(cell: str) -> bool:
 
 
 def is_whole_date(cell: str) -> bool:
-    """Whether a cell has the shape of a day, be it a day of the calendar or not."""
+    """Whether a cell has a year, a month and a day in some order, be it a day of the calendar or not."""
     day = _split_clock(cell)[0]
-    return any(shape.fullmatch(day) for shape in (_THREE_NUMBERS, *_WHOLE_DATES))
+    is_unordered = _THREE_NUMBERS.fullmatch(day)
+    readings = (
+        [_year_month_day(day, order) for order in ORDERS] if is_unordered else [_fields(day, _WHOLE_DATES)]
+    )
+    return any(found and 1 <= found[1] <= 12 and 1 <= found[2] <= 31 for found in readings)
 
 
 def is_month_or_quarter(cell: str) -> bool:

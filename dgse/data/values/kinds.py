@@ -45,7 +45,7 @@ def judge(column: Column, *, stored_as_text: bool) -> Kind:
 
 def doubt_about_text(column: Column) -> str | None:
     """Say so if a column that was judged to be text has much of numbers or dates in it."""
-    if not any(char.isdecimal() for cell in column.sample for char in cell):
+    if not any(char.isdecimal() for cell in column.sample for char in cell) or _are_versions(column):
         return None
     accept = f"accept that with {option('categorical', column.name)}"
     if column.share(lambda cell: resembles_date(cell) or duration_seconds(cell) is not None) >= 0.4:
@@ -64,12 +64,16 @@ def doubt_about_text(column: Column) -> str | None:
     return None
 
 
+def _are_versions(column: Column) -> bool:
+    """1.12.10 could be a date, but not beside 1.2.3."""
+    cells = column.sample
+    return all(re.fullmatch(r"\d\.\d+\.\d+", cell) for cell in cells) and not all(map(is_whole_date, cells))
+
+
 def _are_dates(column: Column) -> bool:
-    # Shorter shapes need more proof: 2011-12 is also a season, and 1.12.10 a version.
-    if all(re.fullmatch(r"\d\.\d+\.\d+", cell) for cell in column.sample) and not all(
-        map(is_whole_date, column.sample)
-    ):
+    if _are_versions(column):
         return False
+    # Shorter shapes need more proof: 2011-12 is also a season.
     whole = column.share(is_whole_date)
     return whole > 0.5 or whole + column.share(is_month_or_quarter) > 0.9
 
