@@ -81,9 +81,10 @@ def doubts_about_labels(y: np.ndarray, gaps: list[str]) -> Iterator[str]:
         # Case can tell classes apart, as with a and A. A slip is rare beside the usual spelling.
         is_number = isinstance(value, Decimal)
         if len(alike) > 1 and (is_number or 4 * counts[alike[-1]] <= counts[alike[0]]):
+            likeness = "the same number" if is_number else "nearly the same"
             yield (
-                f"the labels {listed(sorted(alike))} are {'the same number' if is_number else 'nearly the same'}, "
-                "but count as different classes. If they are one class, spell them alike."
+                f"the labels {listed(sorted(alike))} are {likeness}, but count as different classes. "
+                "If they are one class, spell them alike."
             )
             break
     if gaps:

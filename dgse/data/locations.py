@@ -2,9 +2,11 @@
 
 import os
 import re
+import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
@@ -13,12 +15,9 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 _URL = re.compile(r"(?:[a-z][a-z0-9+]+::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_IN_LINK = r"(?!::\w+://)."  # A character of one link in a chained URL.
-_SECRET = re.compile(
-    # A password may hold any character, so it runs to the last @ before the query, or failing that, in it.
-    rf"(?<=://)(?:[^/@:]*:(?:(?!\?\w+=){_IN_LINK})*|[^/@:]*:(?!\d+/)(?:{_IN_LINK})*|[^/@?]*)@"
-    rf"|\?(?:{_IN_LINK})*"
-)
+_BETWEEN_LINKS = re.compile(r"::(?=\w+://)")
+# A password may hold any character, so it runs to the last @ before the query or, failing that, in it.
+_SECRET = re.compile(r"(?<=://)(?:[^/@:]*:(?:(?!\?\w+=).)*|[^/@:]*:(?!\d+/).*|[^/@?]*)@|\?.*")
 
 
 def is_url(source: object) -> bool:
@@ -27,7 +26,9 @@ def is_url(source: object) -> bool:
 
 def without_secrets(source: str | os.PathLike[str]) -> str:
     """Spell a path or URL for messages and stored files: without a user, a password or a signed query."""
-    return _SECRET.sub("", str(source)) if is_url(source) else str(source)
+    if not is_url(source):
+        return str(source)
+    return "::".join(_SECRET.sub("", link) for link in _BETWEEN_LINKS.split(str(source)))
 
 
 @dataclass(frozen=True)
@@ -92,20 +93,37 @@ def reading(
         if not is_url(source) or isinstance(error, MemoryError | Warning):
             raise
         # Each file system raises its client library's errors, which may quote the request.
-        kinds = FileNotFoundError, PermissionError, IsADirectoryError
-        kind = next((kind for kind in kinds if isinstance(error, kind)), OSError)
-        text = _scrubbed(error, source, storage_options)
-        is_ours = text.startswith((shown, f"There is no file {shown}")) and text != shown
-        raise kind(text if is_ours else f"Cannot read {shown} ({type(error).__name__}: {text})") from None
+        kind, cause = _kind_of_failure(error)
+        text = _scrubbed(cause, source, storage_options)
+        if not text.startswith((f"{shown} is a folder", "There is no file")):
+            text = f"Cannot read {shown} ({type(cause).__name__}: {text})"
+        raise kind(text) from None
 
 
-def _scrubbed(error: Exception, source: object, storage_options: Mapping[str, Any] | None) -> str:
+def _kind_of_failure(error: BaseException) -> tuple[type[OSError], BaseException]:
+    """Find the cause of a failure. One that may pass is a ConnectionError, so that a job can try again."""
+    cause: BaseException | None = error
+    while cause is not None:
+        # aiohttp gives the HTTP status as an attribute, and botocore in a dict.
+        response = getattr(cause, "response", None)
+        details = response.get("ResponseMetadata", {}) if isinstance(response, dict) else {}
+        status = str(details.get("HTTPStatusCode", getattr(cause, "status", "")))
+        if isinstance(cause, ConnectionError | TimeoutError | socket.gaierror) or re.match("5|429", status):
+            return ConnectionError, cause
+        if status in ("401", "403"):
+            return PermissionError, cause
+        cause = cause.__cause__ or cause.__context__
+    kinds = FileNotFoundError, PermissionError, IsADirectoryError
+    return next((kind for kind in kinds if isinstance(error, kind)), OSError), error
+
+
+def _scrubbed(error: BaseException, source: object, storage_options: Mapping[str, Any] | None) -> str:
     text = str(error)
     if not is_url(source):
         return text
     text = text.replace(str(source), without_secrets(str(source)))
     secrets = set(_texts(storage_options))
-    for found in _SECRET.findall(str(source)):
+    for found in chain.from_iterable(map(_SECRET.findall, _BETWEEN_LINKS.split(str(source)))):
         parts = re.findall(r"=([^&]{8,})", found) if found[0] == "?" else found[:-1].split(":", 1)
         secrets.update(spelling for part in (found[:-1], found, *parts) for spelling in (part, unquote(part)))
     for secret in sorted(secrets, key=len, reverse=True):

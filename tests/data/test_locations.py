@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+import socket
 import threading
 import traceback
 from functools import partial
@@ -20,12 +21,18 @@ from dgse.data.source import open_table
 FRAME = pd.DataFrame({"a": [0.5, 1.5, 2.5], "y": ["u", "v", "u"]})
 
 
+class Handler(SimpleHTTPRequestHandler):
+    def send_head(self):
+        status = self.path[1:4]
+        return self.send_error(int(status)) if status.isdecimal() else super().send_head()
+
+
 @pytest.fixture
 def server(tmp_path):
     pytest.importorskip("aiohttp")
     FRAME.to_csv(tmp_path / "pets.csv", index=False)
     (tmp_path / "ragged.csv").write_text("a,y\n1,u\n2,v\n3\n")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as http:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as http:
         threading.Thread(target=http.serve_forever, args=(0.01,)).start()
         yield f"127.0.0.1:{http.server_port}"
         http.shutdown()
@@ -56,7 +63,15 @@ def test_a_table_holds_no_credentials(server):
     assert b"opensesame" not in pickle.dumps(table)
 
 
-@pytest.mark.parametrize(("name", "kind"), [("absent.csv", FileNotFoundError), ("ragged.csv", ValueError)])
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("absent.csv", FileNotFoundError),
+        ("ragged.csv", ValueError),
+        ("403.csv", PermissionError),
+        ("503.csv", ConnectionError),
+    ],
+)
 def test_an_error_holds_no_credentials(server, name, kind):
     url, options = (
         f"http://me:hunter2@{server}/{name}?signature=opensesame",
@@ -66,6 +81,14 @@ def test_an_error_holds_no_credentials(server, name, kind):
         read_table(url, storage_options=options)
     shown = "".join(traceback.format_exception(caught.value))
     assert not [secret for secret in ("hunter2", "opensesame", "swordfish") if secret in shown]
+
+
+def test_a_refused_connection_may_pass():
+    pytest.importorskip("aiohttp")
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        with pytest.raises(ConnectionError, match="Cannot read http://127"):
+            read_table(f"http://127.0.0.1:{unheard.getsockname()[1]}/t.csv")
 
 
 @given(st.text("aZ9/+=:@?#%", min_size=1), st.sampled_from(["", "simplecache::", "zip://t.csv::"]))

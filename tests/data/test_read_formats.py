@@ -195,7 +195,8 @@ def test_workbook_faults(workbook, row, message):
         read_table(workbook(data=[["a", "y"], [1.5, "u"], [2, "v"], row]))
 
 
-WEKA = "@relation r\n@attribute a numeric\n@attribute b {x,'y %z'}\n@attribute c {q,p}\n@data\n1,x,p\n2,'y %z',q\n"
+WEKA = "@relation r\n@attribute a numeric\n@attribute b {x,'y %z'}\n@attribute c {q,p}\n"
+WEKA += "@data\n1,x,p\n2,'y %z',q\n"
 
 
 @pytest.mark.parametrize(

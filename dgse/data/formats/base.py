@@ -123,7 +123,8 @@ def open_bytes(location: Location) -> Iterator[IO[bytes]]:
             yield stream
         except (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
             # The decompressors' own OSErrors have no number, unlike those of a disk or a network.
-            if suffix not in COMPRESSED_SUFFIXES or getattr(error, "errno", None):
+            is_transport = getattr(error, "errno", None) or isinstance(error, ConnectionError | TimeoutError)
+            if is_transport or suffix not in COMPRESSED_SUFFIXES:
                 raise
             raise ValueError(f"the file is damaged, or is not a {suffix} file ({error}).") from None
 
