@@ -5,8 +5,10 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from scipy.cluster.hierarchy import dendrogram, linkage
 
 from dgse import report
+from dgse.report.plots.codes import draw_dendrogram
 from dgse.report.plots.comparisons import tied_runs
 from dgse.report.statistics.comparison import Comparison
 from tests.report.grids import make_grid, noisy, with_status
@@ -107,6 +109,18 @@ def test_dendrogram_leaves_skip_a_class_missing_from_the_fold(ax):
     grid["code_matrix"][0, 1, 0] = 0
     grid["class_linkage"][0, 1] = [[0, 2, 1, 2], [1, 3, 2, 3], [np.nan] * 4]
     assert tick_texts(report.plot_dendrogram(grid, method="m1", ax=ax).yaxis) == ["c", "b", "d"]
+
+
+def test_the_dendrogram_is_scipys_but_also_draws_a_chain_of_a_thousand(ax):
+    tree = linkage(np.random.default_rng(0).normal(size=(8, 2)), "average")
+    draw_dendrogram(ax, tree, list("abcdefgh"))
+    expected = dendrogram(tree, no_plot=True)
+    corners = np.stack([expected["dcoord"], (np.array(expected["icoord"]) - 5) / 10], axis=-1)
+    np.testing.assert_allclose(
+        sorted(line.get_xydata().tolist() for line in ax.lines), sorted(corners.tolist())
+    )
+    draw_dendrogram(ax, linkage(np.arange(1000)[:, None] ** 2.0), list(range(1000)))
+    assert len(ax.lines) == 7 + 999
 
 
 NAMES = [r"$\oops$", "_first", r"a\$b$"]

@@ -120,7 +120,7 @@ def test_a_feature_sweep_names_the_fewest_features_that_are_enough():
     grid = make_grid([[[[0.899] * 2, [0.95] * 2], [[0.9] * 2] * 2]], methods=["pam", "all"], k=[5, 10])
     grid["selected"][0, 0, 0, 1, 7] = True
     text = summary(grid)
-    assert "The smallest k that is enough" in text
+    assert "The smallest k that is enough" in verdict(grid)
     assert "Features that pam kept at k = 5 on d0" in text
     assert (line_of(text, "x0"), line_of(text, "x7")) == ("x0 2 of 2", "x7 1 of 2")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.plots.canvas import MOST_CLASS_TICKS, axes_or_new, class_axis_length, class_ticks
+from dgse.report.plots.canvas import BLUE, MOST_CLASS_TICKS, axes_or_new, class_axis_length, class_ticks
 from dgse.report.plots.entries import find_entry
 from dgse.report.statistics import classes
 
@@ -134,14 +134,17 @@ def tree_height(n_leaves: int) -> float:
 
 
 def draw_dendrogram(ax: Axes, linkage: np.ndarray, leaves: list[str]) -> None:
-    from scipy.cluster.hierarchy import dendrogram
+    from scipy.cluster.hierarchy import leaves_list
 
-    # SciPy's own drawing imports pyplot, which picks a backend for the whole process.
-    tree = dendrogram(linkage, no_plot=True)
-    ax.plot(
-        np.transpose(tree["dcoord"]), (np.transpose(tree["icoord"]) - 5) / 10, color="#0072b2", linewidth=1.4
-    )
-    ax.set_yticks(**class_ticks([leaves[leaf] for leaf in tree["leaves"]]))
+    # SciPy's dendrogram recurses once a level, which a thousand classes can exhaust.
+    order, children = leaves_list(np.array(linkage, dtype=float)), linkage[:, :2].astype(int)
+    places, heights = np.argsort(order).tolist(), np.concatenate([np.zeros(len(order)), linkage[:, 2]])
+    for first, second in children:
+        places.append((places[first] + places[second]) / 2)
+    first, second = children.T
+    across = [heights[first], linkage[:, 2], linkage[:, 2], heights[second]]
+    ax.plot(across, np.take(places, [first, first, second, second]), color=BLUE, linewidth=1.4)
+    ax.set_yticks(**class_ticks([leaves[leaf] for leaf in order]))
     ax.set(xlim=(0, None), ylim=(len(leaves) - 0.5, -0.5), xlabel="Dissimilarity")
     ax.locator_params(axis="x", nbins=4)
     ax.tick_params(axis="y", length=0)

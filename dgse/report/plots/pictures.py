@@ -101,9 +101,7 @@ class Pictures:
         if table.empty:
             return None
         baseline, height = baseline_of(self.comparison, dataset), canvas.rows_height(len(table))
-        return picture(
-            lambda ax: draw_intervals(ax, table, metric, baseline=baseline), PANEL_WIDTH + 0.8, height
-        )
+        return picture(lambda ax: draw_intervals(ax, table, metric, baseline=baseline), PANEL_WIDTH, height)
 
 
 def class_scores_picture(counts: pd.DataFrame) -> str:

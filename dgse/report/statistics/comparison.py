@@ -65,9 +65,9 @@ def outcomes_for(method: str, tests: pd.DataFrame) -> dict[str, str]:
 
 def interval_for(method: str, rival: str, tests: pd.DataFrame, sign: int) -> tuple[float, float]:
     """Return the interval of a method's lead over a rival, in which positive is better."""
-    by_pair = tests.set_index(PAIR)[["low", "high"]]
-    is_listed = (method, rival) in by_pair.index
-    low, high = sorted(sign * (by_pair.loc[method, rival] if is_listed else -by_pair.loc[rival, method]))
+    pairs = list(zip(tests["method_name"].tolist(), tests["rival"].tolist(), strict=True))
+    pair, direction = ((method, rival), sign) if (method, rival) in pairs else ((rival, method), -sign)
+    low, high = sorted(direction * tests[end].iat[pairs.index(pair)] for end in ("low", "high"))
     return low, high
 
 
@@ -77,7 +77,7 @@ def best_methods(scores: pd.Series, sign: int) -> list:
 
 
 def _t_test(scores: Scores, row: int, first: int, second: int) -> dict:
-    paired = scores.paired_folds(row, first, second)
+    paired = scores.paired[row, first, second]
     differences = (scores.values[row, first] - scores.values[row, second])[paired]
     pooled = (
         None

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from dgse.report.statistics.comparison import Comparison, Entry
-from dgse.report.statistics.grid import read
+from dgse.report.statistics.grid import read_by_row
 from dgse.report.statistics.pooling import FROM_CONFUSION
 from dgse.report.statistics.significance import ALPHA, corrected_error
 
@@ -19,7 +19,7 @@ NEVER_NEGATIVE = ("log_loss", "calibration_error")
 def class_sizes(comparison: Comparison, entry: Entry) -> np.ndarray:
     """The test rows of each class, counting a row once however many repeats test it."""
     sizes = comparison.class_totals.actual[entry.place]
-    return sizes / max(1, sizes.sum() / read(entry.slice(comparison.results), "n_rows"))
+    return sizes / max(1, sizes.sum() / read_by_row(comparison.results, "n_rows")[entry.place])
 
 
 def effective_rows(formula: str, sizes: np.ndarray) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -68,16 +69,20 @@ class Scores:
     def frame(self, values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(values, self.rows, pd.Index(self.methods, name="method_name"))
 
-    def paired_folds(self, row: int, first: int, second: int) -> np.ndarray:
-        """Mark the folds on which two methods had the same training and test rows, as far as is known."""
-        ids, n_train, n_test, applies = (
-            values[row, [first, second]]
-            for values in (self.split_ids, self.n_train, self.n_test, self.applies)
-        )
-        same_split = (ids[0] == ids[1]) | (ids == "").any(axis=0)
-        paired = applies.all(axis=0)
-        agree = same_split & (n_train[0] == n_train[1]) & (n_test[0] == n_test[1])
-        return paired & agree[paired].all()
+    @cached_property
+    def paired(self) -> np.ndarray:
+        """By row, method, rival and fold: whether both had the same training and test rows, as far as known.
+
+        If two methods differ on any fold that both have, none of their folds are paired.
+        """
+
+        def equal(values: np.ndarray) -> np.ndarray:
+            return values[:, :, None] == values[:, None]
+
+        is_unknown, both_apply = self.split_ids == "", self.applies[:, :, None] & self.applies[:, None]
+        same_split = equal(self.split_ids) | is_unknown[:, :, None] | is_unknown[:, None]
+        agree = same_split & equal(self.n_train) & equal(self.n_test)
+        return both_apply & (agree | ~both_apply).all(-1, keepdims=True)
 
     def by_k(self, values: np.ndarray) -> np.ndarray:
         """Split the axis of rows into datasets and k."""

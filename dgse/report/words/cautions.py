@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import combinations
 
 import numpy as np
 
@@ -70,17 +69,9 @@ def _different_k(comparison: Comparison) -> str | None:
 
 def _different_folds(comparison: Comparison) -> str | None:
     scores = comparison.by_dataset
-    was_run, pairs = scores.applies.any(-1), list(combinations(range(len(scores.methods)), 2))
-    datasets = [
-        dataset
-        for row, dataset in enumerate(scores.rows)
-        if any(
-            was_run[row, list(pair)].all()
-            and (scores.paired_folds(row, *pair) != scores.applies[row, list(pair)]).any()
-            for pair in pairs
-        )
-    ]
-    if not datasets:
+    rival_was_run = scores.applies.any(-1)[:, None, :, None]
+    datasets = scores.rows[(scores.applies[:, :, None] & rival_was_run & ~scores.paired).any(axis=(1, 2, 3))]
+    if datasets.empty:
         return None
     return (
         f"On {listing(datasets)} the methods were not all run on the same folds. "

@@ -29,9 +29,15 @@ def describe_dataset(comparison: Comparison, dataset: str) -> list[str]:
     sentences = _leader(comparison, dataset, best) + _margins(comparison, dataset, best[0])
     if is_feature_sweep(comparison.results):
         sentences += pam_standing(comparison, comparison.dataset_tests[dataset], best[0])
-        sentences += _best_selection(comparison, dataset)
-        sentences += enough_sentences(comparison.results, dataset, comparison.metric.name)
     return sentences
+
+
+def describe_selection(comparison: Comparison, dataset: str) -> list[str]:
+    """Which k is best and which is enough. An ensemble sweep has no such sentences."""
+    if not is_feature_sweep(comparison.results):
+        return []
+    enough = enough_sentences(comparison.results, dataset, comparison.metric.name)
+    return _best_selection(comparison, dataset) + enough
 
 
 def _leader(comparison: Comparison, dataset: str, best: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from dgse.report.words import baseline as baseline_words
 from dgse.report.words import cautions
 from dgse.report.words.audit import audit_findings
 from dgse.report.words.many_datasets import describe_datasets, has_enough_datasets
-from dgse.report.words.one_dataset import NO_WINNER, describe_dataset
+from dgse.report.words.one_dataset import NO_WINNER, describe_dataset, describe_selection
 from dgse.report.words.phrases import printable, sentence_case
 
 
@@ -43,23 +43,23 @@ def reach_verdict(comparison: Comparison) -> Verdict:
     baselines, is_general = _baselines(comparison), has_enough_datasets(comparison)
     findings = {name: _finding(comparison, name, baselines.get(name)) for name in comparison.overall.index}
     has_scores = comparison.overall.notna().any(axis=None)
-    checks: list[str] = []
+    further: list[list[str]] = []
     if not has_scores:
         sentences = [f"No verdict: no method has its {comparison.metric.title} for every fold of a dataset."]
     elif len(findings) == 1:
-        [(name, (finding, checks))] = findings.items()
+        [(name, (finding, *further))] = findings.items()
         sentences = [f"On {printable(name)}, {finding[0]}", *finding[1:]]
         if len(comparison.methods) > 1:
             sentences.append("One dataset is too few to say which method is better in general.")
     else:
         sentences = describe_datasets(comparison)
     if is_general:
-        checks = baseline_words.describe_baselines(baselines)
-        checks += baseline_words.describe_classes_missed_by_best(comparison)
-    limits = [" ".join(checks)] if checks else []
+        missed = baseline_words.describe_classes_missed_by_best(comparison)
+        further = [baseline_words.describe_baselines(baselines) + missed]
+    limits = [" ".join(paragraph) for paragraph in further if paragraph]
     limits += cautions.identical_methods(comparison) + cautions.optimistic_k(comparison)
     limits += cautions.uncorrected_intervals(comparison, across_datasets=is_general)
-    if not is_general and any(finding[0] == NO_WINNER for finding, _ in findings.values()):
+    if not is_general and any(finding[0] == NO_WINNER for finding, *_ in findings.values()):
         limits += cautions.few_folds(comparison)
     return Verdict(
         gaps=cautions.gaps(comparison),
@@ -78,14 +78,14 @@ def _baselines(comparison: Comparison) -> dict[str, Baseline]:
     return {name: found for name in judged.overall.index if (found := find_baseline(judged, name))}
 
 
-def _finding(comparison: Comparison, dataset: str, baseline: Baseline | None) -> tuple[list[str], list[str]]:
-    """The sentences on which method is best, and those on whether any is good."""
-    first, *others = describe_dataset(comparison, dataset)
-    missed = baseline_words.describe_missed_classes(comparison, dataset)
-    if baseline is None:
-        return [first, *others], missed
-    if baseline.is_beaten:
-        return [first, *others], [baseline_words.describe_baseline(baseline), *missed]
-    # Only dgse's own words get a capital; a sentence may also start with a method's name.
-    second = sentence_case(first) if first.startswith(("there ", "the ", "no ")) else first
-    return [baseline_words.describe_baseline(baseline), second, *others], missed
+def _finding(comparison: Comparison, dataset: str, baseline: Baseline | None) -> list[list[str]]:
+    """Three paragraphs, as sentences: which method is best, which selection, and whether any is good."""
+    best = describe_dataset(comparison, dataset)
+    checks = baseline_words.describe_missed_classes(comparison, dataset)
+    if baseline and baseline.is_beaten:
+        checks.insert(0, baseline_words.describe_baseline(baseline))
+    elif baseline:
+        # Only dgse's own words get a capital; a sentence may also start with a method's name.
+        first = sentence_case(best[0]) if best[0].startswith(("there ", "the ", "no ")) else best[0]
+        best[:1] = [baseline_words.describe_baseline(baseline), first]
+    return [best, describe_selection(comparison, dataset), checks]
