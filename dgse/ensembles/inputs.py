@@ -18,6 +18,10 @@ def is_compiled(learner: Any) -> bool:
     return type(learner) is TanhMLPClassifier
 
 
+def scaling_asked_by(learner: Any) -> str | None:
+    return learner.scaling if is_compiled(learner) else None
+
+
 def take(X: Any, rows: np.ndarray | None = None, features: np.ndarray | None = None) -> Any:
     """Copy rows and columns of a DataFrame, array or sparse matrix; None takes them all."""
     if rows is None and features is None:
@@ -49,7 +53,7 @@ class Inputs:
     @classmethod
     def for_training(cls, X: Any, learner: Any) -> Self:
         X = check_features(X, numeric=is_compiled(learner))
-        return cls._of(X, Scaling.of(X) if is_compiled(learner) else None)
+        return cls._of(X, Scaling.of(X, learner.scaling) if is_compiled(learner) else None)
 
     @classmethod
     def for_prediction(cls, X: Any, scaling: Scaling | None) -> Self:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dgse.codes.decoding import Rule
-from dgse.ensembles.inputs import TrainingSet, is_compiled
+from dgse.ensembles.inputs import TrainingSet, is_compiled, scaling_asked_by
 from dgse.ensembles.member import FittedMember, Member, fit_member
 from dgse.learners.weights import check_weights
 
@@ -66,6 +66,10 @@ class Plan:
             features=None if member.features is None else np.arange(training.n_features)[member.features],
             learner=self.common.learner if member.learner is None else member.learner,
         )
+        if len({scaling_asked_by(member.learner), scaling_asked_by(self.common.learner)} - {None}) > 1:
+            raise ValueError(
+                "Perceptrons share their scaled rows, so each needs the `scaling` of `estimator`."
+            )
         rows, weights = self.rows_of(member, training)
         if member.resample and len(rows):
             chances = None if weights is None else weights / weights.sum()

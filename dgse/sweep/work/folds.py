@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from dgse.data import TableEncoder
-from dgse.ensembles.inputs import Inputs, TrainingSet, is_compiled, take
+from dgse.ensembles.inputs import Inputs, TrainingSet, scaling_asked_by, take
 from dgse.learners.metadata import call_with_metadata
 from dgse.sweep.spec.datasets import column_names
 
@@ -19,7 +19,7 @@ class Fold:
     X_test: Any  # None when a model is trained on all rows
     groups: np.ndarray | None = None  # of the training rows
     own_names: list[str] | None = None
-    _prepared: dict[bool, tuple[TrainingSet, Any]] = field(default_factory=dict, init=False)
+    _prepared: dict[str | None, tuple[TrainingSet, Any]] = field(default_factory=dict, init=False)
 
     @property
     def names(self) -> list[str]:
@@ -45,13 +45,13 @@ class Fold:
 
     def for_members(self, learner: Any) -> tuple[TrainingSet, Inputs]:
         """The training set and the test inputs, as an ensemble's `fit` and `predict` would make them."""
-        if is_compiled(learner) not in self._prepared:
+        if (scaling := scaling_asked_by(learner)) not in self._prepared:
             training = TrainingSet.of(self.X_train, self.y_train, learner, groups=self.groups)
             test = (
                 None if self.X_test is None else Inputs.for_prediction(self.X_test, training.inputs.scaling)
             )
-            self._prepared[is_compiled(learner)] = training, test
-        return self._prepared[is_compiled(learner)]
+            self._prepared[scaling] = training, test
+        return self._prepared[scaling]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_prepared": {}}
