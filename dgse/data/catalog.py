@@ -71,7 +71,8 @@ def load_dataset(name: str, *, data_dir: str | os.PathLike[str] | None = None) -
     ValueError
         If the name is unknown.
     OSError
-        If the data folder does not exist, or the dataset is neither there nor downloadable.
+        If the data folder does not exist, or the dataset is neither there nor downloadable. It is a
+        `ConnectionError` if the download may work later.
 
     Examples
     --------
@@ -130,10 +131,8 @@ def _load_by_openml_id(name: str) -> Table:
     try:
         return fetch_table(int(data_id), name)
     except OSError as error:
-        raise OSError(
-            f"Could not download {name} from OpenML ({error}). To work offline, download its ARFF file "
-            "elsewhere and give the file's path."
-        ) from error
+        advice = "download its ARFF file elsewhere and give the file's path."
+        raise _not_downloaded(name, error, advice) from error
 
 
 def _download(name: str, folder: Path | None) -> Table:
@@ -149,9 +148,15 @@ def _download(name: str, folder: Path | None) -> Table:
     try:
         return fetch_paper_table(data_ids, name)
     except OSError as error:
-        raise OSError(
-            f"Could not download {name} from OpenML ({error}). To work offline, {how_to_supply}"
-        ) from error
+        raise _not_downloaded(name, error, how_to_supply) from error
+
+
+def _not_downloaded(name: str, error: OSError, advice: str) -> OSError:
+    """The error with advice. Its kind and number still tell whether the failure may pass."""
+    kind = ConnectionError if isinstance(error, ConnectionError) else OSError
+    advised = kind(f"Could not download {name} from OpenML ({error}). To work offline, {advice}")
+    advised.errno = error.errno
+    return advised
 
 
 def _warn_of_other_shape(table: Table, expected: tuple[int, int, int], origin: str | Path) -> None:

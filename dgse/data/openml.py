@@ -4,7 +4,11 @@ import socket
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from http.client import HTTPException
+from json import JSONDecodeError
+from ssl import SSLCertVerificationError, SSLError
+from urllib.error import HTTPError, URLError
 
 import numpy as np
 import pandas as pd
@@ -99,7 +103,25 @@ def _failing_promptly() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "A network error occurred|Invalid cache")  # one per attempt
             yield
-    except HTTPException as error:
-        raise OSError(f"the download broke off: {error!r}") from error
+    except Exception as error:
+        if _broke_off(error):
+            raise ConnectionError(f"the download broke off: {error!r}") from error
+        if _may_pass(error):
+            raise ConnectionError(str(error)) from error
+        raise
     finally:
         socket.setdefaulttimeout(previous)
+
+
+def _broke_off(error: Exception) -> bool:
+    """A short answer may come to light only when it is unpacked, parsed or compared with its checksum."""
+    return isinstance(error, HTTPException | EOFError | JSONDecodeError) or "md5 checksum" in str(error)
+
+
+def _may_pass(error: Exception) -> bool:
+    """Whether the same request may work later. Batch systems retry only those."""
+    if isinstance(error, HTTPError):
+        return error.code >= 500 or error.code in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+    if isinstance(error, URLError):
+        return not isinstance(error.reason, SSLCertVerificationError)
+    return isinstance(error, ConnectionError | TimeoutError | SSLError)

@@ -21,7 +21,7 @@ class StandIn(urllib.request.BaseHandler):
     """Answers every HTTPS request from `port` on loopback, where `pages` are served."""
 
     def __init__(self):
-        self.port, self.pages, self.requests = None, {}, []
+        self.port, self.pages, self.requests, self.status = None, {}, [], 200
 
     def https_open(self, request):
         self.requests.append(request.selector)
@@ -76,7 +76,8 @@ def service(monkeypatch, tmp_path):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200 if self.path in stand_in.pages else 412)  # OpenML's "no such dataset"
+            # 412 is OpenML's "no such dataset".
+            self.send_response(stand_in.status if self.path in stand_in.pages else 412)
             self.end_headers()
             self.wfile.write(stand_in.pages.get(self.path, b""))
 
@@ -257,6 +258,40 @@ def test_offline_the_error_says_how_to_supply_files(service, monkeypatch, name, 
         if silent:
             dead_end.listen()
         service.port = dead_end.getsockname()[1]
-        with pytest.raises(OSError, match=f"Could not download {name} from OpenML.*{advice}"):
+        with pytest.raises(ConnectionError, match=f"Could not download {name} from OpenML.*{advice}"):
             load_dataset(name)
     assert socket.getdefaulttimeout() is None
+
+
+@pytest.fixture
+def published(service, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    service.publish(7, pd.DataFrame({"a": [1, 2, 3], "class": ["x", "y", "x"]}))
+    return service
+
+
+@pytest.mark.parametrize(
+    ("status", "may_pass"), [(500, True), (503, True), (429, True), (408, True), (403, False), (404, False)]
+)
+def test_only_a_refusal_that_may_pass_is_a_connection_error(published, status, may_pass):
+    published.status = status
+    with pytest.raises(OSError, match=f"Could not download openml:7.*{status}") as raised:
+        load_dataset("openml:7")
+    assert isinstance(raised.value, ConnectionError) == may_pass
+
+
+@pytest.mark.parametrize("page", ["/download/7", "/api/v1/json/data/7", "/api/v1/json/data/features/7"])
+def test_a_download_that_broke_off_works_when_tried_again(published, page):
+    whole = published.pages[page]
+    published.pages[page] = whole[:-4]
+    with pytest.raises(ConnectionError, match="broke off"):
+        load_dataset("openml:7")
+    published.pages[page] = whole
+    assert list(load_dataset("openml:7").y) == ["x", "y", "x"]
+
+
+def test_a_cache_that_cannot_be_written_is_no_connection_error(published, monkeypatch):
+    monkeypatch.setenv("SCIKIT_LEARN_DATA", f"{__file__}/cache")
+    with pytest.raises(OSError, match=r"Could not download.*Not a directory") as raised:
+        load_dataset("openml:7")
+    assert not isinstance(raised.value, ConnectionError)
