@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from dgse.cli.cluster_options import cluster_options, pop_cluster_options
-from dgse.cli.options import class_weight_option
+from dgse.cli.options import Count, class_weight_option, whole_columns_option
 from dgse.cli.table_options import pop_read_options, table_options
 
 # Rows times classes. A smaller fit is over before worker processes would have started.
@@ -26,7 +26,13 @@ SMALL_FIT = 30_000
     help="File to write.",
 )
 @click.option("--learner", metavar="NAME", help="Base learner, as in `dgse sweep`.  [default: mlp]")
-@click.option("--k", type=click.IntRange(min=1), metavar="N", help="Keep N features, chosen by PAM.")
+@click.option("--k", type=Count(), metavar="N|auto", help="Keep N features, or as few as are enough.")
+@click.option(
+    "--selector",
+    metavar="NAME",
+    help="What chooses them: any method of `dgse sweep --k`, such as pam_discriminant.  [default: pam]",
+)
+@whole_columns_option
 @class_weight_option
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="Random seed.  [default: 0]"
@@ -42,12 +48,20 @@ def command(data: str, model_path: str, **params: Any) -> None:
     from dgse.data.source import check_options_apply
     from dgse.ensembles.named import make_method
     from dgse.model import fit_model
+    from dgse.model.selection import describe_selection
+    from dgse.selection.named import make_selector
     from dgse.support.files import check_destination, local_path
     from dgse.sweep.spec.sources import Source
 
     destination, workers_asked = local_path(model_path, "--model"), params["workers"]
     check_destination(destination, "--model", Path(data))
     make_method(params["method"], params["learner"])  # A mistyped name should not wait for a large table.
+    make_selector(params["selector"] or "pam")
+    selection = {
+        name: params[name] for name in ("k", "selector", "whole_columns") if params[name] is not None
+    }
+    if selection and "k" not in selection:
+        raise click.UsageError("Selecting features needs their number: give --k N or --k auto.")
     options, cluster = pop_read_options(params), pop_cluster_options(params, starts_workers=False)
     check_options_apply([data], options)
     source, table = Source(data, params["data_dir"], options), None
@@ -62,13 +76,15 @@ def command(data: str, model_path: str, **params: Any) -> None:
         table or data,
         params["method"],
         estimator=params["learner"],
-        k=params["k"],
         class_weight=params["class_weight"],
         random_state=params["seed"],
         data_dir=params["data_dir"],
         read_options=options,
         progress=True,
+        **selection,
         **cluster,
     )
     model.save(destination)
+    if selection:
+        click.echo(describe_selection(model))
     click.echo(f"Wrote {model_path}", err=True)

@@ -64,6 +64,24 @@ class Numbers(click.ParamType):
         return numbers
 
 
+class Counts(Numbers):
+    """Numbers of features, among which may be "auto"."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
+        parts = _text(value).replace(" ", "").split(",")
+        numbers = [part for part in parts if part != "auto"]
+        return [*(super().convert(numbers, param, ctx) if numbers else ()), *["auto"] * (numbers != parts)]
+
+
+class Count(click.ParamType):
+    name = "count"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int | str:
+        if value != "auto" and not re.fullmatch(r"0*[1-9][0-9]{0,14}", str(value).strip()):
+            self.fail(f"{value!r} is neither a number from 1 up nor 'auto'.", param, ctx)
+        return value if value == "auto" else int(value)
+
+
 def _text(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
@@ -76,6 +94,15 @@ def config_option(command: Any) -> Any:
         expose_value=False,
         callback=_read_config,
         help="TOML file of these options, with `datasets` for DATA. Flags override it.",
+    )(command)
+
+
+def whole_columns_option(command: Any) -> Any:
+    return click.option(
+        "--whole-columns/--indicators",
+        default=None,
+        help="Whether --k counts a text column once, or each of its indicators.  [default: once, unless "
+        "only options and methods of version 1.0 are given]",
     )(command)
 
 

@@ -8,7 +8,7 @@ import click
 
 from dgse.cli.cluster_options import cluster_options, pop_cluster_options
 from dgse.cli.messages import FAILED, leave, plain_messages
-from dgse.cli.options import Names, Numbers, class_weight_option, config_option
+from dgse.cli.options import Counts, Names, Numbers, class_weight_option, config_option, whole_columns_option
 from dgse.cli.table_options import pop_read_options, table_options
 from dgse.support.files import local_path
 from dgse.sweep.presets import PRESETS
@@ -28,7 +28,8 @@ POSITIVE = click.IntRange(min=1)
     help="single, bagging, rsm, adaboost, subclass_equidistant, subclass_distance, subclass_mi (the default "
     "seven), subclass_auto, subclass_plus, ovo, ova, ecoc, random_forest, extra_trees, largest_class, or any "
     "learner. Each may have parameters: 'ovo(learner=tree)', 'tuned=logistic(C=tune(0.1,1,10))'. With --k: "
-    "pam, pam_relevance, anova, random, all (the default five), pam_raw, pam_correlation.",
+    "pam, pam_relevance, anova, random, all (the default five), pam_discriminant, mrmr, pam_raw, "
+    "pam_correlation, hierarchical, clarans, dbscan.",
 )
 @click.option(
     "--learner",
@@ -37,7 +38,8 @@ POSITIVE = click.IntRange(min=1)
     "parameters. With --k, the classifier: any method, by default nb.",
 )
 @click.option("--sizes", type=Numbers(), help="Ensemble sizes to score, such as 1-50 or 5-50:5.")
-@click.option("--k", type=Numbers(), help="Compare feature selectors that keep this many, such as 50,100.")
+@click.option("--k", type=Counts(), help="Compare feature selectors that keep this many, such as 20,50,auto.")
+@whole_columns_option
 @click.option(
     "--metric", metavar="NAME", help="The score of the verdict, and of tuning.  [default: accuracy]"
 )
@@ -103,6 +105,8 @@ def _what_to_sweep(params: dict[str, Any]) -> dict[str, Any]:
         sources, methods, k = sources or list(preset.datasets), methods or preset.methods, k or preset.k
     if k and params["sizes"]:
         raise click.UsageError("--sizes is for ensembles and --k for feature selection; give one of them.")
+    if not k and params["whole_columns"] is not None:
+        raise click.UsageError("--whole-columns and --indicators apply only with --k.")
     sources, read_options = sources or list(DEMO_DATASETS), pop_read_options(params)
     check_options_apply(sources, read_options)
     same = ("scoring", "metric", "class_weight", "repeats", "group_copies", "data_dir", "batch", "dry_run")
@@ -113,7 +117,7 @@ def _what_to_sweep(params: dict[str, Any]) -> dict[str, Any]:
         "cv": params["folds"],
         "random_state": params["seed"],
         **(
-            {"k": k, "classifier": params["learner"]}
+            {"k": k, "classifier": params["learner"], "whole_columns": params["whole_columns"]}
             if k
             else {"sizes": params["sizes"], "estimator": params["learner"]}
         ),

@@ -27,6 +27,7 @@ class Model:
     ----------
     pipeline : sklearn.pipeline.Pipeline
         The fitted steps: ``"encode"``, then ``"select"`` if `k` was given, then ``"classify"``.
+        The select step is a `ColumnSelector`, or a `PAMSelector` if only a number `k` was given.
     method : str
         The method's name, or the class name of the classifier given.
     versions : dict of str to str

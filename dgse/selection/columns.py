@@ -13,8 +13,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from dgse.ensembles.weighting import fit_weighted, for_classes
+from dgse.learners.copies import fresh_copy
 from dgse.selection.base import fit_measured, measure_features, measurement_of
-from dgse.selection.counts import with_count
+from dgse.selection.counts import AUTO, with_count
 from dgse.selection.geometry import FeatureGeometry
 from dgse.selection.likeness import Likeness
 from dgse.selection.search import TOLERANCE, Trials, inner_splits, smallest_enough
@@ -45,6 +47,8 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         What "auto" scores each k with: give the one that will follow. By default Gaussian naive Bayes.
     scoring : {"accuracy", "balanced_accuracy"}, default="accuracy"
         The score that "auto" compares.
+    weights : "balanced" or dict, default=None
+        The class weights with which "auto" trains the classifier.
     tolerance : float, default=0.005
         How far below the score of all columns is still enough; by default half a percentage point.
     n_folds : int, default=5
@@ -101,6 +105,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         sources: ArrayLike | None = None,
         classifier: Any = None,
         scoring: str = "accuracy",
+        weights: Any = None,
         tolerance: float = TOLERANCE,
         n_folds: int = 5,
         random_state: int | np.random.RandomState | None = 0,
@@ -110,6 +115,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         self.sources = sources
         self.classifier = classifier
         self.scoring = scoring
+        self.weights = weights
         self.tolerance = tolerance
         self.n_folds = n_folds
         self.random_state = random_state
@@ -170,7 +176,7 @@ def choose_columns(
     values, y = validate_data(whole, X, y, ensure_all_finite=False, **ACCEPTED_INPUT)
     finite_values(whole, X)
     sources, names = _number_sources(whole)
-    k = None if isinstance(whole.k, str) and whole.k == "auto" else check_count(whole.k, len(names))
+    k = None if isinstance(whole.k, str) and whole.k == AUTO else check_count(whole.k, len(names))
 
     summaries = summarize_columns(values, y, sources)
     if geometry is None and measurement_of(selector) is not None:
@@ -225,4 +231,10 @@ def _trials(
     classifier = whole.classifier
     if classifier is None:
         classifier, X = GaussianNB(), X.toarray() if sparse.issparse(X) else X
-    return Trials(selector, classifier, X, y, sources, splits, geometry, whole.scoring != "accuracy")
+
+    def train(X_kept: Any, rows: np.ndarray) -> Any:
+        class_weight = for_classes(whole.weights, np.unique(y[rows]), y.tolist())
+        own_groups = None if groups is None else groups[rows]
+        return fit_weighted(fresh_copy(classifier), X_kept[rows], y[rows], class_weight, own_groups)
+
+    return Trials(selector, train, X, y, sources, splits, geometry, whole.scoring != "accuracy")

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+AUTO = "auto"  # in place of a number: as few as are enough
 COUNT_PARAMETERS = ("k", "n_features_to_select", "max_features")
 
 

@@ -15,7 +15,7 @@ from dgse.selection.counts import with_count
 from dgse.selection.mrmr import MRMRSelector
 from dgse.selection.selector import PAMSelector
 
-__all__ = ["DEFAULT_SELECTORS", "SELECTOR_NAMES", "make_selector", "with_count"]
+__all__ = ["COUNTING_INDICATORS", "DEFAULT_SELECTORS", "SELECTOR_NAMES", "make_selector", "with_count"]
 
 
 def anova_scores(X: Any, y: np.ndarray) -> np.ndarray:
@@ -56,6 +56,8 @@ _SELECTORS: dict[str, Callable[[int], Any]] = {
 }
 SELECTOR_NAMES = tuple(_SELECTORS)
 DEFAULT_SELECTORS = SELECTOR_NAMES[:5]
+# In version 1.0 these chose among a text column's indicators, and a sweep of only these still does.
+COUNTING_INDICATORS = SELECTOR_NAMES[:7]
 
 
 def make_selector(text: str, seed: int = 0) -> Any:

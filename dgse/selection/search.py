@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from dgse.selection.base import fit_partitioned, partition_features
 from dgse.selection.counts import with_count
@@ -40,13 +39,19 @@ def smallest_enough(credit: Callable[[int], np.ndarray], n_columns: int, toleran
     return fewer if k > 2 and fewer <= limit and is_enough(fewer, min(2 * k, n_columns)) else found
 
 
+def scoring_for(metric: str | None, class_weight: Any) -> str:
+    """The inner score that suits a goal. Plain accuracy would drop the columns that a rare class needs."""
+    counts_classes = metric is not None and (metric == "balanced_accuracy" or metric.endswith("_macro"))
+    return "balanced_accuracy" if counts_classes or class_weight is not None else "accuracy"
+
+
 class Trials:
     """Select and classify in each inner fold, once for each k that is asked about."""
 
     def __init__(
         self,
         selector: Any,
-        classifier: Any,
+        train: Callable[[Any, np.ndarray], Any],  # from features and the rows to use, to a classifier
         X: Any,
         y: np.ndarray,
         sources: np.ndarray,
@@ -54,7 +59,7 @@ class Trials:
         geometry: FeatureGeometry | None,
         balanced: bool,
     ) -> None:
-        self._selector, self._classifier, self._geometry = selector, classifier, geometry
+        self._selector, self._train, self._geometry = selector, train, geometry
         self._X, self._y, self._sources, self._splits = X, y, sources, splits
         self._truth = y[np.concatenate([test for _, test in splits])]
         _, codes, counts = np.unique(self._truth, return_inverse=True, return_counts=True)
@@ -67,7 +72,7 @@ class Trials:
             predictions = []
             for (train, test), kept in zip(self._splits, self._selections(k), strict=True):
                 X = self._X[:, kept[self._sources]]
-                predictions.append(clone(self._classifier).fit(X[train], self._y[train]).predict(X[test]))
+                predictions.append(self._train(X, train).predict(X[test]))
             self._credits[k] = (np.concatenate(predictions).ravel() == self._truth) * self._weights
         return self._credits[k]
 

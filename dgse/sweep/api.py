@@ -119,10 +119,11 @@ def sweep_ensembles(
 
 def sweep_features(
     datasets: Any,
-    k: int | Iterable[int],
+    k: int | str | Iterable[int | str],
     methods: Any = None,
     *,
     classifier: Any = None,
+    whole_columns: bool | None = None,
     scoring: Any = None,
     metric: str | None = None,
     class_weight: Any = None,
@@ -147,15 +148,20 @@ def sweep_features(
     ----------
     datasets : list or dict
         As in `sweep_ensembles`.
-    k : int or iterable of int
-        Numbers of features to keep. One above a dataset's width is NaN for that dataset.
+    k : int, "auto" or an iterable of those
+        Numbers of features to keep. One above a dataset's width is NaN for that dataset. With "auto", each
+        fold finds from its training rows how many are enough, as `ColumnSelector` does.
     methods : list of str or dict, optional
         Names, or a dict of name to a scikit-learn selector with a ``k``, ``n_features_to_select`` or
         ``max_features`` parameter. By default "pam", "pam_relevance", "anova", "random" and "all". Also
-        known: "pam_raw" and "pam_correlation".
+        known: "pam_discriminant", "mrmr", "pam_raw", "pam_correlation", "hierarchical", "clarans" and
+        "dbscan". A name can take parameters, as in "dbscan(representative=discriminant)".
     classifier : classifier or str, optional
         What is trained on the kept features: any classifier, or the name of a base learner or of an
         ensemble method. By default Gaussian naive Bayes.
+    whole_columns : bool, optional
+        Whether a text or date column is one feature, and not one for each number that it is encoded as.
+        By default it is, unless the sweep has only what version 1.0 had: numbers for `k`, and its selectors.
     scoring, metric, class_weight, cv, repeats, group_copies, random_state, client, workers, out
         As in `sweep_ensembles`.
     data_dir, read_options, read_on, batch, wait, progress, dry_run
@@ -166,7 +172,7 @@ def sweep_features(
     xarray.Dataset
         The variables of `sweep_ensembles`, by dataset, method_name, k and fold. ``selected`` marks the
         features that each fold kept, ``feature_name`` names them, and ``stability`` is the mean Jaccard
-        overlap between the folds' choices.
+        overlap between the folds' choices. `dgse.report.kept_features` lists them.
 
     Examples
     --------

@@ -56,7 +56,7 @@ def plot_feature_clusters(
     --------
     >>> from dgse.sweep import sweep_features
     >>> results = sweep_features(["wine"], 4, ["pam"], cv=3, progress=False)
-    >>> len(plot_feature_clusters(results).get_yticks())  # doctest: +SKIP
+    >>> len(plot_feature_clusters(results).get_yticks())
     4
     """
     require_feature_sweep(results)

@@ -43,6 +43,7 @@ class DatasetRequest:
     source: Any  # a Source, a Table, (X, y) or (X, y, groups)
     splitting: Splitting
     names_features: bool
+    whole_columns: bool
 
     def load(self) -> Dataset:
         table, X, given = self._open()
@@ -54,7 +55,7 @@ class DatasetRequest:
             raise ValueError(f"{name}: {error}") from None
         is_text, is_missing = has_text(X), has_missing(X)
         features = column_names(X) if self.names_features else []
-        if features and (is_text or is_missing):
+        if features and (is_text or is_missing) and not self.whole_columns:
             features = TableEncoder().fit(X, table.y).get_feature_names_out().tolist()
         classes = table.classes
         return Dataset(

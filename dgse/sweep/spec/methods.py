@@ -18,7 +18,8 @@ from dgse.ensembles.learner import check_classifier, parameters_named, seeded_wh
 from dgse.ensembles.named import DEFAULT_METHODS, METHOD_NAMES, make_method, takes_base_learner
 from dgse.learners.copies import for_one_thread
 from dgse.learners.tuning import parse_request, tuned_for
-from dgse.selection.named import DEFAULT_SELECTORS, make_selector, with_count
+from dgse.selection.counts import AUTO
+from dgse.selection.named import COUNTING_INDICATORS, DEFAULT_SELECTORS, make_selector, with_count
 from dgse.sweep.spec.datasets import Dataset
 
 ENCODERS = (
@@ -70,10 +71,18 @@ def feature_methods(methods: Any, classifier: Any, seed: int, scorer: Any) -> li
     ]
 
 
+def selects_whole_columns(asked: Any, methods: Any, ks: list[Any]) -> bool:
+    """Unless asked, a sweep that version 1.0 could run counts each indicator of a text column, as it did."""
+    if asked is not None:
+        return bool(asked)
+    entries = _named(DEFAULT_SELECTORS if methods is None else methods).values()
+    return AUTO in ks or any(isinstance(entry, str) and entry not in COUNTING_INDICATORS for entry in entries)
+
+
 def form_for(method: Method, data: Dataset, *, selects: bool) -> Form:
     encoded: Form = "frame" if data.is_frame and not method.built_in else "array"
     steps = list(_steps(method.classifier))
-    # k counts encoded columns, so all the methods of a feature sweep must see the same ones.
+    # For a k to mean the same to all the methods of a feature sweep, they must see the same features.
     if not selects and any(map(_reads_raw_columns, steps)):
         return "given"
     if not data.has_text and not data.has_missing:

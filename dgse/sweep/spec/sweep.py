@@ -11,14 +11,23 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from sklearn.pipeline import Pipeline
 
 from dgse.codes.validation import MAX_MEMBERS
 from dgse.ensembles.weighting import for_classes, methods_to_weight
+from dgse.selection.counts import AUTO
+from dgse.selection.search import scoring_for
 from dgse.sweep.spec.cells import Cell
 from dgse.sweep.spec.counting import longest_plan
 from dgse.sweep.spec.datasets import Dataset, DatasetRequest, named_sources
 from dgse.sweep.spec.fingerprints import fingerprint
-from dgse.sweep.spec.methods import check_names, ensemble_methods, feature_methods, form_for
+from dgse.sweep.spec.methods import (
+    check_names,
+    ensemble_methods,
+    feature_methods,
+    form_for,
+    selects_whole_columns,
+)
 from dgse.sweep.spec.scores import make_scores, scorer_for_searches
 from dgse.sweep.spec.sources import Source
 from dgse.sweep.spec.splits import Splitting
@@ -55,6 +64,10 @@ class Sweep:
             options["methods"], options[learner], seed, scorer_for_searches(self.scores, self.metric)
         )
         self.class_weight = options["class_weight"]
+        self.auto_scoring = scoring_for(self.metric, self.class_weight)
+        self.whole_columns = self.ks is not None and selects_whole_columns(
+            options["whole_columns"], options["methods"], self.ks
+        )
         self.weighted = methods_to_weight({m.name: m.classifier for m in self.methods}, self.class_weight)
         if isinstance(self.splitting.cv, int):
             self._check_room([], self.splitting.cv * self.splitting.repeats, len(self.sizes or ()))
@@ -64,7 +77,7 @@ class Sweep:
             if isinstance(source, str | os.PathLike):
                 source = Source(source, options["data_dir"], dict(options["read_options"] or {}))
                 source = source.placed(options["read_on"], on_a_cluster=on_a_cluster)
-            self.requests.append(DatasetRequest(name, source, self.splitting, selects))
+            self.requests.append(DatasetRequest(name, source, self.splitting, selects, self.whole_columns))
             self.datasets.append(load(self.requests[-1]))
         check_names("dataset", [data.name for data in self.datasets])
         self.forms = [[form_for(m, data, selects=selects) for m in self.methods] for data in self.datasets]
@@ -78,6 +91,8 @@ class Sweep:
             )
             for m in self.methods
         ]
+        self._joins_indicators = [self.whole_columns and data.has_text for data in self.datasets]
+        self._check_pipelines()
         self.cells = list(self._cells())
         for data in self.datasets:
             for finding in data.findings:
@@ -94,6 +109,7 @@ class Sweep:
             "metric": self.metric,
             "class_weight": weights,
             "group_copies": self.splitting.group_copies,
+            "whole_columns": any(self._joins_indicators),
         }
         return {
             "kind": self.kind,
@@ -133,13 +149,15 @@ class Sweep:
         # Fold by fold, so that a worker prepares each fold once for all methods.
         for index, data in enumerate(self.datasets):
             common = fingerprint(code_version(), self.kind, self.sizes, self.splitting.group_copies)
-            ks = [None] if self.ks is None else [k for k in self.ks if k <= len(data.features)]
+            common = fingerprint(common, "whole columns") if self._joins_indicators[index] else common
+            ks = [None] if self.ks is None else [k for k in self.ks if k == AUTO or k <= len(data.features)]
             for fold, split in enumerate(data.splits):
                 split_id = fingerprint(data.fingerprint, split.test, split.explicit_train)
                 for position, method in enumerate(self.methods):
                     own = common, split_id, self._method_ids[position], self.forms[index][position]
                     for k in ks:
-                        key = fingerprint(*own, None if method.selector is None else k)
+                        count = (k, self.auto_scoring) if k == AUTO else k
+                        key = fingerprint(*own, None if method.selector is None else count)
                         yield Cell(index, position, fold, k, key, split_id[:16])
 
     def _check_plans(self) -> None:
@@ -148,6 +166,14 @@ class Sweep:
             _check_ks(self.ks, self.datasets)
         n_folds = max(len(data.splits) for data in self.datasets)
         self._check_room(self.datasets, n_folds, 0 if self.ks else len(self.sizes or range(longest)))
+
+    def _check_pipelines(self) -> None:
+        pipelines = [method.name for method in self.methods if isinstance(method.selector, Pipeline)]
+        if pipelines and (AUTO in (self.ks or ()) or any(self._joins_indicators)):
+            raise ValueError(
+                f"{pipelines[0]} is a Pipeline, which can neither find its own k nor keep whole columns. "
+                "Give the selector alone, or give numbers for k and whole_columns=False."
+            )
 
     def _check_room(self, datasets: list[Dataset], n_folds: int, n_sizes: int) -> None:
         n_rows = max(1, len(datasets)) * len(self.methods) * (len(self.ks or [None]) if datasets else 1)
@@ -163,8 +189,9 @@ class Sweep:
             )
 
 
-def _check_ks(ks: list[int], datasets: list[Dataset]) -> None:
+def _check_ks(asked: list[Any], datasets: list[Dataset]) -> None:
     widest = max(len(data.features) for data in datasets)
+    ks = sorted(1 if k == AUTO else k for k in asked)
     if ks[0] > widest:
         raise ValueError(f"There is nothing to compute: every k is above the {widest} features there are.")
     if sum(k > widest for k in ks) > MAX_UNUSABLE_KS:
@@ -184,16 +211,20 @@ def _check_seed(random_state: Any) -> int:
     return int(random_state)
 
 
-def _check_counts(name: str, counts: Any) -> list[int]:
-    values = list(islice(counts, MAX_MEMBERS + 1)) if isinstance(counts, Iterable) else [counts]
+def _check_counts(name: str, counts: Any) -> list[Any]:
+    """Ascending, and then "auto" if it is among the values of k."""
+    is_many = isinstance(counts, Iterable) and not isinstance(counts, str)
+    values = list(islice(counts, MAX_MEMBERS + 1)) if is_many else [counts]
     if not 1 <= len(values) <= MAX_MEMBERS:
         raise ValueError(f"{name} must hold from 1 to {MAX_MEMBERS:,} values.")
-    for value in values:
+    numbers = [value for value in values if not (name == "k" and isinstance(value, str) and value == AUTO)]
+    for value in numbers:
         if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-            raise ValueError(f"{name} must hold integers of at least 1, got {value!r}.")
+            or_auto = f" or {AUTO!r}" if name == "k" else ""
+            raise ValueError(f"{name} must hold integers of at least 1{or_auto}, got {value!r}.")
         if name == "sizes" and int(value) > MAX_MEMBERS:
             raise ValueError(f"sizes holds {int(value):,}, which is more than the limit of {MAX_MEMBERS:,}.")
-    return sorted({int(value) for value in values})
+    return [*sorted({int(value) for value in numbers}), *[AUTO] * (len(numbers) < len(values))]
 
 
 def _one_line(*steps: Any) -> str:

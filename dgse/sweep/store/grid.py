@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from dgse.sweep.store.database import Manifest, Store
-from dgse.sweep.store.layout import CONFIDENCE_BINS, completed
+from dgse.sweep.store.layout import CONFIDENCE_BINS, completed, k_axis
 from dgse.sweep.store.selections import add_selections, padded
 from dgse.sweep.work.outcome import Summary
 
@@ -22,7 +22,7 @@ def build_grid(store: Store, manifest: Manifest) -> xr.Dataset:
     axes = {
         "dataset": np.array(specification["datasets"], dtype=object),
         "method_name": np.array(list(specification["methods"]), dtype=object),
-        **({"k": np.array(specification["k"])} if manifest["kind"] == "features" else {}),
+        **({"k": k_axis(specification["k"])} if manifest["kind"] == "features" else {}),
         "fold": np.arange(len(longest)),
     }
     grid = xr.Dataset(

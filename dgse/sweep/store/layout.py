@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import numpy as np
+
 FORMAT_VERSION = 2
 CONFIDENCE_BINS = 10
 BUILT_IN_SCORES = {
@@ -18,8 +20,14 @@ RESERVED_NAMES = re.compile(
     rf"{'|'.join([*BUILT_IN_SCORES, *NUMBERED_AXES])}|dataset|method_name|k|fold|repeat|ensemble_size"
     r"|n_(members|rows|features|classes|train|test|fits|selected)|fit_seconds|chosen_params|split_id|audit"
     r"|confusion|calibration|confidence_bin|code_matrix|class_(label|linkage)|selected|feature_name|stability"
-    r"|.*_(by_size|field)|status|error"
+    r"|stand_ins|feature_cluster|cluster_correlation|.*_(by_size|field)|status|error"
 )
+
+
+def k_axis(values: Any) -> np.ndarray:
+    """Integers, or objects if "auto" is among them. netCDF holds those as text."""
+    ks = [k if k == "auto" else int(k) for k in values]
+    return np.array(ks, dtype=object if "auto" in ks else int)
 
 
 def completed(grid: Any) -> Any:

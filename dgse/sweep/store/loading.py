@@ -72,7 +72,7 @@ def load_predictions(
         The sweep's folder.
     dataset, method : str
         Their names in the grid, or in the merged grid.
-    k : int, optional
+    k : int or "auto", optional
         The number of features; needed for a feature sweep.
     probabilities : bool, default=False
         Whether to add the columns ``true`` and ``probability_<label>``. They are exact to 0.1% of their

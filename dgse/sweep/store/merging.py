@@ -33,6 +33,7 @@ def merge(manifests: list[Manifest]) -> Manifest:
                 name += f" k={k}" if k is not None and len(kinds) > 1 else ""
                 identity = {"description": description, "id": manifest["method_ids"][method]}
                 identity["weights"] = specification.get("class_weight", "")
+                identity["whole columns"] = specification.get("whole_columns", False)
                 names[method, k] = _claim(methods, name, suffix, identity | computed_by)
             place = dataset_names[dataset], names[method, k], k if len(kinds) == 1 else None, fold
             cells.setdefault(place, {})[fingerprint] = None

@@ -11,7 +11,7 @@ from xarray.backends import H5NetCDFStore
 from dgse.support.files import replacing
 from dgse.sweep.errors import StoreError
 from dgse.sweep.store.database import Store, check_format, disk_error
-from dgse.sweep.store.layout import FORMAT_VERSION, completed
+from dgse.sweep.store.layout import FORMAT_VERSION, completed, k_axis
 
 RESULTS_NAME = "results.nc"
 # A compressed variable has an index of a few kilobytes, which a smaller one does not repay.
@@ -26,6 +26,8 @@ def read_netcdf(path: Path) -> xr.Dataset:
     if "format_version" not in grid.attrs or "kind" not in grid.attrs:
         raise StoreError(f"{path} is a netCDF file, but not the results of a dgse sweep.")
     check_format(int(grid.attrs["format_version"]), FORMAT_VERSION, path)
+    if "k" in grid.dims:
+        grid = grid.assign_coords(k=k_axis(grid["k"].values.tolist()))
     return completed(grid)
 
 
@@ -42,8 +44,12 @@ def check_replaceable(path: Path) -> None:
 def write_netcdf(grid: xr.Dataset, path: Path, store: Store) -> None:
     # Made in memory first: HDF5 does not survive a full disk, and a failed write empties its target.
     buffer, zipped = io.BytesIO(), {"zlib": True, "complevel": 1}
+    if "k" in grid.dims and grid["k"].dtype == object:
+        grid = completed(grid.assign_coords(k=grid["k"].astype(str)))
     encoding = {
-        name: grid[name].encoding | zipped for name in grid.data_vars if grid[name].size > SMALLEST_COMPRESSED
+        name: values.encoding | zipped
+        for name, values in grid.data_vars.items()
+        if values.size > SMALLEST_COMPRESSED or name == "stand_ins"
     }
     # `to_netcdf` would ask the notebook's scheduler for a lock, and that scheduler may be lost.
     with H5NetCDFStore.open(buffer, mode="w", lock=False) as file:

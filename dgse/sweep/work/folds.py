@@ -1,6 +1,7 @@
 """One fold's rows, prepared once for all the members and methods that use them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy import sparse
 from dgse.data import TableEncoder
 from dgse.ensembles.inputs import Inputs, TrainingSet, scaling_asked_by, take
 from dgse.learners.metadata import call_with_metadata
+from dgse.selection.likeness import Likeness
+from dgse.selection.summaries import summarize_columns
 from dgse.sweep.spec.datasets import column_names
 
 
@@ -19,11 +22,23 @@ class Fold:
     X_test: Any  # None when a model is trained on all rows
     groups: np.ndarray | None = None  # of the training rows
     own_names: list[str] | None = None
+    sources: np.ndarray | None = None  # each feature's input column, where whole columns are selected
     _prepared: dict[str | None, tuple[TrainingSet, Any]] = field(default_factory=dict, init=False)
 
     @property
     def names(self) -> list[str]:
         return self.own_names or column_names(self.X_train)
+
+    @cached_property
+    def candidates(self) -> Any:
+        """The training rows as a selector sees them: one feature for each whole column."""
+        if self.sources is None:
+            return self.X_train
+        return summarize_columns(np.asarray(self.X_train), self.y_train, self.sources)
+
+    @cached_property
+    def likeness(self) -> Likeness:
+        return Likeness(self.candidates)
 
     def transformed(self, transformer: Any) -> Self:
         """Fit a transformer on the training rows, as a Pipeline would, and apply it to both sides."""
@@ -33,9 +48,12 @@ class Fold:
         test = None if self.X_test is None else transformer.transform(take(self.X_test))
         return replace(self, X_train=train, X_test=test, own_names=None)
 
-    def encoded(self, *, as_frames: bool) -> Self:
+    def encoded(self, *, as_frames: bool, whole_columns: bool) -> Self:
         encoder = TableEncoder().set_output(transform="pandas" if as_frames else "default")
-        return replace(self.transformed(encoder), own_names=encoder.get_feature_names_out().tolist())
+        fold, sources = self.transformed(encoder), encoder.input_positions()
+        fold.own_names = encoder.get_feature_names_out().tolist()
+        fold.sources = sources if whole_columns and len(sources) > encoder.n_features_in_ else None
+        return fold
 
     def as_floats(self) -> Self:
         """What `encoded` gives for DataFrames of finite numbers, at a fraction of the cost."""
@@ -54,7 +72,7 @@ class Fold:
         return self._prepared[scaling]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_prepared": {}}
+        return {part.name: getattr(self, part.name) for part in fields(self)} | {"_prepared": {}}
 
     def __sizeof__(self) -> int:
         return size_of(self.X_train) + size_of(self.X_test)

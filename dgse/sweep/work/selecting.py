@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from dgse.selection.named import with_count
-from dgse.selection.selector import fit_measured, measure_features
+from dgse.selection.base import BaseClusterSelector, fit_measured, measure_features
+from dgse.selection.columns import ColumnSelector, choose_columns
+from dgse.selection.counts import AUTO, with_count
+from dgse.sweep.spec.cells import Cell
+from dgse.sweep.spec.methods import Method
 from dgse.sweep.work.folds import Fold
 from dgse.sweep.work.guard import task
 from dgse.sweep.work.workload import Workload
@@ -27,27 +30,59 @@ class Measured:
 
 @task
 def measure_fold(workload: Workload, method: int, fold: int) -> Measured:
-    selector, X = workload.methods[method].unpack().selector, workload.fold(fold, method).X_train
+    selector, rows = workload.methods[method].unpack().selector, workload.fold(fold, method)
     started = perf_counter()
-    return Measured(measure_features(selector, X), perf_counter() - started)
+    return Measured(measure_features(selector, rows.candidates), perf_counter() - started)
 
 
 def select_features(
-    fold: Fold, selector: Any, k: int, measured: Measured | None
-) -> tuple[Fold, dict[str, Any]]:
-    """Return the fold cut down to k features, and what the cell's summary says of them."""
-    if selector is None:
-        return fold, {"selected": fold.names}
+    workload: Workload, cell: Cell, method: Method, fold: Fold, measured: Measured | None
+) -> tuple[Fold, Any]:
+    """Return the fold cut down to k features, and the selector that chose among its candidates."""
+    if method.selector is None:
+        return fold, None
+    geometry = measured.geometry if measured else None
+    if cell.k == AUTO or fold.sources is not None:
+        whole = ColumnSelector(
+            method.selector,
+            cell.k,
+            sources=fold.sources,
+            classifier=method.classifier,
+            scoring=workload.auto_scoring,
+            weights=workload.class_weights[cell.method],
+        )
+        choose_columns(whole, fold.X_train, fold.y_train, fold.groups, geometry)
+        return _narrowed(fold, whole), whole.selector_
     # A category that is missing from the training rows leaves this fold narrower than the dataset.
-    selector = with_count(selector, min(k, fold.X_train.shape[1]))
-    if measured is None:
-        reduced = fold.transformed(selector)
-    else:
-        fit_measured(selector, measured.geometry, fold.X_train, fold.y_train)
-        train, test = selector.transform(fold.X_train), selector.transform(fold.X_test)
-        reduced = replace(fold, X_train=train, X_test=test, own_names=None)
-    if isinstance(selector, Pipeline):
-        names = selector.get_feature_names_out(getattr(selector, "feature_names_in_", fold.names)).tolist()
-    else:
-        names = np.array(fold.names, dtype=object)[selector.get_support()].tolist()
-    return reduced, {"selected": names}
+    selector = with_count(method.selector, min(cell.k, fold.X_train.shape[1]))
+    if geometry is None:
+        return fold.transformed(selector), selector
+    return _narrowed(fold, fit_measured(selector, geometry, fold.X_train, fold.y_train)), selector
+
+
+def describe_selection(workload: Workload, cell: Cell, fold: Fold, selector: Any) -> dict[str, Any]:
+    """What the cell's summary says of the features. Clusters are long, so only the first fold has them."""
+    names = workload.data.features if workload.whole_columns else fold.names
+    if selector is None:
+        return {"selected": names}
+    if isinstance(selector, Pipeline):  # what it keeps need not be among the table's features
+        known_names = getattr(selector, "feature_names_in_", names)
+        return {"selected": selector.get_feature_names_out(known_names).tolist()}
+    kept = np.flatnonzero(selector.get_support())
+    facts: dict[str, Any] = {"selected": [names[position] for position in kept]}
+    stand_ins = fold.likeness.stand_ins(kept, names)
+    facts["stand_ins"] = {name: others for name, others in stand_ins.items() if others}
+    if cell.fold == 0 and isinstance(selector, BaseClusterSelector):
+        facts["clusters"] = {}
+        for position in kept:
+            members = np.flatnonzero(selector.labels_ == selector.labels_[position])
+            correlations = fold.likeness.between(position, members).round(3).tolist()
+            facts["clusters"][names[position]] = {
+                names[member]: correlation for member, correlation in zip(members, correlations, strict=True)
+            }
+    return facts
+
+
+def _narrowed(fold: Fold, selector: Any) -> Fold:
+    train, test = selector.transform(fold.X_train), selector.transform(fold.X_test)
+    return replace(fold, X_train=train, X_test=test, own_names=None, sources=None)

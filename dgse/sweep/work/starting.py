@@ -14,7 +14,7 @@ from dgse.sweep.spec.cells import Cell
 from dgse.sweep.spec.counting import sizes_to_score
 from dgse.sweep.work.folds import Fold
 from dgse.sweep.work.scoring import FoldScorer
-from dgse.sweep.work.selecting import Measured, select_features
+from dgse.sweep.work.selecting import Measured, describe_selection, select_features
 from dgse.sweep.work.workload import Workload
 
 
@@ -78,12 +78,11 @@ def start_model(model: Any, fold: Fold, class_weight: Any) -> Started:
 
 def start_cell(workload: Workload, cell: Cell, measured: Measured | None) -> Started:
     method = workload.methods[cell.method].unpack()
-    shared = fold = workload.fold(cell.fold, cell.method)
+    shared = workload.fold(cell.fold, cell.method)
     began = perf_counter() - (measured.seconds if measured else 0)
-    facts: dict[str, Any] = {}
-    if cell.k is not None:
-        fold, facts = select_features(fold, method.selector, cell.k, measured)
+    fold, selector = select_features(workload, cell, method, shared, measured)
     selecting = perf_counter() - began
+    facts = {} if cell.k is None else describe_selection(workload, cell, shared, selector)
     started = start_model(method.classifier, fold, workload.class_weights[cell.method])
     started.cell, started.facts, started.fit_seconds = cell, facts, started.fit_seconds + selecting
     if (plan := started.plan) is not None:

@@ -24,6 +24,7 @@ class Workload(Shipment):
         self.scores = Packed([score for score in sweep.scores if score.scorer], "scoring")
         weights = sweep.class_weights[index]
         self.class_weights = [weights if method.name in sweep.weighted else None for method in sweep.methods]
+        self.whole_columns, self.auto_scoring = sweep.whole_columns, sweep.auto_scoring
         self.__setstate__({})
 
     def fold(self, index: int, method: int) -> Fold:
@@ -44,9 +45,9 @@ class Workload(Shipment):
         fold = Fold(take(X, train), data.classes[data.targets[train]], take(X, split.test), groups)
         if form in ("given", "typed"):
             return fold
-        return (
-            fold.encoded(as_frames=form == "frame") if data.has_text or data.has_missing else fold.as_floats()
-        )
+        if data.has_text or data.has_missing:
+            return fold.encoded(as_frames=form == "frame", whole_columns=self.whole_columns)
+        return fold.as_floats()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if not name.startswith("_")}
