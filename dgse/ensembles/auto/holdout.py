@@ -13,6 +13,7 @@ from dgse.learners.experts.scaling import TailScaling
 
 N_PARTS = 4
 # Enough to learn a few weights. A large table reaches it with fewer parts, and so with fewer fits.
+ENOUGH_JUDGED_ROWS, ENOUGH_PER_CLASS = 2_500, 10
 MAX_JUDGED_ROWS = 10_000
 MAX_SCALING_ROWS = 50_000
 # Of the mean weight. Lighter rows would vanish in the trees' sums.
@@ -43,7 +44,8 @@ class Holdout:
         groups = None if training.groups is None else training.groups[rows]
         own_parts = deal_parts(own_targets, groups, N_PARTS, generator)
 
-        n_parts = min(N_PARTS, math.ceil(N_PARTS * MAX_JUDGED_ROWS / len(rows)))
+        enough = max(ENOUGH_JUDGED_ROWS, ENOUGH_PER_CLASS * len(classes))
+        n_parts = min(N_PARTS, math.ceil(N_PARTS * enough / len(rows)))
         candidates = np.flatnonzero(_can_be_judged(own_targets, own_parts) & (own_parts < n_parts))
         chosen, stands_for = sample_by_class(own_targets[candidates], MAX_JUDGED_ROWS, generator)
         judged = rows[candidates[chosen]]

@@ -10,19 +10,20 @@ from dgse.learners.experts.rows import LabelledRows
 from dgse.learners.experts.trees import NODE, TreeSum, grow_extra_trees
 
 # Each round grows a tree for every class, over every feature.
-MAX_CLASSES = 50
-CLASSES_TIMES_FEATURES = 1500
-MAX_ROUNDS = 200
+MAX_CLASSES = 40
+CLASSES_TIMES_FEATURES = 1000
+MAX_ROUNDS, MAX_TREES = 200, 1000
+LEARNING_RATE = 0.15
+# Rounds times learning rate. Where few rounds can be afforded, each takes a longer step.
+_LEAST_PATH = 9.0
 PATIENCE = 10
 _RELEVANCE_ROWS, _RELEVANCE_TREES = 10_000, 30
 _SETTINGS = {
     "objective": "multiclass",
-    "learning_rate": 0.15,
     "min_data_in_leaf": 5,
     "min_sum_hessian_in_leaf": 0.05,
     "lambda_l2": 1.0,
     "feature_fraction_bynode": 0.5,
-    "max_bin": 127,
     "use_missing": False,
     "feature_pre_filter": False,
     # Members are what runs in parallel, and LightGBM would otherwise choose its method by timing both.
@@ -58,12 +59,16 @@ class BoostingExpert(Expert):
         cls, rows: LabelledRows, held_out: LabelledRows, generator: np.random.Generator
     ) -> tuple[np.ndarray, int]:
         features = _affordable_features(rows, generator)
-        booster = _boost(rows, features, generator, MAX_ROUNDS, held_out)
+        booster = _boost(rows, features, generator, _most_rounds(rows), held_out)
         logits = booster.predict(held_out.X[:, features], raw_score=True, num_threads=1)
         return with_doubt(logits), booster.best_iteration
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         return with_doubt(self.trees.totals(X))
+
+
+def _most_rounds(rows: LabelledRows) -> int:
+    return min(MAX_ROUNDS, MAX_TREES // rows.n_classes)
 
 
 def _affordable_features(rows: LabelledRows, generator: np.random.Generator) -> np.ndarray:
@@ -85,6 +90,8 @@ def _boost(
 
     settings = _SETTINGS | {
         "num_class": rows.n_classes,
+        "learning_rate": max(LEARNING_RATE, _LEAST_PATH / _most_rounds(rows)),
+        "max_bin": int(np.clip(len(rows) // 16, 63, 255)),
         "num_leaves": int(np.clip(np.sqrt(len(rows)) / 5, 8, 64)),
         "seed": int(generator.integers(2**31 - 1)),
     }

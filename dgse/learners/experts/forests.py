@@ -1,7 +1,7 @@
 """Experts of extremely randomised trees."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -13,48 +13,62 @@ from dgse.support.compiling import cached_kernel
 
 # A fully grown tree is as large as its rows, so large tables get fewer trees, on a sample.
 MAX_ROWS = 50_000
-ROWS_IN_ALL_TREES = 1_000_000
-FEWEST_TREES, MOST_TREES = 32, 200
+ROWS_IN_ALL_TREES = 600_000
+FEWEST_TREES = 24
 MAX_DISCRIMINANTS = 16
 # With fewer, the discriminants separate the training rows far better than new ones, and mislead the trees.
 ROWS_PER_FEATURE_FOR_DISCRIMINANTS = 10
 MAX_COMPONENTS = 40
 _MOST_LEVELS_OF_A_CATEGORY = 10
 _VOTE_RESOLUTION = 0.02
+_SHARE_OF_TREES_IN_TRIALS = 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class TreeExpert(Expert):
-    """Extra trees, which cut one feature at a time."""
+    """Fully grown extra trees, which cut one feature at a time."""
 
+    most_trees: ClassVar[int] = 150
+    largest_leaf: ClassVar[int] = 1
+    is_oblique: ClassVar[bool] = False
+
+    directions: np.ndarray
     trees: TreeSum
 
     @classmethod
     def fit(cls, rows: LabelledRows, generator: np.random.Generator, rounds: int = 0) -> Self:
-        rows = rows.at_most(MAX_ROWS, generator)
-        n_trees = int(np.clip(ROWS_IN_ALL_TREES // len(rows), FEWEST_TREES, MOST_TREES))
-        return cls(grow_extra_trees(rows, n_trees, generator)[0])
-
-    def scores(self, X: np.ndarray) -> np.ndarray:
-        votes = self.trees.totals(X) / len(self.trees.roots)
-        return np.log(votes + _VOTE_RESOLUTION / np.sqrt(self.trees.n_classes))
-
-
-@dataclass(frozen=True, eq=False)
-class ObliqueTreeExpert(Expert):
-    """Extra trees that can also cut along Fisher's discriminants and the principal components."""
-
-    directions: np.ndarray
-    forest: TreeExpert
+        return cls._grow(rows, generator, share=1)
 
     @classmethod
-    def fit(cls, rows: LabelledRows, generator: np.random.Generator, rounds: int = 0) -> Self:
-        rows = rows.at_most(MAX_ROWS, generator)
-        directions = oblique_directions(rows)
-        return cls(directions, TreeExpert.fit(rows.with_features(widen(rows.X, directions)), generator))
+    def trial(
+        cls, rows: LabelledRows, held_out: LabelledRows, generator: np.random.Generator
+    ) -> tuple[np.ndarray, int]:
+        return cls._grow(rows, generator, share=_SHARE_OF_TREES_IN_TRIALS).scores(held_out.X), 0
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        return self.forest.scores(widen(X, self.directions))
+        votes = self.trees.totals(_widen(X, self.directions)) / len(self.trees.roots)
+        return np.log(votes + _VOTE_RESOLUTION / np.sqrt(self.trees.n_classes))
+
+    @classmethod
+    def _grow(cls, rows: LabelledRows, generator: np.random.Generator, share: float) -> Self:
+        rows = rows.at_most(MAX_ROWS, generator)
+        directions = oblique_directions(rows) if cls.is_oblique else np.zeros((rows.n_features, 0))
+        n_trees = max(FEWEST_TREES, int(share * min(ROWS_IN_ALL_TREES // len(rows), cls.most_trees)))
+        rows = rows.with_features(_widen(rows.X, directions))
+        return cls(directions, grow_extra_trees(rows, n_trees, generator, cls.largest_leaf)[0])
+
+
+class ObliqueTreeExpert(TreeExpert):
+    """Extra trees that can also cut along Fisher's discriminants and the principal components."""
+
+    is_oblique = True
+
+
+class CoarseTreeExpert(TreeExpert):
+    """Extra trees that stop early, for labels too noisy to learn row by row."""
+
+    most_trees = 60
+    largest_leaf = 12
 
 
 def oblique_directions(rows: LabelledRows) -> np.ndarray:
@@ -74,9 +88,9 @@ def oblique_directions(rows: LabelledRows) -> np.ndarray:
     return np.ascontiguousarray(np.hstack(directions))
 
 
-def widen(X: np.ndarray, directions: np.ndarray) -> np.ndarray:
+def _widen(X: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """The features, followed by the rows' positions along the directions."""
-    return np.hstack([X, _project(X, directions).astype(np.float32)])
+    return np.hstack([X, _project(X, directions).astype(np.float32)]) if directions.size else X
 
 
 @cached_kernel()

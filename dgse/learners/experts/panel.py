@@ -8,9 +8,9 @@ from scipy.special import log_softmax
 
 from dgse.learners.experts.boosting import BoostingExpert
 from dgse.learners.experts.expert import Expert
-from dgse.learners.experts.forests import ObliqueTreeExpert, TreeExpert
+from dgse.learners.experts.forests import CoarseTreeExpert, ObliqueTreeExpert, TreeExpert
 from dgse.learners.experts.gaussian import LinearExpert, QuadraticExpert
-from dgse.learners.experts.smooth import KernelExpert, NetworkExpert
+from dgse.learners.experts.smooth import KernelExpert, NetworkExpert, SmoothKernelExpert
 
 PANEL: dict[str, type[Expert]] = {
     "boosting": BoostingExpert,
@@ -20,10 +20,12 @@ PANEL: dict[str, type[Expert]] = {
     "oblique_trees": ObliqueTreeExpert,
     "network": NetworkExpert,
     "trees": TreeExpert,
+    "smooth_kernel": SmoothKernelExpert,
+    "coarse_trees": CoarseTreeExpert,
 }
 # The Gaussian prior on the pool: equal weights that add up to a little over 1, and no intercepts.
 _PRIOR_TOTAL = 1.1
-_PRECISION_OF_EQUALITY = 10.0
+_PRECISION_OF_EQUALITY = 6.0
 _PRECISION_OF_INTERCEPTS = 3.0
 
 

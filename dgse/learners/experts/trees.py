@@ -34,9 +34,12 @@ class TreeSum:
 
 
 def grow_extra_trees(
-    rows: LabelledRows, n_trees: int, generator: np.random.Generator
+    rows: LabelledRows, n_trees: int, generator: np.random.Generator, largest_leaf: int = 1
 ) -> tuple[TreeSum, np.ndarray]:
-    """Fully grown trees, whose leaves hold shares of 1, and each feature's gain beyond chance."""
+    """Trees whose leaves hold shares of 1, and each feature's gain beyond chance.
+
+    A node of several classes is split if it has more than `largest_leaf` rows.
+    """
     X, targets, weights, n_classes = rows.X, rows.targets, rows.weights, rows.n_classes
     columns = np.array(X.T, order="C")
     n_candidates = math.ceil(2 * math.sqrt(X.shape[1]))
@@ -44,7 +47,16 @@ def grow_extra_trees(
     relevance = np.zeros(X.shape[1])
     nodes, roots = np.empty(2 * len(X) * n_trees, NODE), np.empty(n_trees, np.intp)
     size = _grow_all(
-        columns, targets.astype(np.uint32), weights, n_classes, n_candidates, seeds, nodes, roots, relevance
+        columns,
+        targets.astype(np.uint32),
+        weights,
+        n_classes,
+        n_candidates,
+        largest_leaf,
+        seeds,
+        nodes,
+        roots,
+        relevance,
     )
     # Copied as bytes, because NumPy is slow to copy records.
     return TreeSum(nodes[:size].view(np.uint8).copy().view(NODE), roots, n_classes), relevance
@@ -71,6 +83,7 @@ def _grow_all(
     weights: np.ndarray,
     n_classes: int,
     n_candidates: int,
+    largest_leaf: int,
     seeds: np.ndarray,
     nodes: np.ndarray,
     roots: np.ndarray,
@@ -79,7 +92,9 @@ def _grow_all(
     size = 0
     for index, seed in enumerate(seeds):
         roots[index] = size
-        size += _grow(columns, targets, weights, n_classes, n_candidates, seed, nodes[size:], relevance)
+        size += _grow(
+            columns, targets, weights, n_classes, n_candidates, largest_leaf, seed, nodes[size:], relevance
+        )
     return size
 
 
@@ -90,6 +105,7 @@ def _grow(
     weights: np.ndarray,
     n_classes: int,
     n_candidates: int,
+    largest_leaf: int,
     seed: np.uint64,
     tree: np.ndarray,
     relevance: np.ndarray,
@@ -120,7 +136,7 @@ def _grow(
             total += masses[slot]
 
         best_gain, n_tried = -1.0, 0
-        for drawn in range(n_features if n_present > 1 else 0):
+        for drawn in range(n_features if n_present > 1 and len(rows) > largest_leaf else 0):
             other = drawn + int(uniform(state) * (n_features - drawn))
             features[drawn], features[other] = features[other], features[drawn]
             low, high = gather(columns[features[drawn]], rows, values)
