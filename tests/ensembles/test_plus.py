@@ -69,3 +69,9 @@ def test_a_class_without_weight_is_never_predicted():
     ensemble = SubclassPlusClassifier(random_state=0).fit(X, y, sample_weight=y != 1)
     assert ensemble.predict_proba(X)[:, 1].max() < 1e-5
     assert ensemble.score(X[y != 1], y[y != 1]) == 1
+
+
+def test_balanced_class_weights_undo_the_class_frequencies():
+    X, y = np.ones((300, 2)), np.repeat([0, 1, 2], [30, 90, 180])
+    ensemble = SubclassPlusClassifier(class_weight="balanced", random_state=0).fit(X, y)
+    np.testing.assert_allclose(ensemble.predict_proba(X[:1]), 1 / 3, atol=0.03)

@@ -68,7 +68,7 @@ class TrialPlan(StagedPlan):
         shortlist = Shortlist.of(log_softmax(logits, axis=1))
         importance = around_one(holdout.judged_weights * holdout.class_weights[targets])
         pairs, confusion = shortlist.confused_pairs(targets, importance)
-        used = np.flatnonzero(weights) if len(holdout.classes) > 1 else []
+        used = np.flatnonzero(weights).tolist() if len(holdout.classes) > 1 else []
         refits = [(self.experts[expert], int(np.ceil(EXTRA_ROUNDS * rounds[expert]))) for expert in used]
         return FinalPlan(
             # A new seed, or part i of this stage would draw the random numbers of part i of the last.
