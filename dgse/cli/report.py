@@ -1,7 +1,5 @@
 """The `dgse report` command."""
 
-import io
-import sys
 from pathlib import Path
 
 import click
@@ -37,7 +35,7 @@ def command(directory: Path, metric: str, formats: tuple[str, ...], booktabs: bo
     from dgse.report.statistics.grid import specification
     from dgse.sweep import load_results
 
-    results = load_results(directory, merged=True) if merged else load_results(directory)
+    results = load_results(directory, merged=merged)
     if click.get_current_context().get_parameter_source("metric") is ParameterSource.DEFAULT:
         metric = specification(results).get("metric") or metric
     text, page = summary(results, metric=metric), directory / "report.html"
@@ -51,8 +49,6 @@ def command(directory: Path, metric: str, formats: tuple[str, ...], booktabs: bo
             written.append(f"{len(paths)} {format} tables to {directory / 'tables'}")
     finally:
         # A closed pipe must not cost the files, nor a read-only folder the summary.
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
         click.echo(text)
     for what in written:
         click.echo(f"Wrote {what}", err=True)

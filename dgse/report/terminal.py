@@ -45,11 +45,8 @@ def summary(results: xr.Dataset, *, metric: str = "accuracy") -> str:
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> print(summary(results))  # doctest: +ELLIPSIS
     Accuracy (%), pooled ± standard deviation over 3 folds
     ...

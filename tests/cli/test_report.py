@@ -66,6 +66,20 @@ def test_an_unknown_metric_is_answered_with_the_known_ones(folder):
     assert not (folder / "report.html").exists()
 
 
+def test_the_metric_defaults_to_the_sweeps_own(tmp_path):
+    options = {"cv": 2, "metric": "recall_macro", "out": tmp_path, "progress": False}
+    sweep_ensembles({"wine": (X, y)}, {"bayes": GaussianNB()}, **options)
+    assert report(tmp_path).stdout.startswith("recall_macro (%)")
+    assert report(tmp_path, "--metric", "accuracy").stdout.startswith("Accuracy (%)")
+
+
+@pytest.mark.filterwarnings("ignore:.*sweep")
+def test_merged_shows_earlier_sweeps_too(folder):
+    sweep_ensembles({"wine": (X, y)}, {"later": KNeighborsClassifier()}, cv=3, out=folder, progress=False)
+    assert "bayes" not in report(folder).stdout
+    assert "bayes leads later by" in " ".join(report(folder, "--merged").stdout.split())
+
+
 def test_booktabs_asks_for_latex(folder):
     assert report(folder, "--booktabs").exit_code == 0
     assert r"\toprule" in (folder / "tables" / "accuracy_ranks.tex").read_text("utf-8")

@@ -58,6 +58,13 @@ def test_a_join_with_gaps_reports_what_there_is(tmp_path):
     assert "nan" not in (tmp_path / "report.html").read_text("utf-8").replace(">", " ").split()
 
 
+def test_sweeps_with_methods_of_their_own_are_compared_where_they_can_be():
+    other = make_grid(noisy([[0.5]] * 3), datasets=list("xyz"), methods=["alone"])
+    grid = concat([GRID, other], "dataset")
+    assert report.friedman_test(grid).datasets == ("d0", "d1")
+    assert report.summary(grid).count("not run") == 2 + 3 * 3
+
+
 def test_methods_run_on_other_folds_are_not_paired():
     grid = GRID.assign(split_id=xr.full_like(GRID["status"], "same"))
     grid["split_id"][0, 1] = "other"

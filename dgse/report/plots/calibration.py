@@ -48,7 +48,7 @@ def plot_calibration(
     --------
     >>> from dgse.sweep import sweep_ensembles
     >>> results = sweep_ensembles("iris", ["single"], cv=3, progress=False)
-    >>> plot_calibration(results).get_ylabel()  # doctest: +SKIP
+    >>> plot_calibration(results).get_ylabel()
     'Right (%)'
     """
     entry, title = find_predictions(results, dataset, method, k)

@@ -41,11 +41,8 @@ def plot_code_matrix(
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> plot_code_matrix(results, "wine", "subclass_distance").get_xlabel()
     'Member'
     """
@@ -109,11 +106,8 @@ def plot_dendrogram(
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> plot_dendrogram(results, "wine", "subclass_distance").get_xlabel()
     'Dissimilarity'
     """

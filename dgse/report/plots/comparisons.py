@@ -41,11 +41,8 @@ def plot_gain(
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> plot_gain(results, "single").get_title()
     'Gain of single over each rival'
     """
@@ -113,11 +110,8 @@ def plot_critical_difference(
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> plot_critical_difference(results).get_xlabel()
     'Mean rank (1 is best)'
     """

@@ -110,7 +110,10 @@ def t_tests_by_row(scores: Scores) -> list[pd.DataFrame]:
 def _complete_block(scores: pd.DataFrame) -> pd.DataFrame:
     """Find many datasets and methods without a gap, so one broken method does not end the comparison."""
     methods = scores.count().sort_values(ascending=False, kind="stable").index
-    blocks = [scores.loc[:, scores.columns.isin(methods[:n])].dropna() for n in range(len(methods), 0, -1)]
+    groups = [scores.columns.isin(methods[:n]) for n in range(len(methods), 0, -1)]
+    # Merged sweeps can each have had methods of their own.
+    groups += [present for present in np.unique(scores.notna(), axis=0) if present.any()]
+    blocks = [scores.loc[:, group].dropna() for group in groups]
     return max(blocks, key=lambda block: (len(block) * (block.shape[1] - 1), block.size))
 
 

@@ -55,11 +55,8 @@ def export_tables(
     Examples
     --------
     >>> from tempfile import TemporaryDirectory
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> with TemporaryDirectory() as folder:
     ...     export_tables(results, folder, "latex")[0].name
     'accuracy_summary.tex'

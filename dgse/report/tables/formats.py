@@ -98,7 +98,7 @@ def tabular(flat: pd.DataFrame, cells: list[list[str]], *, booktabs: bool, n_foo
 
 def _flush_right(flat: pd.DataFrame) -> list[bool]:
     """Tell the columns of numbers, and of what stands in for them in the summary."""
-    figure = re.compile(r"-?[\d. ±]*|n/a|auto|(failed|pending) \d+/\d+")
+    figure = re.compile(r"-?[\d. ±]*|n/a|not run|auto|(failed|pending) \d+/\d+")
     return [
         all(not isinstance(value, str) or figure.fullmatch(value) for value in column)
         for _, column in flat.items()

@@ -34,11 +34,8 @@ def score_table(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFram
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> float(score_table(results).loc[("wine", "single"), "n_members"])
     1.0
     """
@@ -68,11 +65,8 @@ def corrected_t_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.Da
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> corrected_t_tests(results).loc[("wine", "single", "subclass_distance"), "outcome"]
     'tie'
     """
@@ -100,11 +94,8 @@ def win_tie_loss(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFra
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> win_tie_loss(results).loc["single", "subclass_distance"].to_dict()
     {'wins': 0, 'ties': 1, 'losses': 0, 'untested': 0}
     """
@@ -135,11 +126,8 @@ def wilcoxon_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataF
     --------
     One dataset proves nothing:
 
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> wilcoxon_tests(results)["p_holm"].tolist()
     [1.0]
     """
@@ -165,11 +153,8 @@ def friedman_test(results: xr.Dataset, *, metric: str = "accuracy") -> FriedmanR
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> friedman_test(results).datasets
     ('wine',)
     """
@@ -193,11 +178,8 @@ def verdict(results: xr.Dataset, *, metric: str = "accuracy") -> str:
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> from sklearn.naive_bayes import GaussianNB
     >>> from dgse.sweep import sweep_ensembles
-    >>> wine = {"wine": load_wine(return_X_y=True)}
-    >>> results = sweep_ensembles(wine, ["single", "subclass_distance"], estimator=GaussianNB(), cv=3)
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> "One dataset is too few" in verdict(results)
     True
     """

@@ -61,7 +61,7 @@ def score_texts(comparison: Comparison) -> pd.DataFrame:
             folds = scores.status[cell]
             texts[cell] = f"{status} {(folds == status).sum()}/{(folds != 'skipped').sum()}"
         elif np.isnan(overall[cell]):
-            texts[cell] = "n/a"
+            texts[cell] = "not run" if status == "skipped" else "n/a"
         else:
             spread = "" if np.isnan(deviations[cell]) else f" ± {metric.rounded(deviations[cell])}"
             texts[cell] = metric.number(overall[cell]) + spread

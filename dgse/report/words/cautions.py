@@ -10,7 +10,7 @@ from dgse.report.statistics import grid
 from dgse.report.statistics.comparison import Comparison
 from dgse.report.statistics.pooling import FROM_CONFUSION
 from dgse.report.statistics.scores import DECIMALS
-from dgse.report.words.phrases import counted, listing, method_listing
+from dgse.report.words.phrases import counted, listing, method_listing, printable
 
 USUAL_FOLDS = 10
 NOTICEABLE_GAP = 0.01
@@ -45,7 +45,9 @@ def _unscored(comparison: Comparison) -> str | None:
         return None
     methods = method_listing(np.array(scores.methods)[unscored])
     at_size = f" at ensemble size {comparison.size}" if comparison.size else ""
-    return f"Some finished folds of {methods} have no {scores.metric.title}{at_size} (shown as n/a)."
+    reason = comparison.results[scores.metric.name].attrs.get("error")
+    why = f" The scorer failed with: {printable(' '.join(reason.split()))[:300]}" if reason else ""
+    return f"Some finished folds of {methods} have no {scores.metric.title}{at_size} (shown as n/a).{why}"
 
 
 def _not_run(comparison: Comparison) -> str | None:
@@ -93,7 +95,7 @@ def _not_pooled(comparison: Comparison) -> str | None:
         )
     # A class with fewer test rows than there are folds must be missing from some.
     actual, n_folds = comparison.class_totals.actual, scores.applies.sum(-1, keepdims=True)
-    has_rare_class = ((actual > 0) & (actual < n_folds)).any(axis=(1, 2))
+    has_rare_class = (((actual > 0) & (actual < n_folds)).any(-1) & ~np.isnan(scores.means)).any(-1)
     if not has_rare_class.any():
         return None
     return (
@@ -111,8 +113,8 @@ def _other_sizes(comparison: Comparison) -> str | None:
     if set(sizes) >= set(swept or range(1, largest + 1)):
         return None
     return (
-        "The table and verdict are at each method's own size, and only the curves are at the sizes selected. "
-        "Select one ensemble_size to compare the methods there."
+        "The table and verdict are at each method's own size, which the curves may not reach. "
+        "Select one ensemble_size to compare the methods at that size."
     )
 
 
