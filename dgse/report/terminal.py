@@ -137,7 +137,8 @@ def _features(comparison: Comparison, width: int) -> list[str]:
 
 
 def _shorten(line: str, width: int) -> str:
-    return line if len(line) <= width else line[: width - 3] + "..."
+    is_rule = not line.strip("- ")
+    return line[:width] if is_rule or len(line) <= width else line[: width - 3] + "..."
 
 
 def _searches(comparison: Comparison, width: int) -> str:
