@@ -13,7 +13,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command("predict")
 @click.argument("model_path", metavar="MODEL", type=_FILE)
 @click.argument("data")
-@click.option("--out", required=True, type=_FILE, help="CSV file to write.")
+@click.option("--out", required=True, type=click.Path(dir_okay=False), help="CSV file to write.")
 @click.option("--id", "ids", metavar="COL", multiple=True, help="Column to copy to the output. Repeatable.")
 @click.option(
     "--top",
@@ -23,7 +23,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @format_options
 def command(
-    model_path: Path, data: str, out: Path, ids: tuple[str, ...], top: int | None, **params: Any
+    model_path: Path, data: str, out: str, ids: tuple[str, ...], top: int | None, **params: Any
 ) -> None:
     """Write each row's predicted label and class probabilities.
 
@@ -34,12 +34,13 @@ def command(
     from dgse.model import load_model
     from dgse.model.model import predict_file
     from dgse.model.predictions import write_predictions
-    from dgse.support.files import check_destination
+    from dgse.support.files import check_destination, local_path
 
-    check_destination(out, "--out", model_path, Path(data.removeprefix("file://")))
+    destination = local_path(out, "--out")
+    check_destination(destination, "--out", model_path, Path(data.removeprefix("file://")))
     model = load_model(model_path)
     predictions, notes = predict_file(model, data, ids, pop_read_options(params), top)
-    write_predictions(predictions, out)
+    write_predictions(predictions, destination)
     read = "; ".join([f"{len(model.features)} features", *notes])
     rows = f"{len(predictions)} row{'s' * (len(predictions) > 1)}"
     click.echo(f"Predicted {rows} of {without_secrets(data)} ({read}). Wrote {out}", err=True)

@@ -95,6 +95,8 @@ def warn_about_columns(table: Table) -> None:
     """Warn about each feature that seems to name its row or subject."""
     for name, column in table.X.items():
         drop = option("drop", name)
+        if str(name) in table.conventions.units:
+            continue
         if _names_rows(column):
             advice = f"looks like an id, which can leak the label. Leave it out with {drop}."
         elif _is_named_like_id(name) and column.nunique() > 2:

@@ -93,3 +93,19 @@ def test_codes_stay_text(read_cells, cells):
 def test_description_names_the_units(read):
     table = read("a,b,y\n$1.50,5%,u\n$2,6%,v\n")
     assert table.describe().endswith("('a' in $; 'b' in % as fractions)")
+
+
+@pytest.mark.parametrize("sep", ",;\t")
+@pytest.mark.parametrize("form", ["{},50 €", "{},5%", "10{}.5 kg", "${}.50", "1{} Jan 2024", "0{}:30"])
+@pytest.mark.parametrize("above", ["", "body mass{0}y\n", "Report of 5 Jan 2024\n\nbody mass{0}y\n"])
+def test_the_layout_is_found_around_amounts_and_dates(read, sep, form, above):
+    quote = '"' * (sep in form)
+    rows = "".join(f"{quote}{form.format(i)}{quote}{sep}{'uv'[i % 2]}\n" for i in range(10))
+    table = read(above.format(sep) + rows)
+    assert (list(table.X), table.y.tolist()) == (["body mass" if above else "x0"], ["u", "v"] * 5)
+    assert table.X.dtypes.iloc[0].kind in "fM"
+
+
+def test_amounts_in_many_units_get_a_warning(read_cells):
+    with pytest.warns(UserWarning, match="amounts in several units"):
+        read_cells([f"{n} {unit}" for n in range(1, 4) for unit in ("kg", "lb", "g", "oz")] * 2)

@@ -125,6 +125,7 @@ def test_lookalikes_stay_text(read_cells, cells):
         (["09:30", "14:05:07", "12:15 AM", "2pm"], [34200, 50707, 900, 50400]),
         (["4:05.5", "1:02:03", "100:00:00"], [245.5, 3723, 360000]),
         (["1h 30m", "45 min", "2 days", "PT1M30S"], [5400, 2700, 172800, 90]),
+        (["2 Weeks", "12 months", "1 year"], [14 * 86400, 365.25 * 86400, 365.25 * 86400]),
     ],
 )
 def test_times_and_durations_are_seconds(read_cells, cells, seconds):

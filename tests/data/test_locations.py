@@ -91,7 +91,11 @@ def test_a_refused_connection_may_pass():
             read_table(f"http://127.0.0.1:{unheard.getsockname()[1]}/t.csv")
 
 
-@given(st.text("aZ9/+=:@?#%", min_size=1), st.sampled_from(["", "simplecache::", "zip://t.csv::"]))
+# With both ? and =, a password cannot be told from a query, and must be percent-encoded.
+passwords = st.text("aZ9/+=:@#%", min_size=1) | st.text("aZ9/+?:@#%", min_size=1)
+
+
+@given(passwords, st.sampled_from(["", "simplecache::", "zip://t.csv::"]))
 def test_any_password_is_removed(password, chain):
     assert (
         without_secrets(f"{chain}s3://key:{password}@bucket/t.zip?token=a@b") == f"{chain}s3://bucket/t.zip"

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from dgse.data.formats.base import Cells, OpenTable, Request, open_text
-from dgse.data.formats.layout import Layout, Row, find_layout, usual_width
+from dgse.data.formats.layout import Layout, Row, find_layout
 from dgse.data.formats.limits import check_size
+from dgse.data.formats.separators import SPACES, find_separator, split_lines
 from dgse.data.locations import Location
-from dgse.data.values.numerals import GAP_MARKS, decimal_marks_shown, is_ambiguous, is_number, is_word
+from dgse.data.values.numerals import GAP_MARKS, decimal_marks_shown, is_ambiguous, is_word
 from dgse.support.messages import option
 
-_SPACES = " "  # Stands for any run of spaces and tabs.
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": _SPACES, "\\s+": _SPACES}
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "\\s+": SPACES}
 _HEAD_ROWS, _HEAD_CELLS, _HEAD_CHARACTERS = 1000, 50_000, 1_000_000
 
 
@@ -45,7 +45,7 @@ def open_delimited(location: Location, request: Request, n_lines: int) -> OpenTa
     elif lines and request.known_names == {lines[0].strip().strip('"')}:
         sep = "\t"  # A single column, whose spaces and commas belong to its values.
     else:
-        sep = _find_separator(lines)
+        sep = find_separator(lines)
     if len(sep) != 1 or not sep.isascii() or sep in '"\r\n':
         raise ValueError(f"sep must be one ASCII character, 'tab' or 'space', not {sep!r}.")
     head: list[_Record] = []
@@ -90,13 +90,6 @@ class _Watched(io.TextIOBase):
         return text
 
 
-def _split(lines: Iterable[str], sep: str, *, strict: bool = False) -> Iterator[Row]:
-    if sep == _SPACES:
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    for cells in csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict):
-        yield [cell.strip() for cell in cells]
-
-
 def _records(
     stream: Iterable[str], sep: str, skip: int, only: Container[int] | None = None
 ) -> Iterator[_Record]:
@@ -115,36 +108,14 @@ def _records(
             continue
         taken = [line]
         try:
-            cells = next(_split(chain([line], further_lines(taken)), sep))
+            cells = next(split_lines(chain([line], further_lines(taken)), sep))
             if len(taken) > 1:
                 # Two stray quotes would otherwise swallow the rows between them.
-                next(_split(taken, sep, strict=True))
+                next(split_lines(taken, sep, strict=True))
         except csv.Error as error:
             raise ValueError(f"line {number} has an unclosed quote or an overlong field ({error}).") from None
         if wanted:
             yield _Record(row, number, cells)
-
-
-def _find_separator(lines: list[str]) -> str:
-    """Choose the separator that gives rows of one width and leaves the most numbers whole."""
-    fits: dict[str, tuple[float, float]] = {}
-    for sep in ("\t", ";", ",", "|", _SPACES):
-        try:
-            rows = [row for row in _split(lines, sep) if row]
-        except csv.Error:
-            continue
-        if rows and (width := usual_width(rows)) > 1:
-            regular = sum(len(row) == width for row in rows) / len(rows)
-            digits = sum(len(cell) for row in rows[-10:] for cell in row if is_number(cell))
-            fits[sep] = regular, digits / sum(map(len, lines[-10:]))
-    spaces = fits.pop(_SPACES, None)
-    best = max(fits, key=lambda sep: sum(fits[sep]), default=None)
-    if best is None:
-        return "," if spaces is None else _SPACES
-    # Spaces also occur inside values, so they must be much the better reading.
-    if spaces and spaces[0] >= fits[best][0] and spaces[1] > max(0.3, 2 * fits[best][1]):
-        return _SPACES
-    return best
 
 
 @dataclass
@@ -223,7 +194,7 @@ class _Reader:
                     stream.readline()
                 frame = pd.read_csv(
                     watched := _Watched(stream),
-                    sep=r"\s+" if self.sep == _SPACES else self.sep,
+                    sep=r"\s+" if self.sep == SPACES else self.sep,
                     header=None,
                     names=range(width),
                     index_col=False,

@@ -9,6 +9,7 @@ import numpy as np
 from dgse.data.formats import orange
 from dgse.data.formats.base import Request
 from dgse.data.formats.limits import check_size
+from dgse.data.values.kinds import is_amount_or_date
 from dgse.data.values.numerals import is_number, is_word, plain
 from dgse.support.messages import listed, option
 
@@ -65,15 +66,16 @@ def find_layout(rows: list[Row], request: Request) -> Layout:
     if not rows:
         raise ValueError("the file has no rows.")
     check_size(len(rows), max(map(len, rows)))
+    judged = _with_plain_numbers(rows)
     n_declarations = 0 if request.header is False else orange.count_declarations(rows)
-    start = 0 if n_declarations or request.skip_rows is not None else _first_table_row(rows, request)
+    start = 0 if n_declarations or request.skip_rows is not None else _first_table_row(judged, request)
     rows = rows[start:]
     lacks_first_name = not n_declarations and request.header is not False and _has_row_names(rows)
     if lacks_first_name:
         rows = [["", *rows[0]], *rows[1:]]
     has_header = request.header
     if has_header is None:
-        has_header = bool(n_declarations) or lacks_first_name or _has_header(rows, request)
+        has_header = bool(n_declarations) or lacks_first_name or _has_header(judged[start:], rows[0], request)
     first = rows[0]
     used = [i for i in range(len(first)) if any(i < len(row) and row[i] for row in rows)]
     columns = range(used[0], used[-1] + 1)
@@ -82,6 +84,23 @@ def find_layout(rows: list[Row], request: Request) -> Layout:
     unnamed = frozenset(i - columns.start for i in columns if not (has_header and first[i]))
     names = [f"x{i}" if i in unnamed else first[column] for i, column in enumerate(columns)]
     return Layout(start, has_header, columns, names, unnamed, lacks_first_name, rows[1 : 1 + n_declarations])
+
+
+def _with_plain_numbers(rows: list[Row]) -> list[Row]:
+    """Put a number for each value in a column of amounts or dates, which tell a header from data as well."""
+    width = usual_width(rows)
+    last = [row for row in rows[-10:] if len(row) == width]
+    columns = {
+        i
+        for i, cells in enumerate(zip(*last, strict=True))
+        if 2 * sum(map(is_amount_or_date, cells)) > sum(map(bool, cells))
+    }
+    return [
+        [f"{number}.5" if i in columns and is_amount_or_date(cell) else cell for i, cell in enumerate(row)]
+        if columns and len(row) >= width
+        else row
+        for number, row in enumerate(rows)
+    ]
 
 
 def _has_row_names(rows: list[Row]) -> bool:
@@ -141,8 +160,7 @@ def _is_title(rows: list[Row], width: int, request: Request) -> bool:
     return len(row) == 1 or (request.header is not False and _judge_header(rows[1:]) is True)
 
 
-def _has_header(rows: list[Row], request: Request) -> bool:
-    first = rows[0]
+def _has_header(rows: list[Row], first: Row, request: Request) -> bool:
     if _names_known(first, request) or (len(request.known_names) > 1 and request.known_names <= set(first)):
         return True
     verdict = _judge_header(rows)
@@ -165,6 +183,8 @@ def _judge_header(rows: list[Row]) -> bool | None:
     body = [row for row in rows[1:] if row != first]
     if not body:
         return not any(map(is_number, first))
+    if len(first) > 2 and first == ["", *map(str, range(len(first) - 1))]:
+        return True  # How pandas saves an array, with its row index.
     numeric = {i for i in _numeric_columns(body) if i < len(first)}
     n_words = sum(is_word(first[i]) for i in numeric)
     numbers = [first[i] for i in sorted(numeric) if is_number(first[i])]

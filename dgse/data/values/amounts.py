@@ -12,7 +12,7 @@ _CODES = (
     "USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|RUB|KRW|SGD|HKD|TRY|AED"
 )
 _CURRENCY = rf"[A-Z]{{0,3}}[$¢-¥\u20a0-\u20c0\u0e3f]|{_CODES}|(?:kr|Rs|Fr|Rp)\.?|zł|Kč"
-_LETTER = r"[^\W\d_]|[%‰°²³$¢-¥\u20a0-\u20c0]"
+_LETTER = r"[^\W\d_]|[%‰°℃℉²³$¢-¥\u20a0-\u20c0]"
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+\u2212(]?)\s*(?P<before>{_CURRENCY}|%)?\s*(?P<inner_sign>[-+\u2212(]?)\s*"
     r"(?P<digits>[.,]?\d(?:[\d.,'\u2019\s]*\d)?(?:[eE][-+]?\d+)?|-)(?P<inner_end>[)-]?)"
@@ -38,8 +38,9 @@ def split_amount(cell: str) -> Amount | None:
     if not (found := _AMOUNT.fullmatch(cell)):
         return None
     before, after = found["before"] or "", found["after"] or ""
-    # "1 day" and "2 days" have one unit, but "m" and "ms" are two.
-    unit = f"{before} {after.removesuffix('s') if len(after) > 2 else after}".strip()
+    # "1 day" and "2 Days" have one unit, but "m" and "ms" are two.
+    word = after.lower() if len(after) > 2 and after.isalpha() and after.istitle() else after
+    unit = f"{before} {word.removesuffix('s') if len(word) > 2 else word}".strip()
     signs = found["sign"] + found["inner_sign"] + found["inner_end"] + found["end"]
     if signs not in ("", "+", "-", "\u2212", "()") or after in ("st", "nd", "rd", "th"):
         return None

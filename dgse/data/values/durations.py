@@ -14,6 +14,8 @@ _ISO = re.compile(r"P(?=.*\d)(\d+W)?(\d+D)?(T(\d+H)?(\d+M)?(\d+(\.\d+)?S)?)?")
 _SECONDS_IN = {
     name: seconds
     for names, seconds in {
+        "yr year": 365.25 * 86_400,
+        "mo month": 365.25 * 86_400 / 12,
         "w wk week": 604_800.0,
         "d day": 86_400.0,
         "h hr hour": 3600.0,
@@ -55,6 +57,7 @@ def duration_seconds(cell: str) -> float | None:
         return 86_400 * int(found[1]) + (clock_seconds(found[2]) or 0)
     if _ISO.fullmatch(cell):
         return pd.to_timedelta(cell, errors="coerce").total_seconds()
+    cell = re.sub("[A-Za-z]{3,}", lambda word: word[0].lower(), cell)
     if len(cell) > 60 or not re.fullmatch(f"-?(?:{_PART})+", cell):
         return None
     total = 0.0

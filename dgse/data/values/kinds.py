@@ -3,10 +3,10 @@
 import re
 from enum import Enum, auto
 
-from dgse.data.values.amounts import FEW_VALUES, are_in_mixed_units, number_in, usual_unit
+from dgse.data.values.amounts import FEW_VALUES, are_in_mixed_units, number_in, split_amount, usual_unit
 from dgse.data.values.column import Column
 from dgse.data.values.dates import is_month_or_quarter, is_whole_date, resembles_date
-from dgse.data.values.durations import duration_seconds
+from dgse.data.values.durations import clock_seconds, duration_seconds
 from dgse.data.values.numerals import is_number
 from dgse.support.messages import listed, option
 
@@ -18,6 +18,13 @@ class Kind(Enum):
     DURATIONS = auto()
     DATES = auto()
     TEXT = auto()
+
+
+def is_amount_or_date(cell: str) -> bool:
+    """Whether a cell is a value like $5, 10:30 or 5 Jan 2024, which is no plain number and hardly a name."""
+    if len(cell) > 50 or is_number(cell) or not any(map(str.isdecimal, cell)):
+        return False
+    return _is_measurement(cell) or is_whole_date(cell) or clock_seconds(cell) is not None
 
 
 def judge(column: Column, *, stored_as_text: bool) -> Kind:
@@ -56,12 +63,22 @@ def doubt_about_text(column: Column) -> str | None:
         )
     unit = usual_unit(column.sample)
     words = {cell: None for cell in column.sample if not number_in(cell, unit)}
+    if words and len(column.sample) > FEW_VALUES and column.share(_is_measurement) > 0.9:
+        return (
+            f"column {column.name!r} seems to hold amounts in several units ({listed(column.sample, 3)}), so "
+            f"they count as unordered categories. Use one unit, or {accept}."
+        )
     if words and len(column.sample) - len(words) > 3 and column.share(words.__contains__) <= 0.6:
         return (
             f"column {column.name!r} holds numbers beside {listed(words, 3)}, so they count as unordered "
             f"categories. Mark gaps with {option('missing', next(iter(words))[:60])}, or {accept}."
         )
     return None
+
+
+def _is_measurement(cell: str) -> bool:
+    amount = split_amount(cell)
+    return amount is not None and not amount.could_be_code
 
 
 def _are_versions(column: Column) -> bool:
