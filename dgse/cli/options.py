@@ -106,6 +106,17 @@ def whole_columns_option(command: Any) -> Any:
     )(command)
 
 
+def holdout_options(test: str, split: str, order_by: str) -> Any:
+    """The three ways in which the data can dictate the split, with a command's own help for each."""
+
+    def add(command: Any) -> Any:
+        command = click.option("--order-by", metavar="COL", help=order_by)(command)
+        command = click.option("--split", metavar="COL", help=split)(command)
+        return click.option("--test", metavar="FILE", help=test)(command)
+
+    return add
+
+
 def class_weight_option(command: Any) -> Any:
     return click.option(
         "--class-weight",

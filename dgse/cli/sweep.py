@@ -5,10 +5,19 @@ import gc
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from dgse.cli.cluster_options import cluster_options, pop_cluster_options
 from dgse.cli.messages import FAILED, leave, plain_messages
-from dgse.cli.options import Counts, Names, Numbers, class_weight_option, config_option, whole_columns_option
+from dgse.cli.options import (
+    Counts,
+    Names,
+    Numbers,
+    class_weight_option,
+    config_option,
+    holdout_options,
+    whole_columns_option,
+)
 from dgse.cli.table_options import pop_read_options, table_options
 from dgse.support.files import local_path
 from dgse.sweep.presets import PRESETS
@@ -48,6 +57,11 @@ POSITIVE = click.IntRange(min=1)
 @click.option("--folds", type=click.IntRange(min=2), metavar="N", default=10, help="Stratified folds.")
 @click.option("--repeats", type=POSITIVE, metavar="N", default=1, help="Times to reshuffle the folds.")
 @click.option("--group-copies", is_flag=True, help="Keep rows with equal features in one fold.")
+@holdout_options(
+    test="In place of folds, train on DATA and test on this table.",
+    split="In place of folds, a column that marks rows 'train' or 'test', or numbers their folds.",
+    order_by="A column of dates or numbers. Each fold then tests a period on the rows before it.",
+)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="Random seed.")
 @table_options
 @click.option("--data-dir", metavar="DIR", help="Folder of catalog datasets.  [default: DGSE_DATA_DIR]")
@@ -107,6 +121,9 @@ def _what_to_sweep(params: dict[str, Any]) -> dict[str, Any]:
         raise click.UsageError("--sizes is for ensembles and --k for feature selection; give one of them.")
     if not k and params["whole_columns"] is not None:
         raise click.UsageError("--whole-columns and --indicators apply only with --k.")
+    has_folds = click.get_current_context().get_parameter_source("folds") is ParameterSource.COMMANDLINE
+    if has_folds and (params["test"] or params["split"]):
+        raise click.UsageError("--test and --split fix the split, so --folds does not go with them.")
     sources, read_options = sources or list(DEMO_DATASETS), pop_read_options(params)
     check_options_apply(sources, read_options)
     same = ("scoring", "metric", "class_weight", "repeats", "group_copies", "data_dir", "batch", "dry_run")
@@ -121,7 +138,7 @@ def _what_to_sweep(params: dict[str, Any]) -> dict[str, Any]:
             if k
             else {"sizes": params["sizes"], "estimator": params["learner"]}
         ),
-        **{name: params[name] for name in same},
+        **{name: params[name] for name in (*same, "test", "split", "order_by")},
     }
 
 

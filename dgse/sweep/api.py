@@ -24,6 +24,9 @@ def sweep_ensembles(
     cv: Any = 10,
     repeats: int = 1,
     group_copies: bool = False,
+    test: Any = None,
+    split: str | int | None = None,
+    order_by: str | int | None = None,
     random_state: int | None = 0,
     client: Any = None,
     workers: int | None = None,
@@ -67,6 +70,13 @@ def sweep_ensembles(
         How many times to reshuffle and repeat a number of folds.
     group_copies : bool, default=False
         Whether to keep rows with equal features in one fold.
+    test : path, URL, DataFrame, Table or (X, y), optional
+        In place of folds, train on the one dataset and test on this table. Its rows follow the dataset's.
+    split : str or int, optional
+        In place of folds, a column that marks each row "train" or "test", or numbers its fold.
+    order_by : str or int, optional
+        A column of dates or numbers. It cuts the rows into ``cv + 1`` periods, and each but the first is
+        tested on the earlier rows. Neither this nor `split` is a feature.
     random_state : int or None, default=0
         Seeds the folds, and every estimator that has no seed of its own.
     client : Client, cluster, str or path, optional
@@ -130,6 +140,9 @@ def sweep_features(
     cv: Any = 10,
     repeats: int = 1,
     group_copies: bool = False,
+    test: Any = None,
+    split: str | int | None = None,
+    order_by: str | int | None = None,
     random_state: int | None = 0,
     client: Any = None,
     workers: int | None = None,
@@ -164,7 +177,7 @@ def sweep_features(
         By default it is, unless the sweep has only what version 1.0 had: numbers for `k`, and its selectors.
     scoring, metric, class_weight, cv, repeats, group_copies, random_state, client, workers, out
         As in `sweep_ensembles`.
-    data_dir, read_options, read_on, batch, wait, progress, dry_run
+    test, split, order_by, data_dir, read_options, read_on, batch, wait, progress, dry_run
         As in `sweep_ensembles`.
 
     Returns

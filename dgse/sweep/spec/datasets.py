@@ -14,7 +14,8 @@ from dgse.data.audit import Finding, audit_table, copy_groups
 from dgse.data.checks import check_table
 from dgse.data.encoding import has_missing, has_text
 from dgse.sweep.spec.fingerprints import fingerprint
-from dgse.sweep.spec.sources import Source
+from dgse.sweep.spec.holdout import describe_shared_groups
+from dgse.sweep.spec.sources import Source, set_aside
 from dgse.sweep.spec.splits import Split, Splitting
 
 
@@ -50,7 +51,7 @@ class DatasetRequest:
         name, matrix = self.name or table.name, X if sparse.issparse(X) else None
         groups = copy_groups(table, features=matrix) if self.splitting.group_copies else table.groups
         try:
-            splits = self.splitting.split(name, X, table.y, groups)
+            splits = self.splitting.split(name, X, table, groups)
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
         is_text, is_missing = has_text(X), has_missing(X)
@@ -58,6 +59,11 @@ class DatasetRequest:
         if features and (is_text or is_missing) and not self.whole_columns:
             features = TableEncoder().fit(X, table.y).get_feature_names_out().tolist()
         classes = table.classes
+        findings = audit_table(table, ((split.train(), split.test) for split in splits), features=matrix)
+        if self.splitting.holdout:
+            shared = describe_shared_groups(((split.train(), split.test) for split in splits), groups)
+            findings += [Finding("groups", message) for message in shared]
+        is_new = isinstance(self.source, Source) and self.source.chosen_from is None
         return Dataset(
             name=name,
             X=X,
@@ -72,8 +78,8 @@ class DatasetRequest:
             has_text=is_text,
             has_missing=is_missing,
             fingerprint=_fingerprint(table, X, given),
-            findings=audit_table(table, ((split.train(), split.test) for split in splits), features=matrix),
-            description=table.describe() if isinstance(self.source, Source) else None,
+            findings=findings,
+            description=table.describe() if is_new else None,
         )
 
     def load_without_features(self) -> Dataset:
@@ -88,6 +94,19 @@ class DatasetRequest:
 
     def _open(self) -> tuple[Table, Any, Any]:
         """A checked table, its features as learners should get them, and as the caller gave them."""
+        if (holdout := self.splitting.holdout) is not None:
+            if not isinstance(self.source, Source | Table) and sparse.issparse(self.source[0]):
+                raise ValueError(
+                    f"{self.name}: to split a sparse matrix so, give cv=[(train_rows, test_rows)]."
+                )
+            source = self.source
+            table = open_with_column(
+                source if isinstance(source, Source | Table) else Table(str(self.name), *source),
+                holdout.column,
+            )
+            if holdout.test is not None:
+                table = holdout.joined(table, getattr(self.source, "read_options", {}))
+            return table, table.X, None
         if isinstance(self.source, Source | Table):
             table = self.source.open() if isinstance(self.source, Source) else self.source
             check_table(table)
@@ -106,12 +125,19 @@ class DatasetRequest:
         return table, table.X, X if is_retyped else None
 
 
+def open_with_column(source: Source | Table, column: Any) -> Table:
+    """A checked table, in which the column that says how to split is aside."""
+    table = replace(source, aside=column).open() if isinstance(source, Source) else set_aside(source, column)
+    check_table(table)
+    return table
+
+
 def named_sources(datasets: Any) -> Iterator[tuple[str | None, Any]]:
-    if isinstance(datasets, str | os.PathLike | Table):
+    if isinstance(datasets, str | os.PathLike | Table | Source):
         datasets = [datasets]
     for name, source in datasets.items() if isinstance(datasets, Mapping) else ((None, s) for s in datasets):
         is_pair = name is not None and isinstance(source, tuple | list) and len(source) in (2, 3)
-        if not is_pair and not isinstance(source, str | os.PathLike | Table):
+        if not is_pair and not isinstance(source, str | os.PathLike | Table | Source):
             raise ValueError(
                 "datasets must be a list of names, paths or Tables, or a dict of name to (X, y) or "
                 f"(X, y, groups); got an entry of type {type(source).__name__}."

@@ -4,9 +4,13 @@ import os
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from dgse.data import Table
 from dgse.data.locations import is_url
 from dgse.data.source import names_a_file, open_table
+from dgse.support.messages import as_tuple, listed
+from dgse.sweep.spec.fingerprints import fingerprint
 
 
 @dataclass(frozen=True, repr=False)  # it may hold credentials, which Dask would log
@@ -15,9 +19,24 @@ class Source:
     data_dir: Any
     read_options: dict[str, Any]
     is_for_workers: bool = False
+    aside: Any = None  # a column that says how to split, and is no feature
+    # Some rows only, and the fingerprint of the table that they were chosen from.
+    rows: np.ndarray | None = None
+    chosen_from: str | None = None
 
     def open(self) -> Table:
-        return open_table(self.location, data_dir=self.data_dir, **self.read_options)
+        if names_a_file(self.location):
+            aside = (
+                {}
+                if self.aside is None
+                else {"aside": [self.aside, *as_tuple(self.read_options.get("aside"))]}
+            )
+            table = open_table(self.location, data_dir=self.data_dir, **self.read_options | aside)
+        else:
+            table = set_aside(open_table(self.location, data_dir=self.data_dir), self.aside)
+        if self.chosen_from and self.chosen_from != table_fingerprint(table):
+            raise ValueError(f"{table.name} changed while it was in use, or differs between the workers.")
+        return table if self.rows is None else table.take(self.rows)
 
     def placed(self, read_on: str | None, *, on_a_cluster: bool) -> Self:
         if read_on not in (None, "client", "workers"):
@@ -26,11 +45,32 @@ class Source:
             return self
         # A worker has another current folder, and might find another file of the same name in it.
         is_path = not is_url(self.location) and names_a_file(self.location)
-        location = _absolute(self.location) if is_path else self.location
+        location = absolute(self.location) if is_path else self.location
         return replace(
-            self, location=location, data_dir=self.data_dir and _absolute(self.data_dir), is_for_workers=True
+            self, location=location, data_dir=self.data_dir and absolute(self.data_dir), is_for_workers=True
         )
 
 
-def _absolute(path: Any) -> str:
+def set_aside(table: Table, column: Any) -> Table:
+    """Make a column, of the features or already aside, the table's first column aside."""
+    if column is None:
+        return table
+    if table.aside is not None and column in table.aside.columns:
+        return replace(table, aside=table.aside[[column]], keep_index=True)
+    if column not in table.X.columns:
+        raise ValueError(
+            f"{table.name}: there is no column {column!r} to split by. The columns are "
+            f"{listed(table.X.columns, 20)}."
+        )
+    text = [name for name in as_tuple(table.categorical) if name != column]
+    return replace(
+        table, X=table.X.drop(columns=column), aside=table.X[[column]], categorical=text, keep_index=True
+    )
+
+
+def table_fingerprint(table: Table) -> str:
+    return fingerprint(table.X, table.y, table.groups, table.aside)
+
+
+def absolute(path: Any) -> str:
     return os.path.abspath(os.path.expanduser(path))

@@ -1,13 +1,16 @@
 """Cross-validation splits, made and checked before anything is trained."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+
+from dgse.data import Table
+from dgse.sweep.spec.holdout import Holdout
 
 MAX_FOLDS = 10_000
 # Rows times repeats. Every one is stored with its prediction, for each method.
@@ -31,7 +34,9 @@ class Split:
 class Splitting:
     """How every dataset of a sweep is split."""
 
-    def __init__(self, cv: Any, repeats: Any, seed: int, *, group_copies: bool) -> None:
+    def __init__(
+        self, cv: Any, repeats: Any, seed: int, *, group_copies: bool, holdout: Holdout | None = None
+    ) -> None:
         if not isinstance(repeats, Integral) or repeats < 1:
             raise ValueError(f"repeats must be an integer of at least 1, got {repeats!r}.")
         if not isinstance(cv, Integral):
@@ -45,9 +50,18 @@ class Splitting:
             raise ValueError(f"{cv} folds repeated {repeats} times is more than the limit of {MAX_FOLDS:,}.")
         self.cv = int(cv) if isinstance(cv, Integral) else check_cv(cv, classifier=True)
         self.repeats, self.seed, self.group_copies = int(repeats), seed, group_copies
+        self.holdout = holdout
+        if holdout is not None:
+            if repeats != 1 or not isinstance(self.cv, int) or (group_copies and holdout.order_by is None):
+                raise ValueError(
+                    "--test, --split and --order-by fix the split, so they go with neither repeats nor a "
+                    "splitter, and only --order-by goes with --group-copies."
+                )
+            self.cv = self.holdout = replace(holdout, n_folds=self.cv)
 
-    def split(self, name: str, X: Any, y: np.ndarray, groups: np.ndarray | None) -> list[Split]:
-        cv, repeats, targets = self.cv, self.repeats, pd.factorize(y)[0]
+    def split(self, name: str, X: Any, table: Table, groups: np.ndarray | None) -> list[Split]:
+        y, repeats, targets = table.y, self.repeats, pd.factorize(table.y)[0]
+        cv = self.cv if self.holdout is None else check_cv(self.holdout.pairs(table, groups))
         group_codes = None if groups is None else pd.factorize(groups)[0]
         if len(y) * repeats > MAX_TEST_ROWS:
             raise ValueError(f"{repeats} repeats would test more than the limit of {MAX_TEST_ROWS:,} rows.")
@@ -67,7 +81,8 @@ class Splitting:
             warnings.filterwarnings("ignore", "The least populated class")
             for fold, pair in enumerate(pairs):
                 train, test = (_row_numbers(rows, len(y)) for rows in pair)
-                _check_split(fold, train, test, targets, group_codes)
+                # Where the data dictates the split, the audit tells of groups on both sides.
+                _check_split(fold, train, test, targets, None if self.holdout else group_codes)
                 is_rest = np.array_equal(train, np.delete(np.arange(len(y)), test))
                 is_rest = is_rest and len(train) + len(test) == len(y)
                 splits.append(Split(test, len(train), None if is_rest else train, fold * repeats // n_splits))

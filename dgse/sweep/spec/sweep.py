@@ -21,6 +21,7 @@ from dgse.sweep.spec.cells import Cell
 from dgse.sweep.spec.counting import longest_plan
 from dgse.sweep.spec.datasets import Dataset, DatasetRequest, named_sources
 from dgse.sweep.spec.fingerprints import fingerprint
+from dgse.sweep.spec.holdout import Holdout
 from dgse.sweep.spec.methods import (
     check_names,
     ensemble_methods,
@@ -53,8 +54,9 @@ class Sweep:
     ) -> None:
         self.kind, self.metric, selects = kind, options["metric"], kind == "features"
         seed = _check_seed(options["random_state"])
+        holdout = Holdout.of(options["test"], options["split"], options["order_by"])
         self.splitting = Splitting(
-            options["cv"], options["repeats"], seed, group_copies=options["group_copies"]
+            options["cv"], options["repeats"], seed, group_copies=options["group_copies"], holdout=holdout
         )
         self.scores = make_scores(options["scoring"], self.metric)
         self.ks = _check_counts("k", options["k"]) if selects else None
@@ -72,8 +74,13 @@ class Sweep:
         if isinstance(self.splitting.cv, int):
             self._check_room([], self.splitting.cv * self.splitting.repeats, len(self.sizes or ()))
 
-        self.requests, self.datasets = [], []
+        self.requests: list[DatasetRequest] = []
+        self.datasets: list[Dataset] = []
         for name, source in named_sources(options["datasets"]):
+            if self.datasets and options["test"] is not None:
+                raise ValueError(
+                    "A test table (--test, test=) goes with one dataset. For several, use --split."
+                )
             if isinstance(source, str | os.PathLike):
                 source = Source(source, options["data_dir"], dict(options["read_options"] or {}))
                 source = source.placed(options["read_on"], on_a_cluster=on_a_cluster)
