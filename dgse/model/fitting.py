@@ -15,6 +15,7 @@ from dgse.data.unlabelled import Schema
 from dgse.ensembles.learner import check_classifier, seeded_where_unset
 from dgse.ensembles.named import make_method, takes_base_learner
 from dgse.model.archive import current_versions
+from dgse.model.evaluation.drift import profile_of
 from dgse.model.model import Model
 
 
@@ -91,7 +92,7 @@ def fit_model(
     from dgse.sweep.fitting import fit_here, fit_on_workers
     from dgse.sweep.spec.sources import Source
 
-    if not isinstance(table, Table | str | os.PathLike):
+    if not isinstance(table, Table | Source | str | os.PathLike):
         raise TypeError(
             f"table must be a Table or a path, not {type(table).__name__}. Use read_table(path), "
             "load_dataset(name) or Table(name, X, y) from dgse.data."
@@ -106,16 +107,16 @@ def fit_model(
     pipeline = seeded_where_unset(pipeline, random_state)
     with Connection(client, workers, wait) as connection:
         source: Any = table
-        if not isinstance(table, Table):
+        if not isinstance(table, Table | Source):
             source = Source(table, data_dir, dict(read_options or {}))
             source = source.placed(read_on, on_a_cluster=connection.given is not None)
         fit = fit_on_workers if getattr(source, "is_for_workers", False) else fit_here
         prepare = partial(_prepare, source, pipeline, whole_columns is not False)
         fitted, facts = fit(prepare, pipeline, class_weight, connection, progress=progress)
-    if progress and not isinstance(table, Table):
+    if progress and not isinstance(table, Table | Source):
         print(facts["description"], file=sys.stderr)
     name = method if isinstance(method, str) else type(method).__name__
-    return Model(fitted, facts["schema"], name, current_versions())
+    return Model(fitted, facts["schema"], name, current_versions(), facts["profile"])
 
 
 def _prepare(
@@ -127,7 +128,7 @@ def _prepare(
     table = source if isinstance(source, Table) else source.open()
     check_table(table)
     schema = Schema.of(table)
-    facts = {"schema": schema, "description": table.describe()}
+    facts = {"schema": schema, "description": table.describe(), "profile": profile_of(table)}
     X = table.X.set_axis(schema.features, axis=1)
     adapt_to_table(pipeline.named_steps.get("select"), X, table.y, whole_columns=whole_columns)
     return pipeline, X, table.y, table.groups, facts

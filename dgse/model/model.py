@@ -45,8 +45,16 @@ class Model:
     array([[1., 0., 0.]])
     """
 
-    def __init__(self, pipeline: Pipeline, schema: Schema, method: str, versions: dict[str, str]) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        schema: Schema,
+        method: str,
+        versions: dict[str, str],
+        profile: dict[str, Any] | None = None,
+    ) -> None:
         self.pipeline = pipeline
+        self._profile = profile  # of the training columns; a model of format 1 has none
         self.method = method
         self.versions = versions
         self._schema = replace(schema, unused=_unused_features(pipeline, schema.features))
@@ -145,6 +153,7 @@ class Model:
             "method": self.method,
             "classes": [str(label) for label in self.classes],
             "schema": asdict(self._schema),
+            "profile": self._profile,
         }
         # The steps alone, since a pickled Pipeline would tie every file to one scikit-learn release.
         write_archive(path, description, self.pipeline.steps)
@@ -206,7 +215,9 @@ def load_model(path: str | PathLike[str]) -> Model:
         schema = Schema(**description["schema"])
     except TypeError:
         raise ValueError(f"{path} is damaged: its column schema is incomplete.") from None
-    return Model(Pipeline(steps), schema, description["method"], description["versions"])
+    return Model(
+        Pipeline(steps), schema, description["method"], description["versions"], description.get("profile")
+    )
 
 
 def predict_file(

@@ -1,0 +1,105 @@
+"""Resample held-out predictions, keeping together the rows of a group and the repeats of a row."""
+
+from collections.abc import Callable
+from math import isfinite, nan, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from dgse.model.evaluation.held_out import HeldOut
+from dgse.model.evaluation.metrics import Metric, Summing
+from dgse.support.confusion import wilson_interval
+
+N_DRAWS = 1000
+# More rows or groups than this are dealt into as many blocks, which vary as they would.
+MOST_BLOCKS = 2000
+_SUMS_AT_ONCE = 2**23
+_Z = special.ndtri(0.975)
+
+
+class Interval(NamedTuple):
+    """A score, and the ends of its 95% interval."""
+
+    score: float
+    low: float
+    high: float
+
+
+class Bootstrap:
+    """The same resamples for every method. `units` has each prediction's group, or else its row."""
+
+    def __init__(self, units: Any, seed: int, n_draws: int = N_DRAWS) -> None:
+        generator, self.units = np.random.default_rng(seed), pd.factorize(units)[0]
+        self.n_units = int(self.units.max()) + 1
+        n_blocks = min(self.n_units, MOST_BLOCKS)
+        self._blocks = (generator.permutation(self.n_units) % n_blocks)[self.units]
+        self._counts = generator.multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), n_draws)
+
+    def whole(self, score: Callable[[HeldOut, Summing], np.ndarray], held_out: HeldOut) -> Any:
+        return self._apply(score, held_out, np.ones_like(self._counts[:1]))[0]
+
+    def drawn(self, score: Callable[[HeldOut, Summing], np.ndarray], held_out: HeldOut) -> np.ndarray:
+        return self._apply(score, held_out, self._counts)
+
+    def left_out(self, score: Callable[[HeldOut, Summing], np.ndarray], held_out: HeldOut) -> np.ndarray:
+        """The score of the rows that each resample did not draw; NaN if it drew all."""
+        is_left = self._counts == 0
+        return np.where(is_left.any(axis=1), self._apply(score, held_out, is_left), nan)
+
+    def interval(self, metric: Metric, held_out: HeldOut, score: float, draws: np.ndarray) -> Interval:
+        least, most = metric.limits
+        if isfinite(most - least):
+            n_rows, span = metric.effective_rows(held_out.class_sizes()), most - least
+            share = share_interval((score - least) / span, draws / span, n_rows, self.n_units)
+            return Interval(score, least + span * share.low, least + span * share.high)
+        if not len(draws := draws[np.isfinite(draws)]):
+            return Interval(score, nan, nan)
+        # A loss is skewed, and a sample is likelier to lack its rare large values than to have too many.
+        reach = np.quantile(draws - draws.mean(), [0.025, 0.975]) * _widening(self.n_units)
+        return Interval(score, max(least, score + reach[0]), min(most, score + reach[1]))
+
+    def _apply(
+        self, score: Callable[[HeldOut, Summing], np.ndarray], held_out: HeldOut, weights: np.ndarray
+    ) -> np.ndarray:
+        def add(bins: np.ndarray, n_bins: int, values: Any = 1) -> np.ndarray:
+            values = np.broadcast_to(values, bins.shape).astype(float)
+            by_block = sparse.csr_matrix((values, (bins, self._blocks)), (n_bins, len(part)))
+            return (by_block @ part).T
+
+        scores, step = [], max(25, _SUMS_AT_ONCE // len(self.units))
+        for start in range(0, len(weights), step):
+            part = np.ascontiguousarray(weights[start : start + step].T, dtype=float)
+            with np.errstate(invalid="ignore", divide="ignore"):
+                scores.append(score(held_out, add))
+        return np.concatenate(scores)
+
+
+def spread(draws: np.ndarray) -> float:
+    draws = draws[np.isfinite(draws)]
+    return float(draws.std()) if len(draws) else nan
+
+
+def margin(error: float, n_units: int) -> float:
+    """Half the width of a 95% interval."""
+    return _Z * _widening(n_units) * error
+
+
+def share_interval(share: float, draws: np.ndarray, n_rows: float, n_units: int) -> Interval:
+    """Wilson's interval, for as many independent rows as would vary as the draws do, at most `n_rows`."""
+    if not (n_rows and isfinite(share)):
+        return Interval(share, nan, nan)
+    error, variance = spread(draws), share * (1 - share)
+    if error > 1e-9 and variance > 0:
+        n_independent = min(n_rows, variance / (error * _widening(n_units)) ** 2)
+    else:  # a perfect record does not show how alike a group's rows are
+        n_independent = min(n_rows, n_units)
+    low, high = wilson_interval(share, n_independent)
+    return Interval(share, float(np.clip(low, 0, share)), float(np.clip(high, share, 1)))
+
+
+def _widening(n_units: int) -> float:
+    """Resampling understates how much a few units vary."""
+    degrees = max(1, n_units - 1)
+    return float(special.stdtrit(degrees, 0.975) / _Z * sqrt(1 + 1 / degrees))

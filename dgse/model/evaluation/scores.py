@@ -1,0 +1,109 @@
+"""The scores of one method's held-out predictions, overall and by class."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from dgse.model.evaluation.bootstrap import Bootstrap, margin, share_interval, spread
+from dgse.model.evaluation.held_out import HeldOut
+from dgse.model.evaluation.metrics import METRICS, Metric, Summing, class_totals
+
+USUAL_METRICS = ("accuracy", "balanced_accuracy", "f1_macro", "log_loss")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """How a model does on labelled rows. Get one from `evaluate_model`.
+
+    Scores are fractions, and intervals are 95% intervals that keep each group's rows together.
+
+    Attributes
+    ----------
+    scores : pandas.DataFrame
+        By metric: ``score``, ``low``, ``high``, the ``baseline`` that knows only these rows' class sizes,
+        and ``beats_baseline``, which is true if the lead over it is more than chance.
+    by_class : pandas.DataFrame
+        By class: ``rows``, and ``precision`` and ``recall``, each with its ``_low`` and ``_high``.
+    confusion : pandas.DataFrame
+        Counts by true class (rows) and predicted class.
+    calibration : pandas.DataFrame
+        For each tenth of confidence: the ``rows``, their summed ``confidence``, and those ``correct``.
+    n_rows : int
+    n_groups : int or None
+    drift : dict of str to str, or None
+        How each drifted column differs from training. None if the model keeps no summary of its columns.
+
+    Examples
+    --------
+    >>> from dgse.data import load_dataset
+    >>> from dgse.model import evaluate_model, fit_model
+    >>> iris = load_dataset("iris")
+    >>> model = fit_model(iris.take(slice(0, None, 2)), "nb")
+    >>> evaluate_model(model, iris.take(slice(1, None, 2))).by_class["recall"].round(2).tolist()
+    [1.0, 0.96, 0.92]
+    """
+
+    scores: pd.DataFrame
+    by_class: pd.DataFrame
+    confusion: pd.DataFrame
+    calibration: pd.DataFrame
+    n_rows: int
+    n_groups: int | None
+    drift: dict[str, str] | None = field(default=None)
+
+    def __repr__(self) -> str:
+        name, (score, low, high) = self.scores.index[0], self.scores[["score", "low", "high"]].iloc[0]
+        return f"<Evaluation on {self.n_rows} rows: {name} {score:.3f} ({low:.3f} to {high:.3f})>"
+
+
+def summarise(
+    held_out: HeldOut, bootstrap: Bootstrap, metrics: Iterable[str], *, n_groups: int | None
+) -> Evaluation:
+    names = pd.Index(list(dict.fromkeys([*metrics, *USUAL_METRICS])), name="metric")
+    return Evaluation(
+        scores=pd.DataFrame([_overall(METRICS[name], held_out, bootstrap) for name in names], names),
+        by_class=_by_class(held_out, bootstrap),
+        confusion=held_out.confusion(),
+        calibration=held_out.calibration(),
+        n_rows=int(held_out.class_sizes().sum()),
+        n_groups=n_groups,
+    )
+
+
+def lead_error(metric: Metric, held_out: HeldOut, leads: np.ndarray) -> float:
+    """The standard error of a lead over the baseline. Draws can agree by luck, so it is at least one row."""
+    return float(np.fmax(spread(leads), 1 / metric.effective_rows(held_out.class_sizes())))
+
+
+def _overall(metric: Metric, held_out: HeldOut, bootstrap: Bootstrap) -> dict[str, float | bool]:
+    score, draws = bootstrap.whole(metric.score, held_out), bootstrap.drawn(metric.score, held_out)
+    baseline = bootstrap.whole(metric.of_guessing, held_out)
+    error = lead_error(metric, held_out, draws - bootstrap.drawn(metric.of_guessing, held_out))
+    return {
+        **bootstrap.interval(metric, held_out, score, draws)._asdict(),
+        "baseline": baseline,
+        "beats_baseline": bool(metric.sign * (score - baseline) > margin(error, bootstrap.n_units)),
+    }
+
+
+def _precision_and_recall(held_out: HeldOut, add: Summing) -> np.ndarray:
+    totals = class_totals(held_out, add)
+    return np.stack([totals.correct / totals.predicted, totals.correct / totals.actual], axis=1)
+
+
+def _by_class(held_out: HeldOut, bootstrap: Bootstrap) -> pd.DataFrame:
+    table = pd.DataFrame({"rows": held_out.class_sizes()}, pd.Index(held_out.classes, name="class"))
+    shares = bootstrap.whole(_precision_and_recall, held_out)
+    draws = bootstrap.drawn(_precision_and_recall, held_out)
+    for side, (name, labels) in enumerate(
+        {"precision": held_out.predicted, "recall": held_out.truth}.items()
+    ):
+        counts = pd.DataFrame({"rows": held_out.rows, "units": bootstrap.units}).groupby(labels).nunique()
+        counts = counts.reindex(range(len(table)), fill_value=0)
+        table[[name, f"{name}_low", f"{name}_high"]] = [
+            share_interval(shares[side, position], draws[:, side, position], n_rows, n_units)
+            for position, n_rows, n_units in counts.itertuples()
+        ]
+    return table
