@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from dgse import __version__
-from dgse.cli import fit, predict, report, sweep
+from dgse.cli import choose, evaluate, fit, predict, report, sweep
 from dgse.cli.messages import plain_messages
 
 
@@ -15,7 +15,9 @@ class PlainGroup(click.Group):
             return super().invoke(ctx)
 
 
-@click.group(cls=PlainGroup, commands=[sweep.command, report.command, fit.command, predict.command])
+@click.group(
+    cls=PlainGroup, commands=[each.command for each in (choose, sweep, report, fit, evaluate, predict)]
+)
 @click.version_option(__version__, prog_name="dgse")
 def cli() -> None:
-    """Compare classifier ensembles and feature selections on Dask, then train and use the best."""
+    """Choose a classifier for a table, or compare ensembles and feature selections on Dask."""

@@ -1,6 +1,30 @@
-"""Train one method on a whole table, save it, and predict new rows."""
+"""Choose or train a method on a whole table, save it, score it, and predict new rows."""
+
+from typing import TYPE_CHECKING
 
 from dgse.model.fitting import fit_model
 from dgse.model.model import Model, load_model
+from dgse.support.lazy import lazy_exports
 
-__all__ = ["Model", "fit_model", "load_model"]
+if TYPE_CHECKING:
+    from dgse.model.choosing.api import choose_model
+    from dgse.model.choosing.choice import Choice
+    from dgse.model.evaluation.evaluating import evaluate_model
+    from dgse.model.evaluation.scores import Evaluation
+
+__all__ = ["Choice", "Evaluation", "Model", "choose_model", "evaluate_model", "fit_model", "load_model"]
+
+# Choosing imports Dask, which loading a model should not wait for.
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "Choice": "choosing.choice",
+        "Evaluation": "evaluation.scores",
+        "choose_model": "choosing.api",
+        "evaluate_model": "evaluation.evaluating",
+    },
+)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

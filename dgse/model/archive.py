@@ -42,6 +42,15 @@ def write_archive(
             archive.writestr(name, content)
 
 
+def is_model_file(path: Path) -> bool:
+    """Whether some release of dgse wrote this file. Nothing is unpickled."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {_DESCRIPTION, _STEPS} <= set(archive.namelist())
+    except (zipfile.BadZipFile, OSError):
+        return False
+
+
 def read_archive(path: str | PathLike[str]) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
     """Read a model file. Its format number and checksums are verified before anything is unpickled."""
     path = Path(path).expanduser()

@@ -1,5 +1,7 @@
 """Tables, significance tests, plots and a verdict, from the results grid of a sweep."""
 
+from dgse.report.choice.page import write_choice
+from dgse.report.choice.terminal import choice_summary, evaluation_summary
 from dgse.report.overwriting import check_replaceable
 from dgse.report.page import write_report
 from dgse.report.plots.calibration import plot_calibration
@@ -27,9 +29,11 @@ from dgse.report.terminal import summary
 __all__ = [
     "FriedmanResult",
     "check_replaceable",
+    "choice_summary",
     "chosen_params",
     "corrected_t_tests",
     "enough_features",
+    "evaluation_summary",
     "export_tables",
     "format_table",
     "friedman_test",
@@ -51,5 +55,6 @@ __all__ = [
     "verdict",
     "wilcoxon_tests",
     "win_tie_loss",
+    "write_choice",
     "write_report",
 ]

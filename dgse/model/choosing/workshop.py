@@ -1,0 +1,126 @@
+"""Train and test on rows of the table, whether this process holds it or only the workers do."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dgse.data import Table
+from dgse.model.choosing.shortlist import Candidate
+from dgse.model.choosing.survey import Survey, survey_table, survey_without_features
+from dgse.model.evaluation.evaluating import Tested
+from dgse.model.fitting import fit_model
+from dgse.model.model import Model
+from dgse.sweep.engine.connection import Connection
+from dgse.sweep.engine.jobs import ask_a_worker
+from dgse.sweep.engine.runner import Job, Step, run_job
+from dgse.sweep.errors import ClusterError, TaskFailed
+from dgse.sweep.spec.holdout import Holdout
+from dgse.sweep.spec.sources import Source
+from dgse.sweep.work.guard import Shipment, task
+
+SELECTOR = "pam_discriminant"
+
+
+@dataclass(repr=False)
+class Workshop:
+    connection: Connection
+    whole: Table | Source  # a Source only if the workers read it
+    survey: Survey
+    holdout: Holdout | None
+    read_options: dict[str, Any]
+    seed: int
+
+    @classmethod
+    def open(
+        cls,
+        connection: Connection,
+        source: Table | Source,
+        holdout: Holdout | None,
+        group_copies: bool,
+        seed: int,
+    ) -> "Workshop":
+        whole: Table | Source
+        if isinstance(source, Source) and source.is_for_workers:
+            survey = ask_a_worker(connection.backend, survey_without_features, source, holdout, group_copies)
+            whole = replace(source, aside=holdout and holdout.column, chosen_from=survey.fingerprint)
+        else:
+            survey, whole = survey_table(source, holdout, group_copies)
+        return cls(connection, whole, survey, holdout, getattr(source, "read_options", {}), seed)
+
+    @property
+    def cluster(self) -> dict[str, Any]:
+        """The arguments that make a sweep or a fit use the same workers."""
+        client = self.connection.client
+        return {"wait": self.connection.wait} | ({"workers": 0} if client is None else {"client": client})
+
+    @property
+    def has_test_rows(self) -> bool:
+        return self.holdout is not None and not self.survey.n_marked_folds
+
+    def training_rows(self, among: np.ndarray | None = None) -> Table | Source:
+        """All of them, or those at some positions `among` them."""
+        train = self.survey.train
+        return self._rows(train if among is None else among if train is None else train[among])
+
+    def test_rows(self) -> Any:
+        assert self.holdout is not None
+        if self.holdout.test is None:
+            return self._rows(self.survey.test)
+        read = partial(self.holdout.read_test, self.survey.schema, self.read_options)
+        return read() if isinstance(self.whole, Table) else read
+
+    def fit(self, candidate: Candidate, rows: Any, *, progress: bool = False) -> Model:
+        selection: dict[str, Any] = {} if candidate.k is None else {"k": candidate.k, "selector": SELECTOR}
+        model = fit_model(
+            rows, candidate.recipe, random_state=self.seed, progress=progress, **selection, **self.cluster
+        )
+        model.method = candidate.method
+        return model
+
+    def test(self, model: Model, rows: Any) -> Tested:
+        return self.map(_test, (model, rows), [None])[0]
+
+    def map(self, function: Callable[..., Any], shared: tuple[Any, ...], items: Iterable[Any]) -> list[Any]:
+        """Run ``function(*shared, item)`` as a task for each item. Rows in `shared` are read only once."""
+        backend, items = self.connection.backend, list(items)
+        results: dict[int, Any] = {}
+
+        def job() -> Job:
+            shipment = backend.ship(Shipment())
+            opened = backend.submit(open_rows, shipment, backend.ship(shared))
+            for position, item in enumerate(items):
+                future = backend.submit(apply_to_rows, shipment, function, opened, item)
+                yield Step(future, on_result=partial(results.__setitem__, position))
+
+        backend.backlog = lambda: len(items) - len(results)
+        try:
+            run_job(job, backend)
+        except TaskFailed as error:
+            raise ClusterError(f"A task failed: {error}") from None
+        finally:
+            backend.backlog = float
+        return [results[position] for position in range(len(items))]
+
+    def _rows(self, rows: np.ndarray | None) -> Table | Source:
+        if rows is None:
+            return self.whole
+        return self.whole.take(rows) if isinstance(self.whole, Table) else replace(self.whole, rows=rows)
+
+
+@task
+def open_rows(_: Shipment, shared: tuple[Any, ...]) -> list[Any]:
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the survey has given them
+        return [v.open() if isinstance(v, Source) else v() if isinstance(v, partial) else v for v in shared]
+
+
+@task
+def apply_to_rows(_: Shipment, function: Callable[..., Any], opened: list[Any], item: Any) -> Any:
+    return function(*opened, item)
+
+
+def _test(model: Model, table: Table, _: None) -> Tested:
+    return Tested.of(model, table)

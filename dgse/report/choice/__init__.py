@@ -1,0 +1,1 @@
+"""The words and the page of `dgse choose` and `dgse evaluate`."""
