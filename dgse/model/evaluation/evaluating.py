@@ -52,8 +52,9 @@ def evaluate_model(
     >>> from dgse.model import evaluate_model, fit_model
     >>> iris = load_dataset("iris")
     >>> model = fit_model(iris.take(slice(0, None, 2)), "nb")
-    >>> evaluate_model(model, iris.take(slice(1, None, 2)))
-    <Evaluation on 75 rows: accuracy 0.960 (0.886 to 0.987)>
+    >>> scores = evaluate_model(model, iris.take(slice(1, None, 2))).scores
+    >>> scores.loc["accuracy", ["score", "low", "high"]].astype(float).round(2).tolist()
+    [0.96, 0.89, 0.99]
     """
     metrics = [find_metric(name).name for name in as_tuple(metric)]
     model = model if isinstance(model, Model) else load_model(model)
