@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dgse.data.encoding import TableEncoder
+from dgse.data.encoding import TableEncoder, has_text
 from dgse.ensembles.weighting import for_classes, methods_to_weight
 from dgse.model.model import Model
 from dgse.selection import ColumnSelector, PAMSelector
@@ -46,10 +46,13 @@ def selection_step(
 
 def adapt_to_table(step: Any, X: pd.DataFrame, y: np.ndarray, *, whole_columns: bool) -> None:
     """Tell the step which column each encoded feature will come from."""
-    if isinstance(step, ColumnSelector):
+    if not isinstance(step, ColumnSelector):
+        return
+    sources: Any = X.columns
+    if has_text(X):
         encoder = TableEncoder().fit(X, y)
         sources = X.columns[encoder.input_positions()] if whole_columns else encoder.get_feature_names_out()
-        step.sources, step.weights = sources.tolist(), for_classes(step.weights, np.unique(y))
+    step.sources, step.weights = sources.tolist(), for_classes(step.weights, np.unique(y))
 
 
 def describe_selection(model: Model) -> str:

@@ -98,6 +98,11 @@ def test_a_text_column_is_one_feature(survey):
     assert kept["stand_ins"].to_dict() == {"colour": "shade (1.00)", "size": ""}
 
 
+def test_numbered_columns_have_one_name_each():
+    grid = sweep_features({"numbered": (X.set_axis(range(30), axis=1), y)}, 2, ["pam"], cv=2, progress=False)
+    assert grid.feature_name.values.tolist() == [list(map(str, range(30)))]
+
+
 def test_a_sweep_of_the_first_release_counts_indicators_unless_asked(survey, tmp_path):
     released = sweep_features([survey], 2, ["anova"], cv=2, out=tmp_path, progress=False)
     with pytest.warns(UserWarning, match="held an earlier sweep"):

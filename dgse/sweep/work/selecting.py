@@ -62,7 +62,9 @@ def select_features(
 
 def describe_selection(workload: Workload, cell: Cell, fold: Fold, selector: Any) -> dict[str, Any]:
     """What the cell's summary says of the features. Clusters are long, so only the first fold has them."""
-    names = workload.data.features if workload.whole_columns else fold.names
+    data = workload.data
+    is_encoded = (data.has_text or data.has_missing) and not workload.whole_columns
+    names = fold.names if is_encoded else data.features
     if selector is None:
         return {"selected": names}
     if isinstance(selector, Pipeline):  # what it keeps need not be among the table's features
