@@ -94,7 +94,7 @@ def speed(folder):
 def auto(folder):
     """Train by the command line on half of mfeat, and predict the rest from the kept columns alone."""
     table, targets = load(folder, "mfeat"), {}
-    rows = table.X.assign(digit=table.y)
+    rows = table.X.copy().assign(digit=table.y)
     print_header("Half of mfeat, seed", "Columns kept", "Right on the other half")
     for seed in range(5):
         train, test = train_test_split(rows, test_size=0.5, stratify=table.y, random_state=seed)

@@ -5,6 +5,8 @@ import pytest
 from distributed import LocalCluster
 from nbclient import NotebookClient
 
+from dgse.model import load_model
+
 FOLDER = Path(__file__).parents[2] / "notebooks"
 CLUSTER, PAM, PAPERS = sorted(FOLDER.glob("*.ipynb"))
 
@@ -62,7 +64,8 @@ def test_sweep_on_a_scheduler_given_by_address(tmp_path, monkeypatch):
 def test_pam_sweep(tmp_path):
     printed, n_pictures = run(nbformat.read(PAM, 4), tmp_path)
     assert "with all features" in printed
-    assert n_pictures == 1
+    assert n_pictures == 2
+    assert printed.endswith("\n".join(load_model(tmp_path / "cancer.dgse").required_features) + "\n")
 
 
 @pytest.mark.notebooks
