@@ -109,3 +109,8 @@ def test_the_layout_is_found_around_amounts_and_dates(read, sep, form, above):
 def test_amounts_in_many_units_get_a_warning(read_cells):
     with pytest.warns(UserWarning, match="amounts in several units"):
         read_cells([f"{n} {unit}" for n in range(1, 4) for unit in ("kg", "lb", "g", "oz")] * 2)
+
+
+def test_dollars_do_not_settle_the_points_of_a_semicolon_file(read):
+    with pytest.raises(ValueError, match=r"'2\.073', where the mark could.*--decimal"):
+        read("pay;n;y\n$7.50;2.073;u\n$8.25;388;v\n")

@@ -77,6 +77,7 @@ def settle_decimal(
     fallback: str | None,
 ) -> str | None:
     """Find the decimal mark, given the one that the parsed columns showed, or else take `fallback`."""
+    is_shown_by_plain = decimal is not None
     for numbers in columns:
         for mark, number in decimal_marks_shown(numbers.written.values()).items():
             if decimal not in (None, mark):
@@ -85,9 +86,13 @@ def settle_decimal(
                     f"Use one mark throughout, or read the column as text with "
                     f"{option('categorical', numbers.column.name)}."
                 )
-            decimal = mark
+            decimal, is_shown_by_plain = mark, is_shown_by_plain or not numbers.unit
     decimal = decimal or fallback
-    for numbers in columns if decimal is None else ():
+    unsettled = columns if decimal is None else []
+    if decimal == "." and points_may_group and not is_shown_by_plain:
+        # $7.50 keeps its point in a spreadsheet that writes 2.073 for thousands.
+        unsettled = [numbers for numbers in columns if not numbers.unit]
+    for numbers in unsettled:
         if doubtful := numbers.doubtful(expects_comma=expects_comma, points_may_group=points_may_group):
             raise ValueError(
                 f"{numbers.cite(doubtful)}, where the mark could set off decimals or thousands. "
