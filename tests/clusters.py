@@ -35,8 +35,8 @@ def kill(process):
 class Processes:
     """Starts schedulers, workers and clients, and kills them all on exit."""
 
-    def __init__(self, folder, environment=None):
-        self.folder, self.started = Path(folder), []
+    def __init__(self, folder, environment=None, interpreter=sys.executable):
+        self.folder, self.started, self.interpreter = Path(folder), [], interpreter
         self.environment = {**os.environ, "PYTHONPATH": str(ROOT), **(environment or {})}
 
     def __enter__(self):
@@ -47,16 +47,19 @@ class Processes:
             kill(process)
 
     def python(self, *args, **environment):
+        return self.run(self.interpreter, *args, **environment)
+
+    def run(self, *args, **environment):
         log = self.folder / f"process-{len(self.started)}.log"
         with log.open("wb") as output:
             process = subprocess.Popen(
-                [sys.executable, *map(str, args)],
+                list(map(str, args)),
                 env=self.environment | environment,
                 cwd=self.folder,
                 stdout=output,
                 stderr=subprocess.STDOUT,
             )
-        process.output = log.read_text
+        process.log, process.output = log, log.read_text
         self.started.append(process)
         return process
 
@@ -72,6 +75,7 @@ class Processes:
                 return json.loads(file.read_text())["address"]
 
         process.address = wait_until(address, "the scheduler to start")
+        process.file = file
         return process
 
     def worker(self, address, *options, nanny=False, threads=1, **environment):

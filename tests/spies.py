@@ -73,6 +73,19 @@ class OddRowsSpy(Spy):
         return self
 
 
+class Sleeper(GaussianNB):
+    """Holds a worker's thread, without needing a core, until the file `until` exists."""
+
+    def __init__(self, seconds=0.5, until=None):
+        super().__init__()
+        self.seconds, self.until = seconds, until
+
+    def fit(self, X, y):
+        if not Path(self.until).exists():
+            time.sleep(self.seconds)
+        return super().fit(X, y)
+
+
 class LoggedTransformer(TransformerMixin, BaseEstimator):
     def __init__(self, log=None):
         self.log = log

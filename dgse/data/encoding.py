@@ -95,8 +95,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def __init__(self, *, max_categories: int = MAX_CATEGORIES) -> None:
         self.max_categories = max_categories
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the medians and categories of `X`, a DataFrame or array, and from `y` its class shares."""
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Learn the medians and categories of `X`, a DataFrame or array, and from `y` its class shares.
+
+        `groups` matters only to `fit_transform`.
+        """
         self._fit(self._validated(X, reset=True), y)
         return self
 

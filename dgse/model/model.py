@@ -91,7 +91,7 @@ class Model:
         -------
         numpy.ndarray of shape (n_samples,)
         """
-        return self.pipeline.predict(self._features_of(X, options))
+        return np.ravel(self.pipeline.predict(self._features_of(X, options)))  # CatBoost gives a column
 
     def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
         """Give each row's probability of each of the `classes`.

@@ -49,7 +49,7 @@ def run_sweep(kind: str, options: dict[str, Any]) -> xr.Dataset:
             except (KeyboardInterrupt, ClusterError) as error:
                 if store.manifests(1) != [manifest]:
                     raise  # it never began, and the folder still shows the sweep that it held
-                raise _stopped(error, _publish(store, manifest, folder), folder) from None
+                raise _stopped(error, _publish(store, manifest, folder), folder, connection.is_open) from None
             grid = _publish(store, manifest, folder)
     _warn_of_failures(grid)
     return grid
@@ -102,13 +102,13 @@ def _dry_run(sweep: Sweep) -> xr.Dataset:
         return build_grid(store, sweep.manifest()).assign(n_fits=(("dataset", "method_name"), fits))
 
 
-def _stopped(error: BaseException, grid: xr.Dataset, folder: Path | None) -> BaseException:
+def _stopped(error: BaseException, grid: xr.Dataset, folder: Path | None, had_begun: bool) -> BaseException:
     advice = f"Finished cells are kept in {folder}: run the same sweep again to resume."
     if folder is None:
         advice = "Finished cells are in this error's `results`; a sweep with out= can be resumed."
     stopped: ClusterError | SweepInterrupted
     if isinstance(error, ClusterError):
-        stopped = ClusterError(f"{str(error).rstrip('.')}. {advice}")
+        stopped = ClusterError(f"{str(error).rstrip('.')}. {advice}" if had_begun else str(error))
     else:
         stopped = SweepInterrupted(f"Interrupted. {advice}")
     stopped.results = grid

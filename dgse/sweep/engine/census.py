@@ -2,6 +2,7 @@
 
 import logging
 from importlib import import_module
+from math import inf
 from time import monotonic
 from typing import Any
 
@@ -32,11 +33,14 @@ class Census:
         self.threads: dict[str, int] = {}  # of the workers that can take tasks
         self.differences: set[str] = set()  # in versions, that are allowed but may be the cause of a failure
         self._checked: set[str] = set()
-        self._last_well, self._told = monotonic(), ""
+        self._waiting_since, self._told = inf, ""
         self._check_versions(None)
 
-    def take(self, *, is_idle: bool) -> None:
-        """Count the workers. Raise ClusterError once none has been able to help for too long."""
+    def take(self, *, is_idle: bool) -> bool:
+        """Count the workers, and say whether all our tasks are stuck on paused ones while others could help.
+
+        Raises ClusterError once none has been able to help for too long.
+        """
         threads = self._client.nthreads(callback_timeout=max(self._wait, MIN_ANSWER_SECONDS))
         if newcomers := threads.keys() - self._checked:
             self._check_versions(sorted(newcomers))
@@ -45,7 +49,8 @@ class Census:
         self.threads = {
             name: n for name, n in threads.items() if name in self._checked and name not in paused
         }
-        if paused and self._is_held_up_by(paused):
+        is_held_up = bool(paused) and self._is_held_up_by(paused)
+        if is_held_up and not self.threads:
             self._wait_for(
                 f"workers that Dask has paused for lack of memory ({', '.join(sorted(paused)[:3])})",
                 f"Workers at {self.address} have been paused for lack of memory for {self._wait:g} s. Give "
@@ -58,7 +63,8 @@ class Census:
                 f"`dask worker {self.address}`",
             )
         else:
-            self._last_well, self._told = monotonic(), ""
+            self._waiting_since, self._told = inf, ""
+        return is_held_up and bool(self.threads)
 
     def _is_held_up_by(self, paused: dict[str, Any]) -> bool:
         # A paused worker still ends the task that it is on, which may free its memory.
@@ -67,12 +73,13 @@ class Census:
         return not holders & (busy | self.threads.keys()) and bool(holders or not self.threads)
 
     def _wait_for(self, what: str, failure: str) -> None:
-        waited = monotonic() - self._last_well
-        if waited > self._wait:
-            raise ClusterError(f"{failure}, or allow longer with --wait (wait= in Python).")
+        self._waiting_since = min(self._waiting_since, monotonic())
+        waited = monotonic() - self._waiting_since
         if waited >= min(SILENT_SECONDS, self._wait / 2) and self._told != what:
             logger.warning("Waiting up to %g s for %s.", self._wait, what)
             self._told = what
+        if waited > self._wait:
+            raise ClusterError(f"{failure}, or allow longer with --wait (wait= in Python).")
 
     def _check_versions(self, workers: list[str] | None) -> None:
         """Check these workers or, for None, the scheduler, which also unpickles the tasks."""

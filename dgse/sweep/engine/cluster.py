@@ -50,6 +50,7 @@ class DaskBackend:
         self._lost: list[Future] = []
         self._placeholders: list[Future] = []
         self._alive: weakref.WeakSet[Future] = weakref.WeakSet()
+        self._stranded: weakref.WeakSet[Future] = weakref.WeakSet()
         self._next_census = self._last_done = -inf
         with self._talking():
             self._census = Census(client, wait, self._run)
@@ -104,6 +105,8 @@ class DaskBackend:
         return None
 
     def result(self, future: Future, *, fetch: bool) -> Any:
+        if future in self._stranded:
+            raise WorkerKilled("Dask paused every worker that ran it, for lack of memory.")
         if not fetch and not self.failed(future):
             return None
         try:
@@ -129,7 +132,7 @@ class DaskBackend:
             raise ResultLost from None
 
     def failed(self, future: Future) -> bool:
-        return future.status in ("error", "cancelled")
+        return future.status in ("error", "cancelled") or future in self._stranded
 
     def cancel(self, futures: list[Future]) -> None:
         # The scheduler drops what nobody wants. `Client.cancel` trips an assertion in it, which ends the
@@ -153,7 +156,10 @@ class DaskBackend:
 
     def _take_census(self) -> None:
         with self._talking():
-            self._census.take(is_idle=monotonic() - self._last_done > CENSUS_SECONDS)
+            if self._census.take(is_idle=monotonic() - self._last_done > CENSUS_SECONDS):
+                # Dask may leave them there for ever. Their jobs start again, as if the worker had died.
+                self._stranded.update(future for future in self._alive if not future.done())
+                self.cancel(list(self._stranded))
             if self._may_grow:
                 self._show_backlog()
         while self._lost:
@@ -187,7 +193,8 @@ class DaskBackend:
             raise
 
     def _loss(self, cause: object) -> ClusterError:
-        detail = " ".join(str(cause).split()).rstrip(".") or "it does not answer"
+        text = "" if isinstance(cause, OSError) else " ".join(str(cause).split())
+        detail = text.rstrip(".") or "it does not answer"
         census = getattr(self, "_census", None)
         where, notes = (f" at {census.address}", census.differences) if census else ("", ())
         return ClusterError(

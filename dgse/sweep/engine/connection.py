@@ -1,7 +1,9 @@
 """Where the work runs: a scheduler, the notebook's client, a local cluster, or threads."""
 
+import asyncio
 import gc
 import json
+import logging
 import os
 import time
 from contextlib import ExitStack, closing, suppress
@@ -20,6 +22,8 @@ from dgse.sweep.engine.local import local_cluster
 from dgse.sweep.engine.runner import Backend
 from dgse.sweep.engine.threads import ThreadBackend
 from dgse.sweep.errors import ClusterError
+
+DASKS_LOG = logging.getLogger("distributed.client")
 
 
 @dataclass
@@ -50,6 +54,10 @@ class Connection(ExitStack):
         if getattr(self.given, "asynchronous", False):
             raise ValueError("client must not be asynchronous.")
 
+    @property
+    def is_open(self) -> bool:
+        return "backend" in vars(self)
+
     @cached_property
     def client(self) -> Client | None:
         target = (
@@ -59,6 +67,8 @@ class Connection(ExitStack):
             return target
         if isinstance(target, os.PathLike) or str(target).endswith(".json") or os.path.isfile(str(target)):
             target = _address_in(Path(target).expanduser(), self.wait)
+        DASKS_LOG.addFilter(_is_worth_logging)
+        self.callback(DASKS_LOG.removeFilter, _is_worth_logging)
         return self.enter_context(closing(_connect(target, self.wait)))
 
     @cached_property
@@ -68,6 +78,11 @@ class Connection(ExitStack):
         backend = self.enter_context(closing(DaskBackend(self.client, self.wait, may_grow=not self.workers)))
         backend.wait_for_a_worker()
         return backend
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Closing a client that is trying to reconnect makes Dask log a traceback, which tells of no fault."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _address_in(file: Path, wait: float) -> str:

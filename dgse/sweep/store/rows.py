@@ -45,7 +45,9 @@ def unpack_probabilities(blob: bytes, n_classes: int) -> np.ndarray:
     values = np.where(steps == ZERO, 0, np.exp(steps / -STEPS_PER_NAT))
     probabilities = np.zeros((len(steps), n_classes))
     if n_classes > ALL_CLASSES_UP_TO and width == ALL_CLASSES_UP_TO // 2:
-        probabilities += (1 - values.sum(axis=1, keepdims=True)).clip(0) / (n_classes - width)
+        # What is left may be mere rounding, and no class that was left out is likelier than one kept.
+        left = (1 - values.sum(axis=1, keepdims=True)) / (n_classes - width)
+        probabilities += left.clip(0, np.sort(values)[:, 1:2])
     np.put_along_axis(probabilities, np.broadcast_to(kept, steps.shape), values, axis=1)
     with np.errstate(invalid="ignore"):  # a learner that gave NaN gets it back
         return probabilities / probabilities.sum(axis=1, keepdims=True)
