@@ -13,7 +13,14 @@ from dgse.sweep import sweep_ensembles
 
 FOLDS = 10
 MAX_CLIENT_MB = 1000
-SIMULATED_WORKERS, THREADS_EACH = 4, 16
+SIMULATED_WORKERS = 4
+# Threads, seconds per member, members, batch, and whether the cores can keep up with that many members.
+SIMULATIONS = (
+    (64, 0.05, 50_000, None, True),
+    (256, 0.25, 100_000, None, True),
+    (256, 0.05, 100_000, None, False),
+    (64, 0.05, 3_000, 1, False),
+)
 MIN_EFFICIENCY = 0.8
 
 
@@ -55,22 +62,20 @@ def main():
             peaks.append(peak_megabytes())
             print_row(f"{n_fits:,}", f"{seconds:.0f}", f"{peaks[-1]:.0f}", f"{peaks[-1] / peaks[0]:.2f}")
 
-    n_threads = SIMULATED_WORKERS * THREADS_EACH
-    print_header(
-        f"Simulation on {n_threads} threads", "Members", "Seconds", "Members per second", "Efficiency"
-    )
-    with warm_cluster(SIMULATED_WORKERS, THREADS_EACH) as client:
-        efficiencies = []
-        for label, n_members, batch in ("50 ms members, packed", 50_000, None), ("One per task", 3_000, 1):
-            method = SubclassEnsembleClassifier(Sleeper(), n_estimators=n_members // FOLDS)
+    print_header("Threads", "Member, ms", "Packing", "Members", "Seconds", "Members per second", "Efficiency")
+    efficiencies = []
+    for n_threads, member_seconds, n_members, batch, counts in SIMULATIONS:
+        method = SubclassEnsembleClassifier(Sleeper(member_seconds), n_estimators=n_members // FOLDS)
+        with warm_cluster(SIMULATED_WORKERS, n_threads // SIMULATED_WORKERS) as client:
             seconds = timed_sweep(method, client, sizes=[n_members // FOLDS], batch=batch)
-            efficiencies.append(n_members * Sleeper().seconds / n_threads / seconds)
-            rate = f"{n_members / seconds:.0f}"
-            print_row(label, f"{n_members:,}", f"{seconds:.0f}", rate, f"{efficiencies[-1]:.0%}")
+        efficiency = n_members * member_seconds / n_threads / seconds
+        efficiencies += [efficiency] * counts
+        setting = n_threads, f"{1000 * member_seconds:g}", "none" if batch else "by timing", f"{n_members:,}"
+        print_row(*setting, f"{seconds:.0f}", f"{n_members / seconds:.0f}", f"{efficiency:.0%}")
     finish(
         {
             f"client memory under {MAX_CLIENT_MB} MB": peaks[-1] < MAX_CLIENT_MB,
-            f"{MIN_EFFICIENCY:.0%} efficiency": efficiencies[0] >= MIN_EFFICIENCY,
+            f"{MIN_EFFICIENCY:.0%} efficiency": min(efficiencies) >= MIN_EFFICIENCY,
         }
     )
 

@@ -1,4 +1,4 @@
-"""Ensembles, codes and scores as a user writes them, from public names alone. Workers import them from here."""
+"""Ensembles, codes and scores as a user writes them, from public names alone."""
 
 from dataclasses import replace
 from itertools import count

@@ -32,6 +32,40 @@ def test_a_sweep_prints_its_table_and_writes_its_folder(sweep, tmp_path):
     assert (tmp_path / "dgse-results" / "report.html").exists()
 
 
+def test_methods_have_parameters_and_the_metric_leads(sweep, tmp_path):
+    methods = '["stumps=ovo(learner=tree, max_depth=1)", "logistic(C=tune(0.001, 1))", "gradient_boosting(max_iter=3)"]'
+    (tmp_path / "c.toml").write_text(f"methods = {methods}\nclass-weight = ['setosa=2', 'virginica=1']")
+    result = sweep("iris --config c.toml --metric matthews_corrcoef --scoring f1_micro --folds 2 --workers 0")
+    grid = load_results("dgse-results")
+    assert result.exit_code == 0
+    assert grid.method_name.values.tolist() == [
+        "stumps",
+        "logistic(C=tune(0.001, 1))",
+        "gradient_boosting(max_iter=3)",
+    ]
+    assert grid.chosen_params[0, :, 0].values.tolist() == ["", '{"logisticregression__C": 1}', ""]
+    assert grid.f1_micro.equals(grid.accuracy)
+    assert "matthews" in result.stdout.splitlines()[0].lower()
+
+
+def test_an_ignored_learner_is_reported(sweep):
+    assert "ignored by extra_trees." in sweep("--methods ovo,extra_trees --learner nb --dry-run").stderr
+
+
+def test_a_report_of_the_users_own_stops_the_sweep(sweep, tmp_path):
+    (tmp_path / "report.html").write_text("<p>mine</p>")
+    assert sweep("iris --out . --workers 0").exit_code == 2
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["<p>mine</p>"]
+
+
+def test_a_name_that_the_terminal_cannot_show_costs_nothing(tmp_path):
+    with Processes(tmp_path) as started:
+        line = "-m dgse.sweep iris --methods 朴素=nb --folds 2 --workers 0"
+        process = started.python(*line.split(), PYTHONIOENCODING="latin-1")
+        assert process.wait(PATIENCE) == 0, process.log.read_bytes()
+    assert "朴素" in (tmp_path / "dgse-results" / "report.html").read_text(encoding="utf-8")
+
+
 def test_k_makes_it_a_feature_sweep(sweep):
     result = sweep("wine --k 2,3 --methods pam,all --learner ovo --folds 2 --workers 0")
     assert result.exit_code == 0
@@ -80,6 +114,16 @@ def test_config_gives_the_options_and_flags_override_it(sweep, tmp_path):
         ("gone.csv", "", "gone.csv"),
         ("cleafs", "", "no public copy"),
         ("iris --target x", "", "Only a file takes --target"),
+        ("iris --k 1-100000", "", "only 4 features"),
+        ("iris --k 5,6", "", "nothing to compute"),
+        ("--sizes 1-100000 --repeats 1000", "", "limit is 1 GB"),
+        ("--out s3://bucket/results", "", "not a URL"),
+        ("--out ~no-such-user-here/x", "", "no user's home"),
+        ("--metric acuracy", "", "Did you mean accuracy"),
+        ("--class-weight heavy", "", "neither 'balanced'"),
+        ("iris --class-weight rose=2", "", "names 'rose'"),
+        ("--methods logistic(c=1)", "", "no parameter 'c'"),
+        ("--methods ovo(n_estimators=1)", "", "ovo on iris: n_estimators=1 is too few"),
         ("iris --folds 51", "", "at most 50 folds"),
         ("iris --scheduler ftp://127.0.0.1:1", "", "scheduler's address"),
     ],
@@ -89,6 +133,7 @@ def test_a_mistake_gets_a_message_and_status_2(sweep, tmp_path, line, config, re
     result = sweep(line)
     assert result.exit_code == 2
     assert reason in result.stderr
+    assert not (tmp_path / "s3:").exists()
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:87a6", "tls://127.0.0.1:1"])

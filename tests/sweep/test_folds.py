@@ -16,7 +16,7 @@ def test_plain_numbers_skip_the_encoder_to_the_same_effect(names):
     ]
     X = pd.DataFrame(dict(zip(names, columns, strict=True)))
     fold = Fold(X[:2], np.array(["p", "q"]), X[2:])
-    quick, encoded = fold.as_floats(), fold.encoded(as_frames=False)
+    quick, encoded = fold.as_floats(), fold.encoded(as_frames=False, whole_columns=False)
     np.testing.assert_array_equal(quick.X_train, encoded.X_train, strict=True)
     np.testing.assert_array_equal(quick.X_test, encoded.X_test, strict=True)
     assert quick.names == encoded.names

@@ -117,6 +117,11 @@ def test_a_running_sweep_can_be_read_but_not_written(iris, wine, out, log, tmp_p
     assert running.result().identical(load_results(out))
 
 
+def test_a_path_that_starts_like_a_network_share_opens(iris, out):
+    grid = sweep_ensembles(iris, ["nb"], cv=2, out=out)
+    assert load_results(f"/{out}").identical(grid)  # as a URI, its first part would be taken for a host
+
+
 def execute(path, statement):
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute(statement)
