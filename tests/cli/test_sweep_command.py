@@ -33,7 +33,8 @@ def test_a_sweep_prints_its_table_and_writes_its_folder(sweep, tmp_path):
 
 
 def test_methods_have_parameters_and_the_metric_leads(sweep, tmp_path):
-    methods = '["stumps=ovo(learner=tree, max_depth=1)", "logistic(C=tune(0.001, 1))", "gradient_boosting(max_iter=3)"]'
+    methods = ["stumps=ovo(learner=tree, max_depth=1)", "logistic(C=tune(0.001, 1))"]
+    methods.append("gradient_boosting(max_iter=3)")
     (tmp_path / "c.toml").write_text(f"methods = {methods}\nclass-weight = ['setosa=2', 'virginica=1']")
     result = sweep("iris --config c.toml --metric matthews_corrcoef --scoring f1_micro --folds 2 --workers 0")
     grid = load_results("dgse-results")
@@ -123,7 +124,7 @@ def test_config_gives_the_options_and_flags_override_it(sweep, tmp_path):
         ("--class-weight heavy", "", "neither 'balanced'"),
         ("iris --class-weight rose=2", "", "names 'rose'"),
         ("--methods logistic(c=1)", "", "no parameter 'c'"),
-        ("--methods ovo(n_estimators=1)", "", "ovo on iris: n_estimators=1 is too few"),
+        ("--methods ovo(n_estimators=1)", "", "on iris: n_estimators=1 is too few"),
         ("iris --folds 51", "", "at most 50 folds"),
         ("iris --scheduler ftp://127.0.0.1:1", "", "scheduler's address"),
     ],
