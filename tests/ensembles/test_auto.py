@@ -93,8 +93,6 @@ def test_with_groups_it_does_not_trust_what_only_recognises_a_subject():
         ((1, 1), None),
         ((30, 1, 30), None),
         ((1, 1, 1, 2, 20), None),
-        ((8, 8, 8), np.zeros(24)),
-        ((8, 8, 8), np.arange(24) // 8),
         ((8, 8, 8), np.minimum(np.arange(24) // 2, 8)),
     ],
 )
@@ -103,6 +101,15 @@ def test_separate_clusters_are_learnt_however_little_can_be_held_out(sizes, grou
     X, y = make_blobs(sizes, centers=centres, shuffle=False, random_state=0)
     ensemble = SubclassAutoClassifier(random_state=0).fit(X, y, groups=groups)
     assert ensemble.predict(centres).tolist() == list(range(len(sizes)))
+
+
+@pytest.mark.parametrize("groups", [np.zeros(24), np.arange(24) // 8])
+def test_groups_that_cannot_be_held_out_are_reported(groups):
+    X, y = make_blobs((8, 8, 8), centers=[[0, 0], [20, 0], [0, 20]], shuffle=False, random_state=0)
+    with pytest.warns(UserWarning, match="No group can be held out"):
+        ensemble = SubclassAutoClassifier(random_state=0).fit(X, y, groups=groups)
+    assert ensemble.score(X, y) == 1
+    assert ensemble.code_.shape == (3, 0)
 
 
 @pytest.mark.parametrize(

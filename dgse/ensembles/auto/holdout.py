@@ -1,10 +1,12 @@
 """Which rows are held out. Every expert and member holds out the same ones, so their scores can be mixed."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_array
 
 from dgse.ensembles.inputs import TrainingSet, take
@@ -45,10 +47,17 @@ class Holdout:
         own_parts = deal_parts(own_targets, groups, N_PARTS, generator)
 
         enough = max(ENOUGH_JUDGED_ROWS, ENOUGH_PER_CLASS * len(classes))
-        n_parts = min(N_PARTS, math.ceil(N_PARTS * enough / len(rows)))
+        n_independent = len(rows) if groups is None else len(pd.unique(groups))
+        n_parts = min(N_PARTS, math.ceil(N_PARTS * enough / n_independent))
         candidates = np.flatnonzero(_can_be_judged(own_targets, own_parts) & (own_parts < n_parts))
         chosen, stands_for = sample_by_class(own_targets[candidates], MAX_JUDGED_ROWS, generator)
         judged = rows[candidates[chosen]]
+        if groups is not None and not len(judged):
+            warnings.warn(
+                "No group can be held out without losing its classes, so subclass_auto weights its "
+                "experts equally, trains no members and does not calibrate its probabilities.",
+                stacklevel=2,
+            )
 
         targets, parts = np.full(training.n_rows, -1, np.int32), np.full(training.n_rows, -1, np.int8)
         targets[rows], parts[rows] = own_targets, own_parts
