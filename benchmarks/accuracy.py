@@ -20,26 +20,47 @@ from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
 from dgse.data import TableEncoder, load_dataset, read_table
+from dgse.data.audit import copy_groups
 from dgse.ensembles.named import make_method
 from dgse.sweep import sweep_ensembles
 
 UNSEEN = ("breast_cancer", "digits", "iris")
-PLUS, TREES, PLAIN = "subclass_plus", "extra_trees", "subclass_equidistant"
-METHODS = (PLUS, TREES, PLAIN, "random_forest", "svm")
+PLUS, TREES = "subclass_plus", "extra_trees"
+METHODS = (PLUS, TREES, "random_forest", "svm")
 TARGET_MARGIN = 0.3
 
 
-def cross_validate(tables, methods, seeds, workers, out):
+def folds_of(table, seed, keep_copies):
+    """Ten folds. Unless copies are kept, a training fold loses the rows that repeat one of its test rows."""
+    folds = list(StratifiedKFold(10, shuffle=True, random_state=seed).split(table.X, table.y))
+    sets = copy_groups(table)
+    return (
+        folds if keep_copies else [(train[~np.isin(sets[train], sets[test])], test) for train, test in folds]
+    )
+
+
+def cross_validate(tables, methods, seeds, client, out, keep_copies):
     """Each method's mean scores, for each dataset and fold seed."""
-    with warm_cluster(workers) as client:
-        grids = [
-            sweep_ensembles(
-                tables, methods, random_state=seed, client=client, out=out and out / f"seed-{seed}"
+
+    def mean_scores(table, seed):
+        folder = out and out / f"{table.name}-{seed}-{'with' if keep_copies else 'without'}-copies"
+        folds = folds_of(table, seed, keep_copies)
+        grid = sweep_ensembles([table], methods, cv=folds, random_state=seed, client=client, out=folder)
+        return grid[["accuracy", "log_loss"]].mean("fold", skipna=False).sel(method_name=methods)
+
+    return xr.concat(
+        [xr.concat([mean_scores(table, seed) for table in tables], "dataset") for seed in seeds], "seed"
+    )
+
+
+def print_worth_of_copies(tables, methods, seeds, client, out):
+    """The points of accuracy that each method owes to test rows whose copy it was trained on."""
+    for table in tables:
+        if len(set(copy_groups(table))) < len(table.y):
+            kept, dropped = (
+                cross_validate([table], methods, seeds, client, out, keep) for keep in (True, False)
             )
-            for seed in seeds
-        ]
-    means = [grid[["accuracy", "log_loss"]].mean("fold", skipna=False) for grid in grids]
-    return xr.concat(means, "seed").sel(method_name=methods)
+            print_values(table.name, 100 * (kept - dropped).accuracy.mean(["seed", "dataset"]).values, "+.2f")
 
 
 def fit_seconds(method, tables):
@@ -75,36 +96,46 @@ def main():
     parser.add_argument("--data-dir", help="folder of the datasets (default: DGSE_DATA_DIR)")
     parser.add_argument("--out", type=Path, help="keep results here, so that a stopped run resumes")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="fold seeds")
-    parser.add_argument("--methods", nargs="+", default=METHODS, help=f"{PLUS} and its rival are always run")
+    parser.add_argument("--methods", nargs="+", default=METHODS, help=f"{PLUS} and {TREES} are always run")
     parser.add_argument(
         "--unseen",
         nargs="*",
         metavar="FILE",
-        help=f"use scikit-learn's small datasets and these files instead; the rival is then {PLAIN}",
+        help="use scikit-learn's small datasets and these files instead, and train on no copy of a test row",
     )
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--only", choices=["scores", "time"], help="print one part of the table")
+    parser.add_argument(
+        "--only",
+        choices=["scores", "time", "copies"],
+        help="print one part of the table, or what copies are worth",
+    )
     arguments = parser.parse_args()
     if arguments.unseen is None:
         tables = [load_dataset(name, data_dir=arguments.data_dir) for name in PAPER_DATASETS]
-        rival, target = TREES, TARGET_MARGIN
+        target = TARGET_MARGIN
     else:
         tables = [*map(load_dataset, UNSEEN), *map(read_table, arguments.unseen)]
-        rival, target = PLAIN, 0
-    methods = list(dict.fromkeys([PLUS, rival, *arguments.methods]))
+        target = 0
+    methods = list(dict.fromkeys([PLUS, TREES, *arguments.methods]))
 
     print_header("", *(f"`{method}`" for method in methods))
+    if arguments.only == "copies":
+        with warm_cluster(arguments.workers) as client:
+            print_worth_of_copies(tables, methods, arguments.seeds, client, arguments.out)
+        return
     margin = None
     if arguments.only != "time":
-        scores = cross_validate(tables, methods, arguments.seeds, arguments.workers, arguments.out)
+        with warm_cluster(arguments.workers) as client:
+            keep_copies = arguments.unseen is None  # as the paper does
+            scores = cross_validate(tables, methods, arguments.seeds, client, arguments.out, keep_copies)
         print_scores(scores, arguments.seeds)
         mean = 100 * scores.accuracy.mean(["seed", "dataset"], skipna=False)
-        margin = float(mean.sel(method_name=PLUS) - mean.sel(method_name=rival))
+        margin = float(mean.sel(method_name=PLUS) - mean.sel(method_name=TREES))
     if arguments.only != "scores":
         seconds = np.array([fit_seconds(method, tables) for method in methods])
-        print_values(f"**Fit time, `{rival}` = 1**", seconds / seconds[methods.index(rival)], ".1f")
+        print_values(f"**Fit time, `{TREES}` = 1**", seconds / seconds[methods.index(TREES)], ".1f")
     if margin is not None:
-        print(f"\n{PLUS} leads {rival} by {margin:.2f} points.")
+        print(f"\n{PLUS} leads {TREES} by {margin:.2f} points.")
         finish({f"a lead of {target} points": margin >= target})
 
 
