@@ -9,10 +9,16 @@ from dgse.sweep.engine.pace import Pace
 from dgse.sweep.engine.runner import Backend, Job, Step, run_job
 from dgse.sweep.errors import ClusterError, TaskFailed
 from dgse.sweep.work import tasks
-from dgse.sweep.work.members import Progress
 
 # Ballots are added up this many batches at a time, which bounds what the workers hold of a long code.
 BATCHES_PER_SUM = 16
+
+# Hears how many more members were found to train, and how many more were trained.
+Report = Callable[[int, int], None]
+
+
+def _unheard(found: int, done: int) -> None:
+    pass
 
 
 def one_task(backend: Backend, function: Callable[..., Any], *args: Any) -> Job:
@@ -41,48 +47,29 @@ def repeat_here(result: Any, messages: list[str]) -> Any:
 
 
 def spread_members(
-    backend: Backend,
-    workload: Any,
-    started: Any,
-    pace: Pace,
-    paused: Progress | None = None,
-    report: Callable[[int, int], None] | None = None,
+    backend: Backend, workload: Any, started: Any, pace: Pace, paused: Any = None, report: Report = _unheard
 ) -> Job:
-    """Train a started model's members in batches, stage by stage. `report` hears of (more, more done)."""
+    """Train a started model's members in batches, stage by stage, and return its result."""
     # Shipped back, since a task that ran again after its worker's death would pause at another member.
-    progress, start = (None, 0) if paused is None else (backend.ship(paused), paused.n_members)
-    while isinstance(
-        extent := (yield Step(backend.follow(tasks.extent_or_result, started), wait=True)), tasks.Extent
-    ):
-        end, timing = extent.n_members, None
+    progress, first = (None, 0) if paused is None else (backend.ship(paused), paused.n_members)
+    while True:
+        extent = yield Step(backend.follow(tasks.extent_or_result, started), wait=True)
+        if not isinstance(extent, tasks.Extent):
+            return extent
+        report(extent.n_members, 0)
         batches: list[Any] = []
-        pace.n_members = pace.n_members if extent.is_staged else end
-        pace.members_waiting += end - start
-        if report:
-            report(end, 0)
-        try:
-            while start < end:
-                if len(batches) == BATCHES_PER_SUM and not extent.keeps_members:
-                    progress, batches = (
-                        backend.follow(tasks.add_batches, workload, started, progress, *batches),
-                        [],
-                    )
-                size = pace.batch_size(backend.n_threads())
-                if extent.keeps_members and pace.fixed_batch is None:
-                    # A stage may open with long parts, and has nothing else to keep threads busy at its end.
-                    size = min(size, 1 + start // 2, 1 + (end - start) // max(1, 2 * backend.n_threads()))
-                indices = range(start, min(end, start + size))
-                start, pace.members_waiting = indices.stop, pace.members_waiting - len(indices)
-                batches.append(backend.submit(tasks.train_batch, workload, started, indices))
-                on_done = None if report is None else partial(report, 0, len(indices))
-                if (pace.wants_timing() or extent.is_staged) and (timing is None or timing.done()):
-                    timing = backend.follow(tasks.seconds_per_member, batches[-1])
-                    yield Step(timing, on_result=pace.time_members, on_done=on_done)
-                else:
-                    yield Step(batches[-1], on_done=on_done)
-        finally:
-            pace.members_waiting -= end - start
-        started, start = backend.follow(tasks.finish_stage, workload, started, progress, *batches), 0
+        timing = None
+        for indices in pace.batches(first, extent, backend.n_threads):
+            if len(batches) == BATCHES_PER_SUM and not extent.keeps_members:
+                progress = backend.follow(tasks.add_batches, workload, started, progress, *batches)
+                batches = []
+            batches.append(backend.submit(tasks.train_batch, workload, started, indices))
+            on_done = partial(report, 0, len(indices))
+            if (pace.wants_timing() or extent.is_staged) and (timing is None or timing.done()):
+                timing = backend.follow(tasks.seconds_per_member, batches[-1])
+                yield Step(timing, on_result=pace.time_members, on_done=on_done)
+            else:
+                yield Step(batches[-1], on_done=on_done)
+        started = backend.follow(tasks.finish_stage, workload, started, progress, *batches)
         if not extent.is_staged:
             return (yield Step(started, wait=True))
-    return extent

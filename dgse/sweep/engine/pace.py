@@ -1,7 +1,10 @@
 """How much work to pack into one submission."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import inf
+
+from dgse.sweep.work.tasks import Extent
 
 # Long enough that Dask's few milliseconds per task vanish, short enough to keep all workers busy to the end.
 TARGET_SECONDS = 0.5
@@ -47,6 +50,22 @@ class Pace:
         if self.fixed_batch is not None:
             return self.fixed_batch
         return max(1, int(target_seconds(n_threads) / self.member_seconds)) if self.member_seconds else 1
+
+    def batches(self, start: int, extent: Extent, n_threads: Callable[[], int]) -> Iterator[range]:
+        """Cut a stage's members into ranges, each sized by what is known when it is asked for."""
+        end = extent.n_members
+        self.n_members = self.n_members if extent.is_staged else end
+        self.members_waiting += end - start
+        try:
+            while start < end:
+                size = min(end - start, self.batch_size(n_threads()))
+                if extent.keeps_members and self.fixed_batch is None:
+                    # A stage may open with long parts, and has nothing else to keep threads busy at its end.
+                    size = min(size, 1 + start // 2, 1 + (end - start) // max(1, 2 * n_threads()))
+                start, self.members_waiting = start + size, self.members_waiting - size
+                yield range(start - size, start)
+        finally:
+            self.members_waiting -= end - start
 
     def wants_timing(self) -> bool:
         return self.fixed_batch is None and self.timings < TIMINGS_TO_SETTLE

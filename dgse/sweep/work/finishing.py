@@ -20,6 +20,8 @@ from dgse.sweep.work.outcome import Outcome, Summary
 from dgse.sweep.work.scoring import Answers, FoldScorer
 from dgse.sweep.work.starting import Started
 
+Scored = tuple[FoldScorer, Answers, Summary]
+
 
 def finish(workload: Any, started: Started, progress: Progress) -> Any:
     """A cell's Outcome, a fit's model with its facts, or the next stage of either."""
@@ -32,7 +34,7 @@ def finish(workload: Any, started: Started, progress: Progress) -> Any:
         )
         model = with_last_step(started.model, classifier)
     elif started.keeps_members:
-        training = fold.for_members(plan.common.learner)[0]
+        training = started.training(workload)
         if isinstance(plan, StagedPlan) and (following := plan.next_stage(progress.members, training)):
             spent = started.fit_seconds + progress.fit_seconds + perf_counter() - began
             return replace(
@@ -42,10 +44,14 @@ def finish(workload: Any, started: Started, progress: Progress) -> Any:
     if started.cell is None:
         return model, started.facts
     fit_seconds = started.fit_seconds + progress.fit_seconds + perf_counter() - began
-    scorer, answers, summary = (_score_tally if model is None else _score_model)(
-        workload, started, progress, model
-    )
-    summary |= started.facts | {"fit_seconds": fit_seconds, "split_id": started.cell.split_id}
+    if model is None:
+        scorer, answers, facts = _score_tally(workload, started, progress)
+    else:
+        scorer, answers, facts = _score_model(workload, started, progress, model)
+    facts |= started.facts | {"fit_seconds": fit_seconds, "split_id": started.cell.split_id}
+    summary = facts | _summary(started, progress, scorer, answers)
+    if not (plan and plan.has_size_curve) and (size := facts["n_members"]) in (workload.sizes or [size]):
+        summary |= {"sizes": [size], "curves": {key: [score] for key, score in summary["scores"].items()}}
     test_rows = workload.data.splits[started.cell.fold].test
     return Outcome(
         summary,
@@ -62,32 +68,22 @@ def _ensemble_of(workload: Any, started: Started, members: list[Any], size: int)
     if size != plan.size:
         plan, ensemble.n_estimators = replace(plan, size=size), size
     validate_data(ensemble, fold.X_train, fold.y_train, skip_check_array=True)
-    ensemble.adopt(plan, members[:size], fold.for_members(plan.common.learner)[0])
+    ensemble.adopt(plan, members[:size], started.training(workload))
     return with_last_step(started.model, ensemble)
 
 
-def _score_tally(
-    workload: Any, started: Started, progress: Progress, _: None
-) -> tuple[FoldScorer, Answers, Summary]:
+def _score_tally(workload: Any, started: Started, progress: Progress) -> Scored:
     assert started.plan
-    scorer = started.scorer(
-        workload, started.fold(workload).for_members(started.plan.common.learner)[0].classes
-    )
+    scorer = started.scorer(workload, started.training(workload).classes)
     last = scorer.answers_from(progress.tally.probabilities())
     if n_missing := len(started.sizes) - len(progress.curve):
         # Boosting stopped early. All larger sizes are then the ensemble that it stopped at.
         progress.curve += [scorer.scores(last, progress.score_errors)] * n_missing
     answers = last if progress.at_own_size is None else scorer.answers_from(progress.at_own_size)
-    return (
-        scorer,
-        answers,
-        _summary(workload, started, progress, scorer, answers, min(progress.n_members, started.plan.size)),
-    )
+    return scorer, answers, {"n_members": min(progress.n_members, started.plan.size)}
 
 
-def _score_model(
-    workload: Any, started: Started, progress: Progress, model: Any
-) -> tuple[FoldScorer, Answers, Summary]:
+def _score_model(workload: Any, started: Started, progress: Progress, model: Any) -> Scored:
     classifier = last_step(model)
     scorer = started.scorer(workload, classifier.classes_ if hasattr(model, "predict_proba") else [])
     for size in started.sizes:
@@ -97,38 +93,30 @@ def _score_model(
         classifier = last_step(classifier.estimator_)
     if started.plan is not None and hasattr(classifier, "code_matrix_"):
         progress.columns = list(classifier.code_matrix_.T[:CODE_COLUMNS_KEPT])
-    answers, n_members = scorer.answers_of(model), len(getattr(classifier, "estimators_", [classifier]))
-    summary = _summary(workload, started, progress, scorer, answers, n_members)
+    facts: Summary = {"n_members": len(getattr(classifier, "estimators_", [classifier]))}
     if hasattr(classifier, "best_params_"):
-        summary["chosen_params"] = json.dumps(classifier.best_params_, default=_plain, ensure_ascii=False)
-    return scorer, answers, summary
+        facts["chosen_params"] = json.dumps(classifier.best_params_, default=_plain, ensure_ascii=False)
+    return scorer, scorer.answers_of(model), facts
 
 
 def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
 
 
-def _summary(
-    workload: Any, started: Started, progress: Progress, scorer: FoldScorer, answers: Answers, n_members: int
-) -> Summary:
-    scores, sizes, curve = scorer.scores(answers, progress.score_errors), started.sizes, progress.curve
-    if not (started.plan and started.plan.has_size_curve) and n_members in (workload.sizes or [n_members]):
-        sizes, curve = [n_members], [scores]
-    pairs, counts = np.unique(
-        scorer.truth.astype(np.int64) * len(scorer.classes) + answers.predicted, return_counts=True
-    )
+def _summary(started: Started, progress: Progress, scorer: FoldScorer, answers: Answers) -> Summary:
+    scores, n_classes = scorer.scores(answers, progress.score_errors), len(scorer.classes)
+    pairs, counts = np.unique(scorer.truth.astype(int) * n_classes + answers.predicted, return_counts=True)
     summary = {
         "scores": scores,
         "score_errors": progress.score_errors,
-        "sizes": sizes,
-        "curves": {key: [point[key] for point in curve] for key in scores},
-        "n_members": n_members,
-        "confusion": [part.tolist() for part in (*np.divmod(pairs, len(scorer.classes)), counts)],
+        "sizes": started.sizes,
+        "curves": {key: [point[key] for point in progress.curve] for key in scores},
+        "confusion": [part.tolist() for part in (*np.divmod(pairs, n_classes), counts)],
     }
     if answers.probabilities is not None:
         summary["calibration"] = scorer.calibration(answers).tolist()
     if started.plan and progress.columns and (columns := started.plan.code_of(progress.columns)) is not None:
-        code = np.zeros((len(scorer.classes), columns.shape[1]), dtype=columns.dtype)
+        code = np.zeros((n_classes, columns.shape[1]), dtype=columns.dtype)
         code[scorer.known] = columns
         summary["code"] = code.tolist()
         if started.plan.linkage is not None and len(scorer.known) == len(code):

@@ -5,7 +5,7 @@ from time import perf_counter
 from typing import Any
 
 from dgse.ensembles.base import decides_by_tally, learner_of, plan_members, splits_into_members
-from dgse.ensembles.inputs import is_compiled
+from dgse.ensembles.inputs import TrainingSet, is_compiled
 from dgse.ensembles.learner import check_learner
 from dgse.ensembles.plan import Plan, SequentialPlan, StagedPlan
 from dgse.learners.mlp.classifier import warm_up
@@ -45,8 +45,14 @@ class Started:
         return self.plan is not None and not isinstance(self.plan, SequentialPlan)
 
     def fold(self, workload: Any) -> Fold:
-        assert self.own_fold or self.cell
-        return self.own_fold or workload.fold(self.cell.fold, self.cell.method)  # type: ignore[union-attr]
+        if self.own_fold is not None:
+            return self.own_fold
+        assert self.cell
+        return workload.fold(self.cell.fold, self.cell.method)
+
+    def training(self, workload: Any) -> TrainingSet:
+        assert self.plan
+        return self.fold(workload).for_members(self.plan.common.learner)[0]
 
     def scorer(self, workload: Any, model_classes: Any) -> FoldScorer:
         assert self.cell
