@@ -70,8 +70,7 @@ class Contest:
 
     @property
     def has_signal(self) -> bool:
-        """Whether the leader is a better bet than the baseline, which needs less than proof."""
-        return self._pick.lead > self._pick.lead_error
+        return self._pick.has_signal
 
     def outcome(self) -> "Outcome":
         found, metric, bootstrap = self._pick, self._metric, self._bootstrap

@@ -25,8 +25,7 @@ class Pick:
     estimate: Interval
     optimism: float
     baseline: float
-    lead: float  # of the estimate over the baseline; positive is better
-    lead_error: float
+    has_signal: bool  # whether it is a better bet than the baseline, which takes less than beating it
     beats_baseline: bool
 
 
@@ -61,8 +60,7 @@ def pick(
         estimate=bootstrap.interval(metric, first, score, sign * unseen),
         optimism=float(optimism),
         baseline=baseline,
-        lead=lead,
-        lead_error=error,
+        has_signal=bool(lead > error),
         beats_baseline=bool(lead > margin(error, bootstrap.n_units)),
     )
 

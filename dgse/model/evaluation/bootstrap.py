@@ -54,7 +54,7 @@ class Bootstrap:
             n_rows, span = metric.effective_rows(held_out.class_sizes()), most - least
             share = share_interval((score - least) / span, draws / span, n_rows, self.n_units)
             return Interval(score, least + span * share.low, least + span * share.high)
-        if not len(draws := draws[np.isfinite(draws)]):
+        if self.n_units < 2 or not len(draws := draws[np.isfinite(draws)]):
             return Interval(score, nan, nan)
         # A loss is skewed, and a sample is likelier to lack its rare large values than to have too many.
         reach = np.quantile(draws - draws.mean(), [0.025, 0.975]) * _widening(self.n_units)

@@ -33,7 +33,7 @@ def score_texts(evaluation: Evaluation) -> pd.DataFrame:
     rows = {}
     for row in evaluation.scores.itertuples():
         metric = metric_named(row.Index)
-        texts = metric.rounded(row.score), _span(metric, row.low, row.high), metric.rounded(row.baseline)
+        texts = _number(metric, row.score), _span(metric, row.low, row.high), _number(metric, row.baseline)
         rows[metric.heading] = (*texts, "yes" if row.beats_baseline else "no")
     return pd.DataFrame(list(rows.values()), list(rows), ["Score", "95% interval", "Baseline", "Beats it"])
 
@@ -43,9 +43,9 @@ def class_texts(evaluation: Evaluation) -> pd.DataFrame:
     rows = [
         (
             f"{row.rows:,}",
-            "" if pd.isna(row.precision) else share.rounded(row.precision),
+            _number(share, row.precision),
             _span(share, row.precision_low, row.precision_high),
-            "" if pd.isna(row.recall) else share.rounded(row.recall),
+            _number(share, row.recall),
             _span(share, row.recall_low, row.recall_high),
         )
         for row in classes.itertuples()
@@ -62,6 +62,10 @@ def importance_texts(choice: Choice) -> pd.DataFrame:
     return pd.DataFrame(
         rows, choice.importance.index, ["Loss" + " (points)" * metric.is_percent, "95% interval"]
     )
+
+
+def _number(metric: Metric, value: float) -> str:
+    return "-" if pd.isna(value) else metric.rounded(value)
 
 
 def _span(metric: Metric, low: float, high: float) -> str:
