@@ -8,7 +8,7 @@ from nbclient import NotebookClient
 from dgse.model import load_model
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
-CLUSTER, PAM, PAPERS = sorted(FOLDER.glob("*.ipynb"))
+CLUSTER, PAM, PAPERS, CHOOSE = sorted(FOLDER.glob("*.ipynb"))
 
 LISTENS_ON_LOOPBACK = """
 import psutil
@@ -34,7 +34,7 @@ def run(notebook, folder):
     return printed, sum("image/png" in output.get("data", {}) for output in outputs)
 
 
-@pytest.mark.parametrize("path", [CLUSTER, PAM, PAPERS], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [CLUSTER, PAM, PAPERS, CHOOSE], ids=lambda path: path.stem)
 def test_notebooks_are_stored_without_outputs(path):
     notebook = nbformat.read(path, 4)
     nbformat.validate(notebook)
@@ -76,3 +76,10 @@ def test_papers(tmp_path, monkeypatch, shared_data):
     printed, n_pictures = run(nbformat.read(PAPERS, 4), tmp_path)
     assert "too few datasets (3)" in printed
     assert n_pictures == 6
+
+
+@pytest.mark.notebooks
+def test_choosing(tmp_path):
+    printed, _ = run(nbformat.read(CHOOSE, 4), tmp_path)
+    assert printed.startswith("Recommended: ")
+    assert "{'proline': '100% are below" in printed
