@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from dgse.model.fitting import fit_model
-from dgse.model.model import Model, load_model
 from dgse.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
@@ -11,17 +9,22 @@ if TYPE_CHECKING:
     from dgse.model.choosing.choice import Choice
     from dgse.model.evaluation.evaluating import evaluate_model
     from dgse.model.evaluation.scores import Evaluation
+    from dgse.model.fitting import fit_model
+    from dgse.model.model import Model, load_model
 
 __all__ = ["Choice", "Evaluation", "Model", "choose_model", "evaluate_model", "fit_model", "load_model"]
 
-# Choosing imports Dask, which loading a model should not wait for.
+# Loading a model should not wait for Dask, nor a report for scikit-learn.
 __getattr__ = lazy_exports(
     __name__,
     {
         "Choice": "choosing.choice",
         "Evaluation": "evaluation.scores",
+        "Model": "model",
         "choose_model": "choosing.api",
         "evaluate_model": "evaluation.evaluating",
+        "fit_model": "fitting",
+        "load_model": "model",
     },
 )
 

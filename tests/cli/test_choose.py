@@ -23,7 +23,7 @@ def accounts(n_customers, seed):
     """The amount tells the second class from the first, and the plan tells the rare third."""
     generator = np.random.default_rng(seed)
     customers = np.arange(n_customers).repeat(4)
-    kinds = np.select([customers % 14 == 0, customers % 4 == 1], [2, 1], 0)
+    kinds = np.select([customers % 15 == 0, customers % 4 == 1], [2, 1], 0)
     opened = pd.Timestamp("2023-01-01") + pd.to_timedelta(generator.integers(700, size=len(kinds)), "D")
     amounts = generator.normal(np.where(kinds == 1, 4000, 1500), 550)
     return pd.DataFrame(
@@ -59,7 +59,7 @@ def run(*arguments, status=0):
 @pytest.fixture(scope="module")
 def chosen(tmp_path_factory):
     folder = tmp_path_factory.mktemp("accounts")
-    accounts(56, seed=0).to_csv(folder / "accounts.csv", index=False, encoding="utf-8-sig")
+    accounts(60, seed=0).to_csv(folder / "accounts.csv", index=False, encoding="utf-8-sig")
     accounts(42, seed=1).to_csv(folder / "later.csv", index=False)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
@@ -94,7 +94,7 @@ def test_the_page_explains_the_model_and_keeps_names_as_text(chosen):
     assert not page.tags & {"script", "i"}
     assert {*LABELS, AMOUNT} <= set(page.texts)
     assert "are lopsided" in text
-    assert "224 rows in 56 groups" in text
+    assert "240 rows in 60 groups" in text
     leaning = text.partition("The model leans most on ")[2].partition(".")[0]
     assert set(leaning.split(" and ")) == {AMOUNT, "plan"}
 

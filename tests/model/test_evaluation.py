@@ -159,3 +159,11 @@ def test_a_model_of_the_first_release_is_scored_without_drift():
 def test_an_unknown_metric_is_refused(model):
     with pytest.raises(ValueError, match="Did you mean f1_macro"):
         evaluate_model(model, orders(1), metric="f1macro")
+
+
+def test_a_rare_class_of_few_groups_keeps_a_macro_score_uncertain():
+    truth, units = np.repeat([0, 1], 200), np.r_[:200, np.repeat([200, 201], 100)]
+    predicted = np.where(np.arange(400) < 10, 1, truth)
+    held_out = HeldOut(["a", "b"], np.arange(400), truth, predicted, np.eye(2)[predicted])
+    bootstrap, metric = Bootstrap(units, 0), METRICS["balanced_accuracy"]
+    assert bootstrap.interval(metric, held_out, 0.975, bootstrap.drawn(metric.score, held_out)).low < 0.75

@@ -109,12 +109,6 @@ def test_the_interval_covers_the_true_score(metric):
     runs = [simulate(seed, metric, signal=1) for seed in range(N_TABLES)]
     (scores, lows, highs), truths = np.array([found.estimate for found, _ in runs]).T, [t for _, t in runs]
     covers = (lows <= truths) & (truths <= highs)
-        covers.mean(),
-        covers[::2].mean(),
-        covers[1::2].mean(),
-        np.mean(scores - truths),
-        np.mean(highs - lows),
-    )
     assert covers[::2].mean() >= 0.9, "independent rows"
     assert covers[1::2].mean() >= 0.9, "groups"
     assert abs(np.mean(scores - truths)) < 0.025

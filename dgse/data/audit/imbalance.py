@@ -21,6 +21,6 @@ def describe_imbalance(labels: np.ndarray, target: str | None) -> Iterator[str]:
             f"The classes{'' if target is None else f' of {target!r}'} are lopsided: "
             f"{listed([classes[largest]])} has {counts[largest]:,} rows ({share:.0%}) and "
             f"{listed([classes[smallest]])} has {counts[smallest]:,}, so accuracy says little about the "
-            f"small ones. If they matter, train with {option('class_weight', 'balanced')} and judge by "
-            f"{option('metric', 'balanced_accuracy')}."
+            f"small ones. If they matter, judge by {option('metric', 'balanced_accuracy')}, and give a sweep "
+            f"or a fit {option('class_weight', 'balanced')}."
         )

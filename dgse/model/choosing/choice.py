@@ -65,7 +65,8 @@ class Choice:
         By input column: the ``loss`` of score when it is shuffled in held-out rows, ``low`` and ``high``.
     pair_columns : pandas.DataFrame
         For the most confused classes, ``first`` and ``second``: each ``column`` that tells them apart, its
-        ``separation`` (the area under its ROC curve), and its usual values ``in_first`` and ``in_second``.
+        ``separation`` (the area under its ROC curve), its usual values ``in_first`` and ``in_second``,
+        and ``is_clear``, which is false if the separation could be chance.
     findings : list of str
         What the audit found, and any other warning about the data.
     notes : list of str

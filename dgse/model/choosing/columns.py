@@ -12,7 +12,7 @@ from dgse.data import Table
 from dgse.data.encoding import is_text
 from dgse.data.values.column import spell
 from dgse.model.evaluation.bootstrap import Bootstrap, spread
-from dgse.model.evaluation.held_out import HeldOut
+from dgse.model.evaluation.evaluating import answers_of
 from dgse.model.evaluation.metrics import METRICS
 from dgse.model.model import Model
 
@@ -50,7 +50,7 @@ def shuffled_losses(
     order = np.concatenate([generator.permutation(n_rows) for _ in range(n_shuffles)])
 
     def scores(X: pd.DataFrame) -> np.ndarray:
-        held_out = replace(HeldOut.of_table(stacked, model.classes, *model._answer(X)), rows=rows)
+        held_out = replace(answers_of(model, X, stacked), rows=rows)
         whole, drawn = bootstrap.whole(metric.score, held_out), bootstrap.drawn(metric.score, held_out)
         return metric.sign * np.r_[whole, drawn]
 
@@ -59,12 +59,17 @@ def shuffled_losses(
         shuffled = features.copy()
         shuffled[name] = features[name].iloc[order].reset_index(drop=True)
         losses = intact - scores(shuffled)
-        found.append((name, losses[0], spread(losses[1:]), n_rows, bootstrap.n_units))
+        # A loss that rests on a few rows could as well have been one row less.
+        error = max(spread(losses[1:]), min(abs(losses[0]), 1 / n_rows))
+        found.append((name, losses[0], error, n_rows, bootstrap.n_units))
     return pd.DataFrame(found, columns=["column", "loss", "error", "rows", "units"])
 
 
 def telling_columns(table: Table, names: list[str], pair: tuple[str, str]) -> list[tuple[Any, ...]]:
-    """The columns that by themselves best separate the rows of two classes, if by more than chance."""
+    """The columns that by themselves best separate the rows of two classes.
+
+    Only those that do so by more than chance, unless there are none.
+    """
     labels = table.y.astype(str)
     rows = [np.flatnonzero(labels == label) for label in pair]
     rows = [own[:: 1 + len(own) // MOST_PAIR_ROWS] for own in rows]
@@ -77,11 +82,12 @@ def telling_columns(table: Table, names: list[str], pair: tuple[str, str]) -> li
             if (separation := _separation(values, is_first, units)) is not None:
                 found.append((name, *separation, values, sign_of))
     threshold = -special.ndtri(0.025 / max(1, len(found)))
+    is_any_clear = any(z > threshold for _, _, z, *_ in found)
     best: dict[str, tuple[Any, ...]] = {}
     for name, area, z, values, sign_of in sorted(found, key=lambda entry: -entry[1]):
-        if z > threshold and name not in best and len(best) < COLUMNS_PER_PAIR:
+        if (z > threshold or not is_any_clear) and name not in best and len(best) < COLUMNS_PER_PAIR:
             typical = (_typical(values[side], sign_of) for side in (is_first, ~is_first))
-            best[name] = (*pair, name, area, *typical)
+            best[name] = (*pair, name, area, *typical, is_any_clear)
     return list(best.values())
 
 

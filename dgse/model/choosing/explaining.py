@@ -20,7 +20,7 @@ MOST_FOLDS = 5
 MOST_TRAINING_ROWS = 3000
 COLUMNS_PER_TASK = 5
 MOST_PAIRS = 6
-PAIR_COLUMNS = ["first", "second", "column", "separation", "in_first", "in_second"]
+PAIR_COLUMNS = ["first", "second", "column", "separation", "in_first", "in_second", "is_clear"]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,4 @@ def pair_columns(shop: Workshop, model: Model, confusion: pd.DataFrame) -> pd.Da
         confused_pairs(confusion, MOST_PAIRS)[["first", "second"]].itertuples(index=False, name=None)
     )
     found = shop.map(telling_columns, (shop.training_rows(), model.required_features), pairs)
-    lines = [
-        line for pair, own in zip(pairs, found, strict=True) for line in own or [(*pair, "", np.nan, "", "")]
-    ]
-    return pd.DataFrame(lines, columns=PAIR_COLUMNS)
+    return pd.DataFrame([line for lines in found for line in lines], columns=PAIR_COLUMNS)

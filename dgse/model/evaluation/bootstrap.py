@@ -51,7 +51,7 @@ class Bootstrap:
     def interval(self, metric: Metric, held_out: HeldOut, score: float, draws: np.ndarray) -> Interval:
         least, most = metric.limits
         if isfinite(most - least):
-            n_rows, span = metric.effective_rows(held_out.class_sizes()), most - least
+            n_rows, span = metric.effective_rows(self._evidence(metric, held_out)), most - least
             share = share_interval((score - least) / span, draws / span, n_rows, self.n_units)
             return Interval(score, least + span * share.low, least + span * share.high)
         if self.n_units < 2 or not len(draws := draws[np.isfinite(draws)]):
@@ -59,6 +59,14 @@ class Bootstrap:
         # A loss is skewed, and a sample is likelier to lack its rare large values than to have too many.
         reach = np.quantile(draws - draws.mean(), [0.025, 0.975]) * _widening(self.n_units)
         return Interval(score, max(least, score + reach[0]), min(most, score + reach[1]))
+
+    def _evidence(self, metric: Metric, held_out: HeldOut) -> np.ndarray:
+        """Each class's rows. One that is always right does not vary in the draws, so its units count."""
+        sizes, truth = held_out.class_sizes(), held_out.truth
+        if not metric.weighs_classes_equally:
+            return sizes
+        n_units = np.bincount(np.unique(self.units * len(sizes) + truth) % len(sizes), minlength=len(sizes))
+        return np.where(np.bincount(truth, truth != held_out.predicted, len(sizes)) == 0, n_units, sizes)
 
     def _apply(
         self, score: Callable[[HeldOut, Summing], np.ndarray], held_out: HeldOut, weights: np.ndarray

@@ -78,7 +78,7 @@ class Tested:
     @classmethod
     def of(cls, model: Model, table: Table) -> Self:
         features = model._features_of(table.X.rename(columns=str), {})
-        held_out = HeldOut.of_table(table, model.classes, *model._answer(features))
+        held_out = answers_of(model, features, table)
         profile, drift, cautions = model._profile, None, []
         if profile is not None:
             drift = find_drift(profile, features, table.groups, model.required_features)
@@ -107,3 +107,18 @@ class Tested:
         n_groups = None if self.groups is None else int(self.groups.max()) + 1
         found = summarise(self.held_out, Bootstrap(units, seed), metrics, n_groups=n_groups)
         return replace(found, drift=self.drift)
+
+
+def answers_of(model: Model, features: pd.DataFrame, table: Table) -> HeldOut:
+    """Predict a table's rows from these features. A class that is new to the model gets no probability."""
+    predicted, probabilities = model._answer(features)
+    known, present = ([spell(label) for label in labels] for labels in (model.classes, table.classes))
+    classes = pd.Index([*model._schema.class_order, *known, *present]).unique()
+
+    def positions(labels: np.ndarray) -> np.ndarray:
+        codes, uniques = pd.factorize(np.ravel(labels))
+        return classes.get_indexer([spell(label) for label in uniques])[codes]
+
+    widened = np.zeros((len(table.y), len(classes)))
+    widened[:, classes.get_indexer(known)] = probabilities
+    return HeldOut(list(classes), np.arange(len(table.y)), positions(table.y), positions(predicted), widened)

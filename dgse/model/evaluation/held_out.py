@@ -1,13 +1,10 @@
 """What a method said of rows that it was not trained on."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
-
-from dgse.data.table import Table
-from dgse.data.values.column import spell
 
 CONFIDENCE_BINS = 10
 
@@ -21,22 +18,6 @@ class HeldOut:
     truth: np.ndarray  # positions in `classes`
     predicted: np.ndarray
     probabilities: np.ndarray  # a column for each of `classes`
-
-    @classmethod
-    def of_table(cls, table: Table, known: Any, predicted: Any, probabilities: np.ndarray) -> Self:
-        """`known` labels the columns of `probabilities`. A class that only the table has gets none."""
-        known = [spell(label) for label in known]
-        names = [*table.class_order, *map(spell, table.classes), *known]
-        present = {*known, *map(spell, table.classes)}
-        classes = pd.Index([name for name in dict.fromkeys(names) if name in present])
-
-        def positions(labels: Any) -> np.ndarray:
-            codes, uniques = pd.factorize(labels)
-            return classes.get_indexer([spell(label) for label in uniques])[codes]
-
-        widened = np.zeros((len(table.y), len(classes)))
-        widened[:, classes.get_indexer(known)] = probabilities
-        return cls(list(classes), np.arange(len(table.y)), positions(table.y), positions(predicted), widened)
 
     @classmethod
     def of_folds(cls, stored: pd.DataFrame, classes: list[str]) -> Self:

@@ -14,6 +14,7 @@ from dgse.support.confusion import FROM_CONFUSION, ClassTotals, effective_rows
 EPS = np.finfo(np.float64).eps
 # Given each prediction's bin, the number of bins and any values: their sums, by resample and bin.
 Summing = Callable[..., np.ndarray]
+LOG_LOSS_SIGNS = {"log_loss": 1, "neg_log_loss": -1}
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def _from_confusion(name: str, held_out: HeldOut, add: Summing) -> np.ndarray:
     return FROM_CONFUSION[name](class_totals(held_out, add))
 
 
-def _mean(values: np.ndarray, add: Summing) -> np.ndarray:
+def mean_of(values: np.ndarray, add: Summing) -> np.ndarray:
     one_bin = np.zeros(len(values), dtype=np.intp)
     return add(one_bin, 1, values)[:, 0] / add(one_bin, 1)[:, 0]
 
@@ -64,12 +65,12 @@ def _chance_of_truth(held_out: HeldOut) -> np.ndarray:
 
 
 def _log_loss(sign: int, held_out: HeldOut, add: Summing) -> np.ndarray:
-    return -sign * _mean(np.log(_chance_of_truth(held_out).clip(EPS, 1 - EPS)), add)
+    return -sign * mean_of(np.log(_chance_of_truth(held_out).clip(EPS, 1 - EPS)), add)
 
 
 def _neg_brier_score(held_out: HeldOut, add: Summing) -> np.ndarray:
     squares = (held_out.probabilities**2).sum(axis=1) - 2 * _chance_of_truth(held_out) + 1
-    return -_mean(squares, add) / (2 if len(held_out.classes) == 2 else 1)  # as scikit-learn scales it
+    return -mean_of(squares, add) / (2 if len(held_out.classes) == 2 else 1)  # as scikit-learn scales it
 
 
 def _roc_auc(held_out: HeldOut, add: Summing, *, weighted: bool = False) -> np.ndarray:

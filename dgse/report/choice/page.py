@@ -21,7 +21,7 @@ from dgse.report.statistics.metrics import Metric
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from dgse.model import Choice
+    from dgse.model import Choice, Evaluation
 
 COLUMNS_DRAWN = 12
 
@@ -50,7 +50,7 @@ def write_choice(choice: Choice, path: str | os.PathLike[str]) -> None:
         "words": words,
         "methods_picture": _methods_picture(choice, metric),
         "importance_picture": _importance_picture(choice, metric),
-        "predictions": panels.prediction_panels(counts, bins, evaluation.n_rows),
+        "predictions": panels.prediction_panels(counts, bins, _independent_rows(evaluation)),
         "confusion": panels.confusion_panel(counts),
         "pairs": _pairs(choice),
         "method_texts": tables.method_texts(choice),
@@ -61,6 +61,15 @@ def write_choice(choice: Choice, path: str | os.PathLike[str]) -> None:
         "specification": {"recommended": choice.procedure.recipe, **specification},
     }
     write_page("choice.html.j2", path, contents)
+
+
+def _independent_rows(evaluation: Evaluation) -> int:
+    """How many independent rows the accuracy's interval is worth, for the calibration's intervals."""
+    if evaluation.n_groups is None:
+        return evaluation.n_rows
+    share, low, high = evaluation.scores.loc["accuracy", ["score", "low", "high"]]
+    worth = share * (1 - share) * (2 * 1.96 / (high - low)) ** 2
+    return int(np.clip(worth, evaluation.n_groups, evaluation.n_rows))
 
 
 def _methods_picture(choice: Choice, metric: Metric) -> str:
@@ -95,6 +104,6 @@ def _draw_importance(ax: Axes, table: pd.DataFrame, metric: Metric) -> None:
 
 def _pairs(choice: Choice) -> list[dict[str, Any]]:
     return [
-        {"first": first, "second": second, "columns": lines.dropna().to_dict("records")}
+        {"first": first, "second": second, "columns": lines.to_dict("records")}
         for (first, second), lines in choice.pair_columns.groupby(["first", "second"], sort=False)
     ]

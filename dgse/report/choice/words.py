@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dgse.model import Choice
 
 COLUMNS_NAMED = 5
+LEAST_SHARE_NAMED = 0.05  # of the greatest loss
 
 
 def metric_named(name: str) -> Metric:
@@ -127,9 +128,12 @@ def how_estimated(choice: Choice) -> str:
         )
     if choice.method == BASELINE:
         return compared
-    correction = f"by {metric.number(procedure.optimism)}{' points' * metric.is_percent}"
+    size = metric.number(procedure.optimism)
+    correction = (
+        f"here by {size}{' points' * metric.is_percent}" if float(size) else "which here changes nothing"
+    )
     return (
-        f"{compared} A winner's own score is optimistic, so the estimate is corrected for the choice, here "
+        f"{compared} A winner's own score is optimistic, so the estimate is corrected for the choice, "
         f"{correction}. It holds for new {_units(choice)} that come about as these did."
     )
 
@@ -137,8 +141,9 @@ def how_estimated(choice: Choice) -> str:
 def columns_that_matter(choice: Choice) -> str:
     if choice.importance.empty:
         return ""
-    if (clear := choice.importance[choice.importance["low"] > 0]).empty:
-        return "No column clearly matters by itself: the score holds up when any one of them is shuffled."
+    loss, low = choice.importance["loss"], choice.importance["low"]
+    if (clear := loss[(low > 0) & (loss >= LEAST_SHARE_NAMED * loss.max())]).empty:
+        return "No column clearly matters by itself: shuffling one costs no more than chance could."
     return f"The model leans most on {listing(clear.index[:COLUMNS_NAMED])}."
 
 
