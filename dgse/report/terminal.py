@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MARKS = {"best": "*", "worse": "<", "": " "}
-LEGEND = {"best": "* best in its row", "worse": "< significantly worse (corrected t-test, Holm, 5%)"}
+LEGEND = {"best": "* best in its row", "worse": "< significantly worse ({test}, Holm, 5%)"}
 WIDTH_WITHOUT_TERMINAL = 132
 PROSE_WIDTH = 100
 FAILURES_SHOWN = 3
@@ -103,7 +103,11 @@ def _score_table(comparison: Comparison, width: int) -> list[str]:
             blocks.append([*stubs])
         blocks[-1].append(column)
     printed = ["\n".join(GAP.join(line).rstrip() for line in zip(*block, strict=True)) for block in blocks]
-    legend = "   ".join(text for mark, text in LEGEND.items() if (marks == mark).any(axis=None))
+    legend = "   ".join(
+        text.format(test=comparison.test_name)
+        for mark, text in LEGEND.items()
+        if (marks == mark).any(axis=None)
+    )
     return [tables.score_caption(comparison), *printed, legend]
 
 

@@ -11,6 +11,7 @@ from dgse.report.plots import canvas
 from dgse.report.plots.canvas import BLUE, ORANGE, axes_or_new, label
 from dgse.report.plots.entries import find_predictions
 from dgse.report.statistics import classes
+from dgse.support.confusion import confused_pairs
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -186,7 +187,7 @@ def plot_confused_pairs(
     'Mistakes'
     """
     entry, title = find_predictions(results, dataset, method, k)
-    pairs = classes.confused_pairs(classes.confusion_counts(entry), MOST_PAIRS)
+    pairs = confused_pairs(classes.confusion_counts(entry), MOST_PAIRS)
     ax = axes_or_new(ax, 7, pairs_height(pairs) + 1)
     draw_confused_pairs(ax, pairs)
     ax.set_title(title, pad=22)
@@ -198,7 +199,7 @@ def pairs_height(pairs: pd.DataFrame) -> float:
 
 
 def draw_confused_pairs(ax: Axes, pairs: pd.DataFrame) -> None:
-    """`pairs` is what statistics.classes.confused_pairs returns."""
+    """`pairs` is what confused_pairs returns."""
     from matplotlib.ticker import MaxNLocator
 
     names = [f"A: {label(pair.first)}\nB: {label(pair.second)}" for pair in pairs.itertuples()]

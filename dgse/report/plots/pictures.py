@@ -19,11 +19,11 @@ from dgse.report.plots import curves as curve_plots
 from dgse.report.plots.calibration import draw_calibration
 from dgse.report.plots.features import clusters_height, draw_clusters
 from dgse.report.plots.intervals import baseline_of, draw_intervals
-from dgse.report.statistics.classes import confused_pairs
 from dgse.report.statistics.comparison import Comparison
 from dgse.report.statistics.features import Clusters, read_clusters
 from dgse.report.statistics.grid import is_feature_sweep
 from dgse.report.statistics.intervals import score_intervals
+from dgse.support.confusion import confused_pairs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -45,24 +45,6 @@ def class_scores(counts: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, counts.index)[actual > 0]
 
 
-def confused_pairs(counts: pd.DataFrame, limit: int) -> pd.DataFrame:
-    """The pairs of classes with the most mistakes between them. `first` is more often taken for `second`."""
-    values = counts.to_numpy()
-    upper, lower = np.nonzero(np.triu(values + values.T, 1))
-    is_reversed = values[lower, upper] > values[upper, lower]
-    first, second = np.where(is_reversed, [lower, upper], [upper, lower])
-    pairs = pd.DataFrame(
-        {
-            "first": counts.index[first],
-            "second": counts.index[second],
-            "first_as_second": values[first, second],
-            "second_as_first": values[second, first],
-            "mistakes": values[first, second] + values[second, first],
-        }
-    )
-    return pairs.sort_values("mistakes", ascending=False, kind="stable", ignore_index=True).head(limit)
-
-
 def calibration_bins(entry: xr.Dataset) -> np.ndarray | None:
     """By bin of confidence: rows, summed confidence and rows right. None without probabilities."""
     bins = read_calibration(entry)[0, 0] if "calibration" in entry else None

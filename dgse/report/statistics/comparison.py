@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from dgse.report.statistics.grid import at, selected_size
-from dgse.report.statistics.pooling import ClassTotals, read_class_totals
+from dgse.report.statistics.pooling import read_class_totals
 from dgse.report.statistics.scores import (
     DECIMALS,
     Scores,
@@ -22,13 +23,16 @@ from dgse.report.statistics.scores import (
 )
 from dgse.report.statistics.significance import (
     ALPHA,
+    TTest,
     corrected_t_test,
     friedman_chi_square,
     holm,
     signed_rank_interval,
     signed_rank_test,
 )
+from dgse.report.statistics.single_split import SingleSplits
 from dgse.report.words.phrases import ALL_FEATURES
+from dgse.support.confusion import ClassTotals
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -76,7 +80,9 @@ def best_methods(scores: pd.Series, sign: int) -> list:
     return list(scores.index[sign * scores == (sign * scores).max()])
 
 
-def _t_test(scores: Scores, row: int, first: int, second: int) -> dict:
+def _t_test(
+    scores: Scores, single_split: Callable[[int, int, int], TTest], row: int, first: int, second: int
+) -> dict:
     paired = scores.paired[row, first, second]
     differences = (scores.values[row, first] - scores.values[row, second])[paired]
     pooled = (
@@ -87,21 +93,28 @@ def _t_test(scores: Scores, row: int, first: int, second: int) -> dict:
     n_train, n_test = (
         float(mean_where(sizes[row, first], paired)) for sizes in (scores.n_train, scores.n_test)
     )
+    test = (
+        single_split(row, first, second)
+        if paired.sum() == 1
+        else corrected_t_test(differences, n_train, n_test, pooled)
+    )
     return {
         "method_name": scores.methods[first],
         "rival": scores.methods[second],
         "difference": differences.mean().round(DECIMALS) if paired.any() else np.nan,
         "pooled_difference": np.nan if pooled is None else pooled,
-        **corrected_t_test(differences, n_train, n_test, pooled)._asdict(),
+        **test._asdict(),
     }
 
 
-def t_tests_by_row(scores: Scores) -> list[pd.DataFrame]:
+def t_tests_by_row(scores: Scores, single_split: Callable[[int, int, int], TTest]) -> list[pd.DataFrame]:
     """Test the pairs of each row. A pair with a missing fold, or with different folds, is untested."""
     columns = [*PAIR, "difference", "t", "p_value", "p_holm", "outcome", "pooled_difference", "low", "high"]
     tables = []
     for row in range(len(scores.rows)):
-        tests = [_t_test(scores, row, *pair) for pair in combinations(range(len(scores.methods)), 2)]
+        tests = [
+            _t_test(scores, single_split, row, *pair) for pair in combinations(range(len(scores.methods)), 2)
+        ]
         advantage = [scores.metric.sign * test["t"] for test in tests]
         tables.append(pd.DataFrame(_with_outcomes(tests, advantage), columns=columns))
     return tables
@@ -143,6 +156,7 @@ class Comparison:
         self.results = results
         self.by_row = read_scores(results, metric)
         self.by_dataset = self.by_row.averaged_over_k()
+        self.single_splits = SingleSplits(results, self.by_row)
         self.metric = self.by_row.metric
         self.methods = self.by_row.methods
         self.overall = self.by_dataset.frame(self.by_dataset.overall)
@@ -180,13 +194,25 @@ class Comparison:
 
     @cached_property
     def dataset_tests(self) -> dict[str, pd.DataFrame]:
-        return dict(zip(self.by_dataset.rows, t_tests_by_row(self.by_dataset), strict=True))
+        return dict(
+            zip(self.by_dataset.rows, t_tests_by_row(self.by_dataset, self._test_over_k), strict=True)
+        )
 
     @cached_property
     def row_tests(self) -> list[pd.DataFrame]:
         if self.by_row is self.by_dataset:
             return list(self.dataset_tests.values())
-        return t_tests_by_row(self.by_row)
+        return t_tests_by_row(self.by_row, lambda row, *pair: self.single_splits.test(np.array([row]), *pair))
+
+    def _test_over_k(self, dataset: int, first: int, second: int) -> TTest:
+        rows = self.rows_of(self.by_dataset.rows[dataset])
+        return self.single_splits.test(rows[self.by_row.shared_k[dataset]], first, second)
+
+    @property
+    def test_name(self) -> str:
+        n_folds = self.by_row.applies.sum(-1).max(-1)
+        used = {"corrected t-test": (n_folds > 1).any(), "row-by-row test": (n_folds == 1).any()}
+        return " or ".join(name for name, is_used in used.items() if is_used)
 
     @cached_property
     def block(self) -> pd.DataFrame:

@@ -10,8 +10,8 @@ from scipy import special
 
 from dgse.report.statistics.comparison import Comparison, Entry
 from dgse.report.statistics.grid import read_by_row
-from dgse.report.statistics.pooling import FROM_CONFUSION
 from dgse.report.statistics.significance import ALPHA, corrected_error
+from dgse.support.confusion import FROM_CONFUSION, effective_rows, wilson_interval
 
 NEVER_NEGATIVE = ("log_loss", "calibration_error")
 
@@ -22,31 +22,21 @@ def class_sizes(comparison: Comparison, entry: Entry) -> np.ndarray:
     return sizes / max(1, sizes.sum() / read_by_row(comparison.results, "n_rows")[entry.place])
 
 
-def effective_rows(formula: str, sizes: np.ndarray) -> float:
-    """A score that weighs all classes equally is about as uncertain as its smallest classes make it."""
-    sizes = sizes[sizes > 0]
-    weighs_classes_equally = formula == "balanced_accuracy" or formula.endswith("_macro")
-    return len(sizes) ** 2 / (1 / sizes).sum() if weighs_classes_equally else sizes.sum()
-
-
 def error_from_folds(comparison: Comparison, entry: Entry) -> float:
-    """0 if there is only one fold."""
+    """With only one fold, the error from its rows, or 0 if the grid lacks them."""
     scores = comparison.by_row
     folds = scores.applies[entry.place]
     values, n_train, n_test = (
         each[entry.place][folds] for each in (scores.values, scores.n_train, scores.n_test)
     )
-    return corrected_error(values, n_train.mean(), n_test.mean()) if len(values) > 1 else 0
-
-
-def wilson_interval(share: np.ndarray | float, n_rows: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-    """Return the 95% interval of a share of independent rows."""
-    weight = special.ndtri(ALPHA / 2) ** 2 / n_rows
-    centre, margin = share + weight / 2, np.sqrt(weight * share * (1 - share) + weight**2 / 4)
-    return (centre - margin) / (1 + weight), (centre + margin) / (1 + weight)
+    if len(values) < 2:
+        return comparison.single_splits.error(entry.place)
+    return corrected_error(values, n_train.mean(), n_test.mean())
 
 
 def _interval(comparison: Comparison, entry: Entry) -> tuple[float, float, float]:
+    if (by_rows_alone := comparison.single_splits.interval(entry.place)) is not None:
+        return by_rows_alone
     formula, scores = comparison.metric.formula, comparison.by_row
     score, n_folds = scores.overall[entry.place], scores.applies[entry.place].sum()
     margin = special.stdtrit(n_folds - 1, 1 - ALPHA / 2) * error_from_folds(comparison, entry)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from dgse.report.statistics import grid, pooling
 from dgse.report.statistics.metrics import Metric, find_metric
+from dgse.support.confusion import FROM_CONFUSION, ClassTotals
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -128,7 +129,7 @@ def is_at_own_size(results: xr.Dataset) -> np.ndarray:
     return (~is_done | (grid.read_by_row(results, "n_members", "fold") == size)).all(-1)
 
 
-def confusion_matches(results: xr.Dataset, totals: pooling.ClassTotals) -> np.ndarray:
+def confusion_matches(results: xr.Dataset, totals: ClassTotals) -> np.ndarray:
     """By row and method: whether `confusion` counts just the predictions that this slice scores.
 
     It sums all the sweep's folds, at each method's own size, and slicing does not change it.
@@ -144,8 +145,8 @@ def _pool(results: xr.Dataset, scores: Scores) -> np.ndarray | None:
     if formula in pooling.MEANS_OVER_ROWS:
         return mean_where(scores.values, scores.n_test * scores.applies)
     totals = pooling.read_class_totals(results)
-    if formula in pooling.FROM_CONFUSION:
-        pooled = pooling.FROM_CONFUSION[formula](totals)
+    if formula in FROM_CONFUSION:
+        pooled = FROM_CONFUSION[formula](totals)
     elif formula == "calibration_error" and "calibration" in results:
         pooled = pooling.calibration_error(pooling.read_calibration(results))
     else:

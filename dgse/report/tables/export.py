@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 LATEX_MARKS = {"best": r"\textbf{%s}", "worse": r"%s\rlap{$^{\downarrow}$}", "": "%s"}
-LATEX_LEGEND = "Bold is the best of its row; an arrow is significantly worse (corrected t-test, Holm, 5%)."
+LATEX_LEGEND = "Bold is the best of its row; an arrow is significantly worse ({test}, Holm, 5%)."
 
 
 def export_tables(
@@ -105,4 +105,6 @@ def _latex_summary(comparison: Comparison, summary: pd.DataFrame, booktabs: bool
     for (row, column), mark in np.ndenumerate(marks.to_numpy()):
         cells[1 + row][n_keys + column] = LATEX_MARKS[mark] % cells[1 + row][n_keys + column]
     table = formats.tabular(flat, cells, booktabs=booktabs, n_footer_rows=len(summary) - len(marks))
-    return f"% {tables.score_caption(comparison)}.\n% {LATEX_LEGEND}\n{table}"
+    return (
+        f"% {tables.score_caption(comparison)}.\n% {LATEX_LEGEND.format(test=comparison.test_name)}\n{table}"
+    )

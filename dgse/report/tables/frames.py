@@ -45,7 +45,8 @@ def score_table(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFram
 def corrected_t_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFrame:
     """Test every pair of methods within each dataset, with the corrected resampled t-test.
 
-    A feature sweep is averaged over k; pass ``results.sel(k=50)`` to test at one k.
+    A feature sweep is averaged over k; pass ``results.sel(k=50)`` to test at one k. On a single split, the
+    methods are compared row by row instead.
 
     Parameters
     ----------

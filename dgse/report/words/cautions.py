@@ -8,9 +8,9 @@ import numpy as np
 
 from dgse.report.statistics import grid
 from dgse.report.statistics.comparison import Comparison
-from dgse.report.statistics.pooling import FROM_CONFUSION
 from dgse.report.statistics.scores import DECIMALS
 from dgse.report.words.phrases import counted, listing, method_listing, printable
+from dgse.support.confusion import FROM_CONFUSION
 
 USUAL_FOLDS = 10
 NOTICEABLE_GAP = 0.01
@@ -145,9 +145,20 @@ def identical_methods(comparison: Comparison) -> list[str]:
     ]
 
 
+def single_split(comparison: Comparison) -> list[str]:
+    has_one_fold = comparison.by_dataset.applies.sum(-1).max(-1) == 1
+    tests = zip(has_one_fold, comparison.dataset_tests.values(), strict=True)
+    if not any(is_single and each["p_value"].notna().any() for is_single, each in tests):
+        return []
+    return [
+        "On a single split, methods are compared row by row. That judges these trained models: other "
+        "training rows could rank the methods differently."
+    ]
+
+
 def few_folds(comparison: Comparison) -> list[str]:
     n_folds = int(comparison.by_row.applies.sum(-1).max())
-    if n_folds >= USUAL_FOLDS:
+    if not 1 < n_folds < USUAL_FOLDS:
         return []
     return [
         f"With {n_folds} folds only large gaps are significant. More folds or repeats can show smaller ones."

@@ -58,6 +58,7 @@ def reach_verdict(comparison: Comparison) -> Verdict:
         further = [baseline_words.describe_baselines(baselines) + missed]
     limits = [" ".join(paragraph) for paragraph in further if paragraph]
     limits += cautions.identical_methods(comparison) + cautions.optimistic_k(comparison)
+    limits += cautions.single_split(comparison)
     limits += cautions.uncorrected_intervals(comparison, across_datasets=is_general)
     if not is_general and any(finding[0] == NO_WINNER for finding, *_ in findings.values()):
         limits += cautions.few_folds(comparison)

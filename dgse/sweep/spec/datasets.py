@@ -37,6 +37,12 @@ class Dataset:
     findings: list[Finding]
     description: str | None  # what was read, if it was not passed in memory
 
+    def test_groups(self) -> dict[str, list[int]]:
+        """For the manifest. A single split's methods are compared row by row, or group by group."""
+        if self.groups is None or len(self.splits) > 1:
+            return {}
+        return {"test_groups": pd.factorize(self.groups[self.splits[0].test])[0].tolist()}
+
 
 @dataclass(frozen=True, repr=False)
 class DatasetRequest:

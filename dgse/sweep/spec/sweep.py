@@ -144,6 +144,7 @@ class Sweep:
                     "features": data.features,
                     "folds": [[split.repeat, split.n_train, len(split.test)] for split in data.splits],
                     "audit": [asdict(finding) for finding in data.findings],
+                    **data.test_groups(),
                 }
                 for data in self.datasets
             ],

@@ -10,6 +10,7 @@ import xarray as xr
 from dgse.sweep.store.database import Manifest, Store
 from dgse.sweep.store.layout import CONFIDENCE_BINS, completed, k_axis
 from dgse.sweep.store.selections import add_selections, padded
+from dgse.sweep.store.single_split import add_test_rows
 from dgse.sweep.work.outcome import Summary
 
 # A cell's place in the grid is (dataset, method, [k,] fold).
@@ -37,6 +38,7 @@ def build_grid(store: Store, manifest: Manifest) -> xr.Dataset:
         _add_curves(grid, done, manifest)
         _add_codes(grid, done)
     _add_datasets(grid, datasets)
+    add_test_rows(grid, done, manifest, store)
     return completed(grid)
 
 

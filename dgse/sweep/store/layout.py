@@ -15,12 +15,12 @@ BUILT_IN_SCORES = {
     "calibration_error": {"greater_is_better": 0, "percent": 1},
 }
 # Their length varies from grid to grid, and xarray can pad only an axis that has a coordinate.
-NUMBERED_AXES = ("true_class", "predicted_class", "member", "merge", "feature")
+NUMBERED_AXES = ("true_class", "predicted_class", "member", "merge", "feature", "test_row")
 RESERVED_NAMES = re.compile(
     rf"{'|'.join([*BUILT_IN_SCORES, *NUMBERED_AXES])}|dataset|method_name|k|fold|repeat|ensemble_size"
     r"|n_(members|rows|features|classes|train|test|fits|selected)|fit_seconds|chosen_params|split_id|audit"
     r"|confusion|calibration|confidence_bin|code_matrix|class_(label|linkage)|selected|feature_name|stability"
-    r"|stand_ins|feature_cluster|cluster_correlation|.*_(by_size|field)|status|error"
+    r"|stand_ins|feature_cluster|cluster_correlation|.*_(by_size|field)|status|error|row_(truth|group|prediction|loss)"
 )
 
 
