@@ -1,28 +1,31 @@
-# One image for the scheduler, the workers, the sweep and JupyterLab. Build it with `make image`.
+# The image of every pod. Build it with `make image`. The stage "slim" is the same without JupyterLab.
 
 # Any Debian-like image whose `python` is 3.11, the last version that scikit-learn-extra runs on.
 ARG BASE_IMAGE=docker.io/library/python:3.11-slim-bookworm
 
-FROM ${BASE_IMAGE} AS build
+FROM ${BASE_IMAGE} AS slim
+# LightGBM's wheel needs OpenMP.
+RUN dpkg --status libgomp1 >/dev/null 2>&1 \
+    || (apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*)
+RUN useradd --uid 1000 --user-group --create-home --shell /bin/bash dgse
 # Set to 1 to install from deploy/wheels alone (`make wheels` fills it).
 ARG PIP_NO_INDEX=0
-ENV PATH=/opt/venv/bin:$PATH \
-    PIP_DISABLE_PIP_VERSION_CHECK=1 \
-    PIP_FIND_LINKS=/src/wheels \
-    PIP_NO_CACHE_DIR=1
-WORKDIR /src
-COPY deploy/wheels wheels
-COPY deploy/constraints.txt .
-RUN python -m venv /opt/venv && pip install --no-deps --requirement constraints.txt
-COPY README.md pyproject.toml ./
-COPY dgse dgse
-RUN pip install --constraint constraints.txt ".[parquet,xlsx,notebook]" \
-    && python -c "import dgse, sklearn_extra.cluster"
 
-FROM ${BASE_IMAGE}
-RUN useradd --uid 1000 --user-group --create-home --shell /bin/bash dgse
-COPY --from=build /opt/venv /opt/venv
-COPY notebooks /opt/dgse/notebooks
+# The dependencies have a layer of their own, so a change to dgse pushes and pulls only megabytes.
+COPY pyproject.toml deploy/constraints.txt /opt/dgse/source/
+COPY deploy/image/install.py /opt/dgse/image/
+RUN --mount=type=bind,source=deploy/wheels,target=/wheels \
+    python -m venv /opt/venv && /opt/venv/bin/python /opt/dgse/image/install.py --extras parquet s3 xlsx
+
+COPY deploy/image /opt/dgse/image
+COPY README.md /opt/dgse/source/
+COPY dgse /opt/dgse/source/dgse
+RUN --mount=type=bind,source=deploy/wheels,target=/wheels \
+    /opt/venv/bin/python /opt/dgse/image/install.py --dgse \
+    && /opt/venv/bin/python -c "import lightgbm, s3fs, sklearn_extra.cluster" \
+    && NUMBA_CACHE_DIR=/opt/dgse/kernels /opt/venv/bin/python -B /opt/dgse/image/compile_kernels.py
+COPY deploy/image/shipped_kernels.py deploy/image/shipped_kernels.pth /opt/venv/lib/python3.11/site-packages/
+
 # Caches go to /tmp, so the root filesystem can be read-only.
 ENV PATH=/opt/venv/bin:$PATH \
     HOME=/home/dgse \
@@ -35,3 +38,12 @@ ENV PATH=/opt/venv/bin:$PATH \
 USER 1000:1000
 WORKDIR /home/dgse
 CMD ["dgse", "--help"]
+
+FROM slim
+ARG PIP_NO_INDEX=0
+USER 0:0
+# With no cache named, this Python leaves no copy of the kernels in /tmp, where it would belong to root.
+RUN --mount=type=bind,source=deploy/wheels,target=/wheels \
+    NUMBA_CACHE_DIR= python /opt/dgse/image/install.py --extras notebook
+COPY notebooks /opt/dgse/notebooks
+USER 1000:1000

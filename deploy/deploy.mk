@@ -2,7 +2,7 @@
 
 # docker, podman or buildah
 ENGINE ?= docker
-IMAGE ?= dgse:$(shell sed -n 's/^appVersion: "\(.*\)"/\1/p' deploy/helm/dgse/Chart.yaml)
+IMAGE ?= dgse:$(shell sed -n 's/^appVersion: "\(.*\)"/\1/p' deploy/helm/dgse/Chart.yaml)$(if $(SLIM),-slim)
 BUILD_FLAGS ?=
 RUN_FLAGS ?=
 
@@ -10,8 +10,9 @@ DEMO = sh -c 'id && dgse sweep --out /tmp/results && ls -l /tmp/results'
 
 .PHONY: image image-demo wheels constraints test-chart
 
-image: ## Build the container image
+image: ## Build the container image, or with SLIM=1 the same without JupyterLab
 	$(ENGINE) build --platform linux/amd64 --file deploy/Dockerfile --tag $(IMAGE) \
+		$(if $(SLIM),--target slim) $(if $(filter buildah,$(ENGINE)),--layers) \
 		$(if $(BASE_IMAGE),--build-arg BASE_IMAGE=$(BASE_IMAGE)) \
 		$(if $(OFFLINE),--build-arg PIP_NO_INDEX=1) $(BUILD_FLAGS) .
 
@@ -27,7 +28,7 @@ wheels: install ## Fetch the image's packages for `make image OFFLINE=1` (on x86
 	$(VENV)/bin/python -m pip wheel --wheel-dir deploy/wheels --requirement deploy/constraints.txt hatchling
 
 constraints: ## Pin the image's packages to their newest versions (needs uv)
-	uv pip compile pyproject.toml --extra parquet --extra xlsx --extra notebook --upgrade --quiet \
+	uv pip compile pyproject.toml --extra parquet --extra s3 --extra xlsx --extra notebook --upgrade --quiet \
 		--python-version 3.11 --python-platform x86_64-manylinux_2_36 --no-annotate \
 		--custom-compile-command 'make constraints' --output-file deploy/constraints.txt
 
