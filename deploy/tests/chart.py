@@ -10,12 +10,12 @@ DEPLOY = Path(__file__).parents[1]
 CHART = DEPLOY / "helm" / "dgse"
 
 
-def run(*command, stdin="", env=None):
+def run(*command, stdin="", env=None, timeout=120):
     """Return the command's output, or raise RuntimeError with its message."""
     # No test may reach the cluster of whoever runs it.
     env = {"PATH": os.environ["PATH"], "HOME": str(Path.home()), "KUBECONFIG": os.devnull} | (env or {})
     words = [str(word) for word in command]
-    done = subprocess.run(words, input=stdin, env=env, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(words, input=stdin, env=env, capture_output=True, text=True, timeout=timeout)
     if done.returncode:
         raise RuntimeError(f"{' '.join(words)}\n{done.stdout}{done.stderr}")
     return done.stdout
@@ -33,9 +33,9 @@ def nested(settings):
     return yaml.safe_dump(values)
 
 
-def render(settings=None, *, release="trial", namespace="default"):
+def render(settings=None, *, release="trial", namespace="default", chart=CHART):
     flags = ["--namespace", namespace, "--kube-version", "1.34.0", "--values", "-"]
-    text = run("helm", "template", release, CHART, *flags, stdin=nested(settings or {}))
+    text = run("helm", "template", release, chart, *flags, stdin=nested(settings or {}))
     return [manifest for manifest in yaml.load_all(text, yaml.CSafeLoader) if manifest]
 
 
@@ -51,6 +51,11 @@ def find(manifests, kind, component):
 
 def pod_of(workload):
     return workload if workload["kind"] == "Pod" else workload["spec"]["template"]
+
+
+def container_of(workload):
+    (container,) = pod_of(workload)["spec"]["containers"]
+    return container
 
 
 def pods(manifests):

@@ -24,8 +24,8 @@ print(connection.getresponse().status)
 
 
 def image_environment():
-    last_stage = (DEPLOY / "Dockerfile").read_text().rpartition("\nFROM ")[2].replace("\\\n", "")
-    settings = " ".join(re.findall("^ENV (.*)", last_stage, re.MULTILINE)).split()
+    instructions = (DEPLOY / "Dockerfile").read_text().replace("\\\n", "")
+    settings = " ".join(re.findall("^ENV (.*)", instructions, re.MULTILINE)).split()
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     return dict(setting.split("=") for setting in settings) | {"PATH": path}
 
@@ -94,9 +94,11 @@ class LocalPod:
         return (self.release.volume("Secret", source["name"]) / source["key"]).read_text()
 
     def launch(self, container):
-        env = image_environment() | {
-            variable["name"]: self.value_of(variable) for variable in container["env"]
-        }
+        env = image_environment()
+        for source in container.get("envFrom", []):
+            secret = self.release.volume("Secret", source["secretRef"]["name"])
+            env |= {key.name: key.read_text() for key in secret.iterdir()}
+        env |= {variable["name"]: self.value_of(variable) for variable in container["env"]}
         sandbox = ["bwrap", "--die-with-parent", "--unshare-pid", "--unshare-uts", "--hostname", self.name]
         sandbox += ["--unshare-user", "--uid", "1000", "--gid", "1000", "--proc", "/proc", "--dev", "/dev"]
         for mount in container["volumeMounts"]:
@@ -125,7 +127,9 @@ class LocalPod:
     def wait_until_healthy(self):
         def healthy():
             assert self.process.poll() is None, self.log
-            probes = [self.container[probe]["httpGet"] for probe in ("readinessProbe", "livenessProbe")]
+            probes = [
+                self.container[f"{kind}Probe"]["httpGet"] for kind in ("startup", "readiness", "liveness")
+            ]
             return all(self.http_status(probe["port"], probe["path"]) == 200 for probe in probes)
 
         wait_for(healthy)

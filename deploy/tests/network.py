@@ -73,4 +73,4 @@ class Network(ExitStack):
         return process
 
     def log(self, name):
-        return (self.folder / f"{name}.log").read_text()
+        return (self.folder / f"{name}.log").read_bytes().decode()

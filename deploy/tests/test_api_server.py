@@ -1,9 +1,11 @@
 import json
+import re
 
 import pytest
 import yaml
 
-from deploy.tests.chart import CHART, find, pod_of, render
+from deploy.tests.chart import CHART, DEPLOY, find, pod_of, render
+from deploy.tests.command_options import COMMAND_OPTIONS
 from deploy.tests.network import wait_for
 
 ZONE = {"key": "zone", "operator": "Exists"}
@@ -27,13 +29,20 @@ POD_OPTIONS = {
 }
 SERVERS = ["scheduler", "worker", "jupyter"]
 # Each is tried on top of BASE, and must change the result.
-BASE = {"jupyter.enabled": True, "jupyter.existingSecret": "token"}
+BASE = {
+    "jupyter.enabled": True,
+    "jupyter.existingSecret": "token",
+    "data.existingClaim": "tables",
+    "sweep.datasets": ["iris"],
+}
 OPTIONS = {
     **{f"{role}.{key}": value for role in [*SERVERS, "sweep"] for key, value in POD_OPTIONS.items()},
+    **{f"{role}.startupProbe": {"failureThreshold": 600} for role in SERVERS},
     **{f"{role}.readinessProbe": None for role in SERVERS},
     **{f"{role}.livenessProbe": {"periodSeconds": 60} for role in SERVERS},
     "image.repository": "registry.example/dgse",
     "image.tag": "1.10",
+    "image.slimTag": "1.10-slim",
     "image.pullPolicy": "Always",
     "imagePullSecrets": [{"name": "login"}],
     "fullnameOverride": "other",
@@ -46,24 +55,15 @@ OPTIONS = {
         "targetCPUUtilizationPercentage": 90,
     },
     "sweep.enabled": False,
-    "sweep.datasets": ["glass"],
-    "sweep.preset": "pam-paper",
-    "sweep.methods": ["single"],
-    "sweep.learner": "tree",
-    "sweep.sizes": "1-5",
-    "sweep.k": [5],
-    "sweep.folds": 3,
-    "sweep.repeats": 2,
-    "sweep.seed": 0,
-    "sweep.target": 0,
-    "sweep.groups": "site",
-    "sweep.drop": ["id", 3],
-    "sweep.batch": 1,
-    "sweep.extraConfig": {"sep": ";"},
+    "sweep.command": "choose",
+    "sweep.extraConfig": {"skip_rows": 1},
     "sweep.out": "second",
     "sweep.wait": 5,
     "sweep.backoffLimit": 0,
     "data.existingClaim": "123",
+    "data.existingSecret": "789",
+    "data.serviceAccountName": "default",
+    "data.writer": {"enabled": True},
     "results.existingClaim": "456",
     "results.size": 10_000_000_000,
     "results.storageClass": "fast",
@@ -94,7 +94,7 @@ def test_no_option_goes_untried():
             [key] if key in OPTIONS or not isinstance(value, dict) else [f"{key}.{sub}" for sub in value]
         )
     ]
-    assert sorted(paths) == sorted(OPTIONS)
+    assert sorted(paths) == sorted([*OPTIONS, *(f"sweep.{name}" for name in COMMAND_OPTIONS)])
 
 
 def test_the_defaults_and_every_option_are_valid(namespace):
@@ -105,6 +105,7 @@ def test_the_defaults_and_every_option_are_valid(namespace):
         assert changed != base, f"{path} has no effect"
         manifests += [manifest for manifest in changed if manifest not in manifests]
     together = {path: value for path, value in OPTIONS.items() if value is not False}
+    together |= {"sweep.readOn": "workers"}
     manifests += render(BASE | together, namespace=namespace.name)
     assert namespace.validate(manifests).count("created") == len(manifests)
 
@@ -173,6 +174,42 @@ def test_the_notes_command_starts_a_reader_of_the_sweeps_claim(namespace, values
     (volume,) = (volume for volume in sweep["spec"]["volumes"] if volume["name"] == "results")
     assert volume in reader["spec"]["volumes"]
     assert reader["spec"]["containers"][0]["image"] == sweep["spec"]["containers"][0]["image"]
+
+
+def test_the_notes_command_waits_until_there_is_a_log_to_follow(namespace):
+    notes = namespace.deploy("install")
+    wait = notes[notes.index("until ") : notes.index("; done") + len("; done")]
+    (pod,) = names(wait_for(lambda: namespace.get("pods", "sweep")))
+    assert namespace.run("bash", "-c", 'timeout 2 bash -c "$0"; echo $?', wait) == "124\n"
+    # A short sweep may have ended before anyone looks.
+    for phase in "Running", "Succeeded":
+        status = json.dumps({"status": {"phase": phase}})
+        namespace.kubectl("patch", "pod", pod, "--subresource=status", "--patch", status)
+        assert namespace.run("bash", "-c", wait) == f"pod/{pod}\n"
+
+
+def test_the_manuals_commands_make_a_claim_and_a_pod_that_writes_to_it(namespace, tmp_path):
+    manual = (DEPLOY.parent / "docs" / "kubernetes.md").read_text()
+    (block,) = (block for block in re.findall("(?s)```sh\n(.*?)```", manual) if "data-writer.yaml" in block)
+    (tmp_path / "my-values.yaml").write_text("data: {existingClaim: my-tables}")
+    (tmp_path / "deploy").symlink_to(DEPLOY)
+    in_namespace = "".join(
+        f'{tool}() {{ command {tool} --namespace {namespace.name} "$@"; }}\n' for tool in ("helm", "kubectl")
+    )
+    script = f"cd {tmp_path}\n{in_namespace}{block[: block.index('kubectl wait')]}"
+    namespace.run("bash", "-eo", "pipefail", "-c", script)
+    (writer,) = namespace.get("pods", "data-writer")
+    (claim,) = names(namespace.get("pvc"))
+    assert f" {writer['metadata']['name']}:/data" in block
+    assert {"name": "data", "persistentVolumeClaim": {"claimName": claim}} in writer["spec"]["volumes"]
+    assert {"name": "data", "mountPath": "/data"} in writer["spec"]["containers"][0]["volumeMounts"]
+
+
+def test_a_users_variable_replaces_the_charts(namespace):
+    variable = {"name": "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "value": "5s"}
+    namespace.deploy("install", {"extraEnv": [variable]})
+    (container,) = pod_of(namespace.get("deployments", "worker")[0])["spec"]["containers"]
+    assert [entry for entry in container["env"] if entry["name"] == variable["name"]] == [variable]
 
 
 def test_the_autoscaler_keeps_its_replicas_through_an_upgrade(namespace):

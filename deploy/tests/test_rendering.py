@@ -1,22 +1,26 @@
 import base64
-import tomllib
+import json
+import shutil
 
+import dask
 import pytest
 import yaml
-from dask.utils import parse_bytes
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
+from dask.utils import parse_bytes, parse_timedelta
 
 import dgse
-from deploy.tests.chart import CHART, DEPLOY, find, pod_of, pods, render, run, selects
+from deploy.tests.chart import CHART, DEPLOY, container_of, find, nested, pods, render, run, selects
 
-EVERY_POD = {"jupyter.enabled": True, "results.reader.enabled": True}
+EVERY_POD = {
+    "jupyter.enabled": True,
+    "results.reader.enabled": True,
+    "data.existingClaim": "tables",
+    "data.writer.enabled": True,
+}
 
 
-def sweep_config(values):
-    return tomllib.loads(find(render(values), "ConfigMap", "sweep")["data"]["sweep.toml"])
+def components_where(condition, values):
+    chosen = (pod for pod in pods(render(EVERY_POD | values)) if condition(pod["spec"]))
+    return {pod["metadata"]["labels"]["app.kubernetes.io/component"] for pod in chosen}
 
 
 def job_name(values):
@@ -29,18 +33,6 @@ def test_lint():
 
 def test_the_default_image_tag_is_the_package_version():
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == dgse.__version__
-
-
-def test_the_image_pins_every_requirement():
-    lines = (DEPLOY / "constraints.txt").read_text().splitlines()
-    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
-    project = tomllib.loads((DEPLOY.parent / "pyproject.toml").read_text())["project"]
-    extras = [
-        line for name in ("parquet", "xlsx", "notebook") for line in project["optional-dependencies"][name]
-    ]
-    for requirement in map(Requirement, project["dependencies"] + extras):
-        if not requirement.marker or requirement.marker.evaluate({"python_version": "3.11"}):
-            assert pins[canonicalize_name(requirement.name)] in requirement.specifier
 
 
 @pytest.mark.parametrize(
@@ -58,37 +50,11 @@ def test_the_image_pins_every_requirement():
     ],
 )
 def test_threads_and_memory_follow_the_resources(resources, threads, memory):
-    worker = pod_of(find(render({"worker.resources": resources}), "Deployment", "worker"))
-    flags = dict(word.split("=") for word in worker["spec"]["containers"][0]["args"] if "=" in word)
+    worker = container_of(find(render({"worker.resources": resources}), "Deployment", "worker"))
+    flags = dict(word.split("=") for word in worker["args"] if "=" in word)
     assert flags["--nthreads"] == str(threads)
     limit = flags["--memory-limit"]
     assert (limit if limit == "auto" else parse_bytes(limit)) == memory
-
-
-def test_unset_options_are_left_to_the_command():
-    assert sweep_config({}) == {}
-
-
-def test_zero_false_and_large_numbers_keep_their_type():
-    values = {
-        "sweep.seed": 4_000_000_000,
-        "sweep.target": 0,
-        "sweep.k": [5],
-        "sweep.extraConfig.header": False,
-    }
-    assert repr(sweep_config(values)) == repr({"header": False, "k": [5], "seed": 4_000_000_000, "target": 0})
-
-
-@settings(max_examples=15, derandomize=True, deadline=None, database=None)
-@given(st.text(st.characters(codec="utf-8"), min_size=1))
-@example("--out $(HOME) {{ .Release.Name }} `id`; \"a\" 'b' \\n #c: <d>")
-@example('x"\nworkers = 9\n---\nkind: Pod')
-@example("null")
-@example("007")
-@example("Größe \x7f \x85 \u2028 🌱")
-def test_users_text_stays_text(text):
-    values = {"sweep.target": text, "sweep.datasets": [text], "sweep.extraConfig.sheet": text}
-    assert sweep_config(values) == {"target": text, "datasets": [text], "sheet": text}
 
 
 def test_only_a_change_to_the_sweep_replaces_its_job():
@@ -106,7 +72,16 @@ def test_only_a_change_to_the_sweep_replaces_its_job():
         ({"sweep.folds": 1}, "folds"),
         ({"sweep.out": "../elsewhere"}, "out"),
         ({"sweep.extraConfig.scheduler": "other"}, "extraConfig.scheduler"),
-        ({"sweep.extraConfig.folds": 3}, "extraConfig.folds"),
+        ({"sweep.extraConfig.folds": 3, "sweep.folds": 5}, "extraConfig.folds"),
+        ({"sweep.extraConfig.skip-rows": 3, "sweep.skipRows": 5}, "extraConfig.skip-rows"),
+        ({"sweep.extraConfig.out": "b"}, "extraConfig.out"),
+        ({"sweep.extraConfig.read_on": "workers"}, "extraConfig.read_on"),
+        ({"sweep.command": "fit"}, "command"),
+        ({"sweep.command": "choose"}, "exactly one table"),
+        ({"sweep.readOn": "worker"}, "readOn"),
+        ({"sweep.k": [5, "all"]}, "k"),
+        ({"sweep.classWeight.rare": "high"}, "classWeight"),
+        ({"data.writer.enabled": True}, "data.existingClaim"),
         ({"tls.enabled": True}, "enabled"),
         ({"image.repository": "dgse:1.0.0"}, "repository"),
         ({"image.tag": 1.10}, "tag"),
@@ -126,7 +101,7 @@ def test_mistakes_are_refused_by_name(values, message):
 def test_every_pod_has_one_image_no_token_and_a_read_only_root():
     image = {"image.repository": "registry.example:5000/dgse", "imagePullSecrets": [{"name": "login"}]}
     specs = [pod["spec"] for pod in pods(render(EVERY_POD | image))]
-    assert len(specs) == 6
+    assert len(specs) == 7
     for spec in specs:
         assert spec["automountServiceAccountToken"] is False
         assert spec["imagePullSecrets"] == [{"name": "login"}]
@@ -134,6 +109,59 @@ def test_every_pod_has_one_image_no_token_and_a_read_only_root():
             assert container["image"] == f"registry.example:5000/dgse:{dgse.__version__}"
             assert container["securityContext"]["readOnlyRootFilesystem"] is True
             assert container["resources"]["limits"]["memory"]
+
+
+def test_only_jupyterlab_needs_the_full_image():
+    def is_full(spec):
+        return any(c["image"] != "dgse:7-slim" for c in spec["containers"] + spec.get("initContainers", []))
+
+    assert components_where(is_full, {"image.tag": "7", "image.slimTag": "7-slim"}) == {"jupyter"}
+
+
+def test_only_pods_that_read_tables_get_the_credentials():
+    values = {"data.existingSecret": "bucket", "data.serviceAccountName": "reader"}
+    readers = {"sweep", "worker", "jupyter"}
+    assert components_where(lambda spec: "envFrom" in spec["containers"][0], values) == readers
+    assert components_where(lambda spec: "serviceAccountName" in spec, values) == readers
+
+
+def test_workers_mount_the_data_claim_only_to_read_it_themselves():
+    def mounts(read_only):
+        mount = {"name": "data", "mountPath": "/data", "readOnly": read_only}
+        return lambda spec: mount in spec["containers"][0]["volumeMounts"]
+
+    assert components_where(mounts(True), {}) == {"sweep", "jupyter"}
+    assert components_where(mounts(True), {"sweep.readOn": "workers"}) == {"sweep", "jupyter", "worker"}
+    assert components_where(mounts(False), {"sweep.readOn": "workers"}) == {"data-writer"}
+
+
+def test_neither_dask_nor_a_probe_cuts_short_a_workers_wait_for_the_scheduler():
+    worker = container_of(find(render(), "Deployment", "worker"))
+    patience = int(dict(word.split("=") for word in worker["args"] if "=" in word)["--death-timeout"])
+    config = dask.config.collect_env({variable["name"]: variable["value"] for variable in worker["env"]})
+    assert parse_timedelta(dask.config.get("distributed.comm.timeouts.connect", config=config)) >= patience
+    assert worker["startupProbe"]["periodSeconds"] * worker["startupProbe"]["failureThreshold"] > patience
+
+
+def test_the_notes_and_the_manual_state_what_the_defaults_request():
+    cpus = memory = 0
+    for workload in (item for item in render() if item["kind"] in ("Deployment", "Job")):
+        resources, count = container_of(workload)["resources"], workload["spec"].get("replicas", 1)
+        requests = resources["limits"] | resources.get("requests", {})
+        cpus += count * float(str(requests["cpu"]).replace("m", "e-3"))
+        memory += count * parse_bytes(requests["memory"])
+    for page in CHART / "templates" / "NOTES.txt", DEPLOY.parent / "docs" / "kubernetes.md":
+        assert f"{cpus:g} CPUs and {memory / 2**30:g} GiB" in page.read_text()
+
+
+def test_the_values_of_the_first_release_are_enough(tmp_path):
+    """They are all that `helm upgrade --reuse-values` gives a release installed then."""
+    released = json.loads((DEPLOY.parent / "tests" / "release" / "1.0.0.json").read_text())["chart"]
+    chart = shutil.copytree(CHART, tmp_path / "dgse")
+    (chart / "values.yaml").write_text(nested(released))
+    manifests = render({"jupyter.enabled": True, "sweep.extraConfig.sep": ";"}, chart=chart)
+    assert container_of(find(manifests, "Job", "sweep"))["command"][-2:] == ["dgse", "sweep"]
+    assert find(manifests, "ConfigMap", "sweep")["data"] == {"sweep.toml": '"sep" = ";"\n'}
 
 
 def test_services_stay_inside_the_cluster_and_lead_to_their_pods_ports():

@@ -3,6 +3,8 @@ image:
   repository: dgse
   # Empty means the chart's appVersion.
   tag: ""
+  # The tag of the same image without JupyterLab, such as 1.1.0-slim. If set, every other pod runs it.
+  slimTag: ""
   pullPolicy: IfNotPresent
 # For example [{name: my-registry}].
 imagePullSecrets: []
@@ -18,6 +20,11 @@ scheduler:
   resources:
     requests: {cpu: 500m, memory: 1Gi}
     limits: {memory: 2Gi}
+  startupProbe:
+    httpGet: {path: /health, port: http}
+    periodSeconds: 2
+    timeoutSeconds: 5
+    failureThreshold: 150
   readinessProbe:
     httpGet: {path: /health, port: http}
     periodSeconds: 5
@@ -50,6 +57,12 @@ worker:
     minReplicas: 1
     maxReplicas: 10
     targetCPUUtilizationPercentage: 70
+  # A worker answers only once it has reached the scheduler, for which it waits two minutes.
+  startupProbe:
+    httpGet: {path: /health, port: http}
+    periodSeconds: 2
+    timeoutSeconds: 5
+    failureThreshold: 150
   readinessProbe:
     httpGet: {path: /health, port: http}
     periodSeconds: 10
@@ -69,29 +82,64 @@ worker:
   podAnnotations: {}
   podLabels: {}
 
-# A Job that runs `dgse sweep` on the cluster. Changing it and upgrading starts a new Job, which
-# reuses the finished work in the same folder.
+# A Job that runs `dgse sweep` or `dgse choose` on the cluster. Changing it and upgrading starts a
+# new Job, which resumes from the same folder.
 sweep:
   enabled: true
-  # Catalog names, or files in the data claim. Empty, with no preset, runs the offline demo.
+  # sweep compares methods. choose takes one table, and also writes the recommended model.
+  command: sweep
+  # Catalog names, files in the data claim, or URLs such as s3://bucket/cells.parquet. Empty, with
+  # no preset, runs the offline demo.
   datasets: []
-  # The options of `dgse sweep`. Empty or null leaves an option to the command, or to the preset.
+  # The command's options, as its --help describes them: classWeight is --class-weight. Empty or
+  # null leaves an option to the command, or to the preset.
   preset: ""
+  # Quote a method with parameters: [bagging, "tuned=logistic(C=tune(0.1,1,10))"].
   methods: []
   learner: ""
   # A list, or text such as "1-50".
   sizes: []
-  # Numbers of features to select. Setting it makes this a feature sweep.
+  # Numbers of features to select, or auto. Setting it makes a sweep a feature sweep.
   k: []
+  wholeColumns: null
+  metric: ""
+  scoring: []
+  # balanced, or a weight for each label: {rare: 5, common: 1}.
+  classWeight: null
   folds: null
   repeats: null
+  groupCopies: null
   seed: null
+  # In place of folds: a file of test rows, a column that marks them, or a column that orders the rows.
+  test: ""
+  split: null
+  orderBy: null
   # Columns, by name or by position from 0.
   target: null
   groups: null
   drop: []
+  categorical: []
+  keepIndex: null
+  skipUnlabelled: null
+  # How the files are written.
+  sep: ""
+  decimal: ""
+  header: null
+  skipRows: null
+  missing: []
+  encoding: ""
+  sheet: null
+  # false means month first.
+  dayFirst: null
+  yearFirst: null
+  # The catalog's folder in the data claim. Empty means its root.
+  dataDir: ""
+  # client or workers. Empty means the workers for a URL, and the Job for a file. With workers, they
+  # mount the data claim too.
+  readOn: ""
   batch: null
-  # Any other key of the command's --config file, such as the file-format options.
+  dryRun: null
+  # Keys of the command's --config file, as that spells them, such as {skip_rows: 2}.
   extraConfig: {}
   # The folder in the results claim. Give a new sweep a new folder to keep the last one's results.
   out: sweep
@@ -99,7 +147,7 @@ sweep:
   wait: 600
   # Retries after failed cells or a lost cluster. Evictions do not count; bad input is not retried.
   backoffLimit: 3
-  # The Job reads the data and writes the report. The workers train.
+  # The Job reads the data, unless the workers do, and writes the report. The workers train.
   resources:
     requests: {cpu: 500m, memory: 1Gi}
     limits: {memory: 4Gi}
@@ -112,9 +160,16 @@ sweep:
   podLabels: {}
 
 data:
-  # A claim that holds your tables. The sweep and JupyterLab mount it read-only at /data.
-  # Workers get their data through Dask.
+  # A claim that holds your tables. The Job and JupyterLab mount it read-only at /data.
   existingClaim: ""
+  # For object storage: a Secret whose keys, such as AWS_ACCESS_KEY_ID, become environment
+  # variables of the Job, the workers and JupyterLab.
+  existingSecret: ""
+  # A service account for the same pods, where the cloud grants access to buckets by account.
+  serviceAccountName: ""
+  # A pod that holds the claim writable for an hour, for `kubectl cp`. Render it on its own.
+  writer:
+    enabled: false
 
 # The sweep's volume, at /results. `helm uninstall` keeps it.
 results:
@@ -141,6 +196,11 @@ jupyter:
   resources:
     requests: {cpu: 250m, memory: 1Gi}
     limits: {memory: 4Gi}
+  startupProbe:
+    httpGet: {path: /api, port: http}
+    periodSeconds: 2
+    timeoutSeconds: 5
+    failureThreshold: 150
   readinessProbe:
     httpGet: {path: /api, port: http}
     periodSeconds: 10

@@ -4,6 +4,9 @@ The parts that all pods share. Each takes a dict of:
   component  the pod's role
   values     that role's values: resources, probes and scheduling
   claims     optional: a dict of volume name to claim, for "data", "results" and "home"
+  readsData  optional: whether the pod gets the credentials for object storage
+
+`helm upgrade --reuse-values` brings no defaults, so any value newer than chart 1.0.0 may be absent.
 */}}
 
 {{- define "dgse.podMetadata" -}}
@@ -17,6 +20,9 @@ annotations: {{- toYaml . | nindent 2 }}
 {{- define "dgse.podSpec" -}}
 {{- $claims := .claims | default dict -}}
 automountServiceAccountToken: false
+{{- with and .readsData .root.Values.data.serviceAccountName }}
+serviceAccountName: {{ quote . }}
+{{- end }}
 {{- /* Service links would define variables like DASK_SCHEDULER_PORT, which Dask reads as settings. */}}
 enableServiceLinks: false
 {{- /* As PID 1, a command would ignore any SIGTERM it has no handler for, and reap no orphans. */}}
@@ -42,7 +48,7 @@ volumes:
   - name: {{ $name }}
     persistentVolumeClaim:
       claimName: {{ $claim | quote }}
-      {{- if eq $name "data" }}
+      {{- if and (eq $name "data") (ne $.component "data-writer") }}
       {{- /* Also stops fsGroup from changing the ownership of the user's files. */}}
       readOnly: true
       {{- end }}
@@ -60,13 +66,18 @@ volumes:
 {{- define "dgse.container" -}}
 {{- $values := .root.Values -}}
 {{- $claims := .claims | default dict -}}
-image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default .root.Chart.AppVersion) | quote }}
+{{- $slimTag := and (ne .component "jupyter") $values.image.slimTag -}}
+image: {{ printf "%s:%s" $values.image.repository (coalesce $slimTag $values.image.tag .root.Chart.AppVersion) | quote }}
 imagePullPolicy: {{ $values.image.pullPolicy }}
 securityContext: {{- toYaml $values.securityContext | nindent 2 }}
-{{- range $key := list "resources" "readinessProbe" "livenessProbe" }}
+{{- range $key := list "resources" "startupProbe" "readinessProbe" "livenessProbe" }}
 {{- with get $.values $key }}
 {{ dict $key . | toYaml }}
 {{- end }}
+{{- end }}
+{{- with and .readsData $values.data.existingSecret }}
+envFrom:
+  - secretRef: {name: {{ quote . }}}
 {{- end }}
 env:
   - name: DASK_SCHEDULER_ADDRESS
@@ -87,14 +98,24 @@ env:
     value: /etc/dgse/tls/tls.key
   {{- end }}
   {{- end }}
-  {{- with concat (.env | default list) ($values.extraEnv | default list) }}
+  {{- /* Server-side apply refuses a name that comes twice, so the user's replaces the chart's. */}}
+  {{- $byUser := dict }}
+  {{- range $values.extraEnv }}
+  {{- $_ := set $byUser .name true }}
+  {{- end }}
+  {{- range .env }}
+  {{- if not (hasKey $byUser .name) }}
+  {{- list . | toYaml | nindent 2 }}
+  {{- end }}
+  {{- end }}
+  {{- with $values.extraEnv }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
 volumeMounts:
   - {name: tmp, mountPath: /tmp}
   - {name: home, mountPath: /home/dgse}
   {{- if $claims.data }}
-  - {name: data, mountPath: /data, readOnly: true}
+  - {name: data, mountPath: /data, readOnly: {{ ne .component "data-writer" }}}
   {{- end }}
   {{- if $claims.results }}
   - {name: results, mountPath: /results, readOnly: {{ ne .component "sweep" }}}

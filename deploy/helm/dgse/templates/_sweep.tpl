@@ -3,18 +3,38 @@ The sweep's --config file. Users' text goes here and not into arguments, where K
 expand $(NAME). JSON scalars and lists are valid TOML once DEL is escaped; toToml would write 10 as 10.0.
 */}}
 {{- define "dgse.sweepConfig" -}}
-{{- $options := pick .Values.sweep "datasets" "preset" "methods" "learner" "sizes" "k" "folds" "repeats" "seed" "target" "groups" "drop" "batch" -}}
+{{- $ofTheJob := list "enabled" "command" "extraConfig" "out" "wait" "backoffLimit" "resources" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" "podAnnotations" "podLabels" -}}
+{{- $unset := list "null" "\"\"" "[]" "{}" -}}
+{{- $options := dict -}}
+{{- range $key, $value := .Values.sweep -}}
+{{- if not (or (has $key $ofTheJob) (has (toJson $value) $unset)) -}}
+{{- $_ := set $options (snakecase $key) $value -}}
+{{- end -}}
+{{- end -}}
+{{- if kindIs "map" $options.class_weight -}}
+{{- $pairs := list -}}
+{{- range $label, $weight := $options.class_weight -}}
+{{- $pairs = append $pairs (printf "%s=%s" $label (toJson $weight)) -}}
+{{- end -}}
+{{- $_ := set $options "class_weight" $pairs -}}
+{{- end -}}
+{{- /* The chart itself acts on datasets and read_on, so it must find them under their own values. */ -}}
+{{- $reserved := concat $ofTheJob (list "scheduler" "workers" "datasets" "read_on") -}}
 {{- range $key, $value := .Values.sweep.extraConfig -}}
-{{- if or (hasKey $.Values.sweep $key) (has $key (list "folds" "repeats" "seed" "target" "groups" "batch" "scheduler" "workers")) -}}
+{{- $name := replace "-" "_" $key -}}
+{{- if or (hasKey $options $name) (has $name $reserved) -}}
 {{- fail (printf "sweep.extraConfig.%s is set by the chart or by a value of its own" $key) -}}
 {{- end -}}
-{{- $_ := set $options $key $value -}}
+{{- if not (has (toJson $value) $unset) -}}
+{{- $_ := set $options $name $value -}}
+{{- end -}}
+{{- end -}}
+{{- if and (eq (toString .Values.sweep.command) "choose") (ne (len ($options.datasets | default list)) 1) -}}
+{{- fail "sweep.command choose needs exactly one table in sweep.datasets" -}}
 {{- end -}}
 {{- range $key, $value := $options -}}
-{{- if not (has (toJson $value) (list "null" "\"\"" "[]")) -}}
 {{ toJson $key }} = {{ toJson $value | replace "\x7f" "\\u007f" }}
 {{ end -}}
-{{- end -}}
 {{- end }}
 
 {{/* Takes (list $ CONFIGMAP). */}}
@@ -22,7 +42,7 @@ expand $(NAME). JSON scalars and lists are valid TOML once DEL is escaped; toTom
 {{- $root := first . -}}
 {{- $sweep := $root.Values.sweep -}}
 {{- $claims := dict "results" (include "dgse.resultsClaim" $root) "data" $root.Values.data.existingClaim -}}
-{{- $pod := dict "root" $root "component" "sweep" "values" $sweep "claims" $claims -}}
+{{- $pod := dict "root" $root "component" "sweep" "values" $sweep "claims" $claims "readsData" true -}}
 backoffLimit: {{ int $sweep.backoffLimit }}
 podFailurePolicy:
   rules:
@@ -41,7 +61,7 @@ template:
     containers:
       - name: sweep
         # In an upgrade the last Job's pod may still be stopping, and dgse refuses a second writer.
-        command: [flock, --no-fork, /results/.{{ $sweep.out }}.lock, dgse, sweep]
+        command: [flock, --no-fork, /results/.{{ $sweep.out }}.lock, dgse, {{ $sweep.command | default "sweep" }}]
         args:
           - --config=/etc/dgse/sweep/sweep.toml
           - --scheduler={{ include "dgse.schedulerAddress" $root }}

@@ -7,7 +7,7 @@
 {{- $_ := set $claims "results" (include "dgse.resultsClaim" .) }}
 {{- end }}
 {{- $token := dict "name" "JUPYTER_TOKEN" "valueFrom" (dict "secretKeyRef" (dict "name" $secret "key" "token")) }}
-{{- $pod := dict "root" . "component" "jupyter" "values" $jupyter "claims" $claims "env" (list $token) }}
+{{- $pod := dict "root" . "component" "jupyter" "values" $jupyter "claims" $claims "env" (list $token) "readsData" true }}
 {{- if not $jupyter.existingSecret }}
 apiVersion: v1
 kind: Secret
@@ -32,7 +32,7 @@ spec:
       initContainers:
         - name: copy-notebooks
           command: [cp, --recursive, --no-clobber, /opt/dgse/notebooks, /home/dgse]
-          {{- include "dgse.container" (merge (dict "values" (pick $jupyter "resources")) (omit $pod "values" "env")) | nindent 10 }}
+          {{- include "dgse.container" (merge (dict "values" (pick $jupyter "resources")) (omit $pod "values" "env" "readsData")) | nindent 10 }}
       containers:
         - name: jupyter
           command: [jupyter, lab]

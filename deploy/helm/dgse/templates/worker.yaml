@@ -1,6 +1,12 @@
 {{- $id := list . "worker" }}
 {{- $worker := .Values.worker }}
-{{- $pod := dict "root" . "component" "worker" "values" $worker }}
+{{- $patience := 120 }}
+{{- /* Whatever its --death-timeout, a worker stops when one connection times out, by default after 30 s. */}}
+{{- $connect := dict "name" "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT" "value" (printf "%ds" $patience) }}
+{{- $pod := dict "root" . "component" "worker" "values" $worker "env" (list $connect) "readsData" true }}
+{{- if eq (toString .Values.sweep.readOn) "workers" }}
+{{- $_ := set $pod "claims" (dict "data" .Values.data.existingClaim) }}
+{{- end }}
 {{- $resources := $worker.resources | default dict }}
 {{- $limits := $resources.limits | default dict }}
 {{- $requests := $resources.requests | default dict }}
@@ -28,7 +34,7 @@ spec:
             - {{ include "dgse.schedulerAddress" . | quote }}
             - --nthreads={{ ceil $cores | int | max 1 }}
             - {{ printf "--memory-limit=%v" (coalesce $limits.memory $requests.memory "auto") | quote }}
-            - --death-timeout=120
+            - --death-timeout={{ $patience }}
             # This port still answers /health and /metrics.
             - --no-dashboard
             - --dashboard-address=:8790
