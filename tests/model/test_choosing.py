@@ -154,3 +154,30 @@ def test_the_work_is_sized_to_the_table(monkeypatch):
     assert plan(100, 4, [90, 10])[2] == (10, 3)
     assert plan(100, 4, [90, 10], most_folds=4)[2] == (4, 3)
     assert plan(9000, 600, [300] * 30) == (5, 1, (3, 1))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("metric", ["accuracy", "roc_auc_ovr"])
+@pytest.mark.parametrize(
+    "awkward",
+    [
+        Table("six rows", np.arange(6.0)[:, None], list("aaabbb")),
+        Table("a class of one", np.arange(40.0)[:, None] % 7, ["a", "b"] * 19 + ["a", "c"]),
+        Table("two groups", np.arange(40.0)[:, None] % 2, [True, False] * 20, np.arange(40) // 20),
+        Table("constant", np.ones((30, 2)), np.arange(30.0) % 2),
+        Table("float labels", rows(0, 60, signal=1).drop(columns="kind"), np.arange(60.0) % 3),
+    ],
+    ids=lambda table: table.name,
+)
+def test_awkward_tables_get_a_model_and_an_interval(awkward, metric):
+    choice = choose(
+        awkward, metric=metric, folds=None, repeats=1, k="auto" if "float" in awkward.name else None
+    )
+    assert 0 <= choice.estimate.low <= choice.estimate.score <= choice.estimate.high <= 1
+    assert choice.estimate.high - choice.estimate.low > 0.1
+    assert set(choice.model.predict(awkward.X)) <= set(awkward.y)
+    assert not choice.notes
+    assert "nan" not in choice_summary(choice)
+    if "float" in awkward.name:
+        assert set(choice.pair_columns["first"]) <= {"0", "1", "2"}
+        assert choice.pair_columns["is_clear"].any()

@@ -70,8 +70,9 @@ def telling_columns(table: Table, names: list[str], pair: tuple[str, str]) -> li
 
     Only those that do so by more than chance, unless there are none.
     """
-    labels = table.y.astype(str)
-    rows = [np.flatnonzero(labels == label) for label in pair]
+    positions = {spell(label): position for position, label in enumerate(table.classes)}
+    targets = pd.Index(table.classes).get_indexer(table.y)
+    rows = [np.flatnonzero(targets == positions.get(label)) for label in pair]
     rows = [own[:: 1 + len(own) // MOST_PAIR_ROWS] for own in rows]
     X = table.X.rename(columns=str).iloc[np.concatenate(rows)]
     is_first = np.arange(len(X)) < len(rows[0])

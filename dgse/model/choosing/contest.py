@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from dgse.data.values.column import spell
 from dgse.model.choosing.rule import NEAR_WITH_FEWER_COLUMNS, Pick, pick
 from dgse.model.choosing.shortlist import BASELINE, Candidate
 from dgse.model.choosing.workshop import SELECTOR, Workshop
@@ -97,7 +98,8 @@ class Contest:
             return
         survey = self._shop.survey
         stored = load_predictions(folder, survey.name, method, k=candidate.k, probabilities=True)
-        self._answers[candidate] = HeldOut.of_folds(stored, survey.classes)
+        answers = HeldOut.of_folds(stored, [str(label) for label in survey.classes])
+        self._answers[candidate] = replace(answers, classes=[spell(label) for label in survey.classes])
         self._rows = stored["row"].to_numpy()
         self.folds = [rows.to_numpy() for _, rows in stored.groupby("fold")["row"]]
 

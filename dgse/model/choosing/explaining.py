@@ -1,14 +1,14 @@
 """Run the tasks that say which columns matter."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dgse.model.choosing.columns import MOST_SHUFFLED, likeliest_columns, shuffled_losses, telling_columns
-from dgse.model.choosing.shortlist import Candidate
+from dgse.model.choosing.shortlist import BASELINE, Candidate
 from dgse.model.choosing.workshop import Workshop
 from dgse.model.evaluation.bootstrap import margin
 from dgse.model.model import Model
@@ -31,7 +31,11 @@ class Trial:
     rows: Any
 
 
-def fold_trials(shop: Workshop, candidate: Candidate, folds: list[np.ndarray]) -> Iterator[Trial]:
+def fold_trials(
+    shop: Workshop, candidate: Candidate, model: Model, folds: list[np.ndarray]
+) -> Iterator[Trial]:
+    # A fold's own selection might lack a column that the model needs, which would then seem not to matter.
+    columns = None if candidate.k is None else model.required_features
     targets, n_held_out = shop.survey.targets, 0
     for test in folds[:MOST_FOLDS]:
         train = np.delete(np.arange(len(targets)), test)
@@ -39,12 +43,31 @@ def fold_trials(shop: Workshop, candidate: Candidate, folds: list[np.ndarray]) -
             shuffled = np.random.default_rng(shop.seed).permutation(train)
             one_of_each = shuffled[np.unique(targets[shuffled], return_index=True)[1]]
             train = np.union1d(shuffled[:MOST_TRAINING_ROWS], one_of_each)
-        yield Trial(shop.fit(candidate, shop.training_rows(train)), shop.training_rows(test))
+        yield Trial(
+            shop.fit(replace(candidate, k=None), shop.training_rows(train, columns)), shop.training_rows(test)
+        )
         if (n_held_out := n_held_out + len(test)) >= ENOUGH_HELD_OUT:
             return
 
 
-def importance(shop: Workshop, model: Model, trials: Iterable[Trial], metric: str) -> pd.DataFrame:
+def explain(
+    shop: Workshop, model: Model, trials: Iterable[Trial], metric: str, confusion: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The importances, the pairs' columns, and a note if they failed, which must not cost the choice."""
+    notes = []
+    if model.method != BASELINE:
+        try:
+            return _importance(shop, model, trials, metric), _pair_columns(shop, model, confusion), []
+        except ValueError as error:
+            notes.append(f"The columns that matter could not be found: {error}")
+    return (
+        pd.DataFrame(columns=["loss", "low", "high"], dtype=float),
+        pd.DataFrame(columns=PAIR_COLUMNS),
+        notes,
+    )
+
+
+def _importance(shop: Workshop, model: Model, trials: Iterable[Trial], metric: str) -> pd.DataFrame:
     """By column, the greatest first: what shuffling it costs the score, and the 95% interval of that."""
     names = model.required_features
     if len(names) > MOST_SHUFFLED:
@@ -64,7 +87,7 @@ def importance(shop: Workshop, model: Model, trials: Iterable[Trial], metric: st
     return table.sort_values("loss", ascending=False, kind="stable")
 
 
-def pair_columns(shop: Workshop, model: Model, confusion: pd.DataFrame) -> pd.DataFrame:
+def _pair_columns(shop: Workshop, model: Model, confusion: pd.DataFrame) -> pd.DataFrame:
     """Each most confused pair is a two-class problem of its own, as a subclass ensemble's members are."""
     pairs = list(
         confused_pairs(confusion, MOST_PAIRS)[["first", "second"]].itertuples(index=False, name=None)

@@ -9,8 +9,6 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from dgse.data.locations import without_secrets
 from dgse.model.choosing import explaining
 from dgse.model.choosing.choice import Choice, Procedure
@@ -63,7 +61,7 @@ def choose(shop: Workshop, request: Request, doubts: list[str]) -> Choice:
     winner, cautions = outcome.winner, []
 
     request.say(f"Training {winner.name}, and finding the columns that matter.")
-    model = shop.fit(winner, shop.training_rows())
+    model = explained = shop.fit(winner, shop.training_rows())
     if shop.has_test_rows:
         tested = shop.test(model, test_rows := shop.test_rows())
         _warn(cautions := [f"In the test rows: {caution}" for caution in tested.cautions])
@@ -74,19 +72,16 @@ def choose(shop: Workshop, request: Request, doubts: list[str]) -> Choice:
         evaluation = summarise(outcome.answers, outcome.bootstrap, [metric.name], n_groups=survey.n_groups)
         estimate, baseline = list(outcome.estimate), outcome.pick.baseline
         beats_baseline = outcome.pick.beats_baseline
-        trials = explaining.fold_trials(shop, winner, contest.folds)
+        trials = explaining.fold_trials(shop, winner, model, contest.folds)
     how, held_out_by = _holdout_of(shop)
     if how == "order_by":  # the latest rows are the most like those to come
         model = shop.fit(winner, shop.whole)
     if request.model_path is not None:
         model.save(request.model_path)
 
-    if winner.method == BASELINE:
-        importance = pd.DataFrame(columns=["loss", "low", "high"], dtype=float)
-        pair_columns = pd.DataFrame(columns=explaining.PAIR_COLUMNS)
-    else:
-        importance = explaining.importance(shop, model, trials, metric.name)
-        pair_columns = explaining.pair_columns(shop, model, evaluation.confusion)
+    importance, pair_columns, failures = explaining.explain(
+        shop, explained, trials, metric.name, evaluation.confusion
+    )
     audit = [finding["message"] for finding in json.loads(results["audit"].item())]
     if metric.rewards_balancing:  # the advice on lopsided classes has been taken
         audit = [message.partition(" If they matter,")[0] for message in audit]
@@ -104,7 +99,7 @@ def choose(shop: Workshop, request: Request, doubts: list[str]) -> Choice:
         importance=importance,
         pair_columns=pair_columns,
         findings=findings + cautions,
-        notes=notes + contest.notes,
+        notes=notes + contest.notes + failures,
         results=results,
         model_path=request.model_path,
         procedure=Procedure(

@@ -31,7 +31,7 @@ class Survey:
     aside: Any  # the name of the column that says how to split
     n_rows: int  # test rows included, unless they are a table of their own
     n_encoded: int
-    classes: list[str]
+    classes: np.ndarray
     targets: np.ndarray
     groups: np.ndarray | None
     units: np.ndarray  # rows that are resampled together share a number
@@ -84,7 +84,7 @@ def survey_table(source: Source | Table, holdout: Holdout | None, group_copies: 
         aside=None if whole.aside is None else whole.aside.columns[0],
         n_rows=len(whole.y),
         n_encoded=len(TableEncoder().fit(sample.X, sample.y).input_positions()),
-        classes=[str(label) for label in table.classes],
+        classes=table.classes,
         targets=pd.Index(table.classes).get_indexer(table.y),
         groups=groups,
         units=units,

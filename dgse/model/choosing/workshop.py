@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dgse.data import Table
+from dgse.data.schema import Schema
 from dgse.model.choosing.shortlist import Candidate
 from dgse.model.choosing.survey import Survey, survey_table, survey_without_features
 from dgse.model.evaluation.evaluating import Tested
@@ -17,12 +18,22 @@ from dgse.model.model import Model
 from dgse.sweep.engine.connection import Connection
 from dgse.sweep.engine.jobs import ask_a_worker
 from dgse.sweep.engine.runner import Job, Step, run_job
-from dgse.sweep.errors import ClusterError, TaskFailed
+from dgse.sweep.errors import TaskFailed
 from dgse.sweep.spec.holdout import Holdout
-from dgse.sweep.spec.sources import Source
+from dgse.sweep.spec.sources import Source, part_of
 from dgse.sweep.work.guard import Shipment, task
 
 SELECTOR = "pam_discriminant"
+
+
+@dataclass(frozen=True, repr=False)  # it may hold credentials, which Dask would log
+class UnreadTest:
+    holdout: Holdout
+    schema: Schema
+    read_options: dict[str, Any]
+
+    def open(self) -> Table:
+        return self.holdout.read_test(self.schema, self.read_options)
 
 
 @dataclass(repr=False)
@@ -61,17 +72,19 @@ class Workshop:
     def has_test_rows(self) -> bool:
         return self.holdout is not None and not self.survey.n_marked_folds
 
-    def training_rows(self, among: np.ndarray | None = None) -> Table | Source:
+    def training_rows(
+        self, among: np.ndarray | None = None, columns: list[str] | None = None
+    ) -> Table | Source:
         """All of them, or those at some positions `among` them."""
         train = self.survey.train
-        return self._rows(train if among is None else among if train is None else train[among])
+        return self._rows(train if among is None else among if train is None else train[among], columns)
 
     def test_rows(self) -> Any:
         assert self.holdout is not None
         if self.holdout.test is None:
             return self._rows(self.survey.test)
-        read = partial(self.holdout.read_test, self.survey.schema, self.read_options)
-        return read() if isinstance(self.whole, Table) else read
+        unread = UnreadTest(self.holdout, self.survey.schema, self.read_options)
+        return unread.open() if isinstance(self.whole, Table) else unread
 
     def fit(self, candidate: Candidate, rows: Any, *, progress: bool = False) -> Model:
         selection: dict[str, Any] = {} if candidate.k is None else {"k": candidate.k, "selector": SELECTOR}
@@ -100,21 +113,21 @@ class Workshop:
         try:
             run_job(job, backend)
         except TaskFailed as error:
-            raise ClusterError(f"A task failed: {error}") from None
+            raise ValueError(f"A task failed: {error}") from None
         finally:
             backend.backlog = float
         return [results[position] for position in range(len(items))]
 
-    def _rows(self, rows: np.ndarray | None) -> Table | Source:
-        if rows is None:
-            return self.whole
-        return self.whole.take(rows) if isinstance(self.whole, Table) else replace(self.whole, rows=rows)
+    def _rows(self, rows: np.ndarray | None, columns: list[str] | None = None) -> Table | Source:
+        if isinstance(self.whole, Table):
+            return part_of(self.whole, rows, columns)
+        return replace(self.whole, rows=rows, columns=columns)
 
 
 @task
 def open_rows(_: Shipment, shared: tuple[Any, ...]) -> list[Any]:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the survey has given them
-        return [v.open() if isinstance(v, Source) else v() if isinstance(v, partial) else v for v in shared]
+        return [value.open() if isinstance(value, Source | UnreadTest) else value for value in shared]
 
 
 @task

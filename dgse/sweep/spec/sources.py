@@ -23,6 +23,7 @@ class Source:
     # Some rows only, and the fingerprint of the table that they were chosen from.
     rows: np.ndarray | None = None
     chosen_from: str | None = None
+    columns: list[str] | None = None  # some features only
 
     def open(self) -> Table:
         if names_a_file(self.location):
@@ -36,7 +37,7 @@ class Source:
             table = set_aside(open_table(self.location, data_dir=self.data_dir), self.aside)
         if self.chosen_from and self.chosen_from != table_fingerprint(table):
             raise ValueError(f"{table.name} changed while it was in use, or differs between the workers.")
-        return table if self.rows is None else table.take(self.rows)
+        return part_of(table, self.rows, self.columns)
 
     def placed(self, read_on: str | None, *, on_a_cluster: bool) -> Self:
         if read_on not in (None, "client", "workers"):
@@ -49,6 +50,16 @@ class Source:
         return replace(
             self, location=location, data_dir=self.data_dir and absolute(self.data_dir), is_for_workers=True
         )
+
+
+def part_of(table: Table, rows: np.ndarray | None, columns: list[str] | None) -> Table:
+    table = table if rows is None else table.take(rows)
+    if columns is None:
+        return table
+    X = table.X.loc[:, [str(name) in columns for name in table.X.columns]]
+    return replace(
+        table, X=X, categorical=[name for name in as_tuple(table.categorical) if name in X], keep_index=True
+    )
 
 
 def set_aside(table: Table, column: Any) -> Table:
