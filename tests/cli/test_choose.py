@@ -110,6 +110,12 @@ def test_on_a_scheduler_whose_workers_read_the_table(chosen, tmp_path):
     pd.testing.assert_frame_equal(evaluate_and_predict(folder, "remote"), evaluate_and_predict(folder, OUT))
 
 
+def test_a_sweep_takes_a_test_table_too(chosen):
+    sweep = ["sweep", "accounts.csv", "--groups", "customer", "--test", "later.csv", "--workers", 0]
+    assert "row by row" in " ".join(run(*sweep, "--methods", "logistic,largest_class").stdout.split())
+    assert "--folds does not go" in run(*sweep, "--folds", 3, status=2).stderr
+
+
 @pytest.mark.parametrize("name", ["model.dgse", "report.html", "results.nc"])
 def test_a_users_file_is_not_overwritten(name, tmp_path):
     (tmp_path / name).write_text("mine")

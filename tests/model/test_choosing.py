@@ -1,3 +1,4 @@
+import warnings
 from dataclasses import replace
 
 import fsspec
@@ -181,3 +182,12 @@ def test_awkward_tables_get_a_model_and_an_interval(awkward, metric):
     if "float" in awkward.name:
         assert set(choice.pair_columns["first"]) <= {"0", "1", "2"}
         assert choice.pair_columns["is_clear"].any()
+
+
+def test_a_doubt_about_the_table_is_given_once_and_kept_for_the_report():
+    numbered = table(rows(0).assign(record_id=np.arange(1000, 1240)))
+    with pytest.warns(UserWarning, match="looks like an id") as caught:
+        choose(numbered)
+    assert len(caught) == 1
+    with warnings.catch_warnings(action="ignore"):
+        assert choose(numbered).findings[0].startswith("column 'record_id' looks like an id")

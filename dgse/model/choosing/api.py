@@ -96,15 +96,18 @@ def choose_model(
         raise ValueError(f"random_state must be an integer from 0 to 2**32 - 1, got {random_state!r}.")
     scoring, holdout = find_metric(metric), Holdout.of(test, split, order_by)
     model_path = None if out is None else _model_path(out)
-    with Connection(client, workers, wait) as connection, _each_warning_once() as heard:
+    with Connection(client, workers, wait) as connection, _each_warning_once():
         folder = model_path.parent if model_path else Path(connection.enter_context(TemporaryDirectory()))
         source: Any = table
         if not isinstance(table, Table):
             source = Source(table, data_dir, dict(read_options or {}))
             source = source.placed(read_on, on_a_cluster=connection.given is not None)
-        shop = Workshop.open(connection, source, holdout, group_copies, int(random_state))
+        # The report repeats these, also for a caller who has silenced warnings.
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+            shop = Workshop.open(connection, source, holdout, group_copies, int(random_state))
+        doubts = dict.fromkeys(str(each.message) for each in caught if each.category is UserWarning)
         request = Request(scoring, k, folds, repeats, group_copies, folder, model_path, progress)
-        return choose(shop, request, doubts=list(heard))
+        return choose(shop, request, list(doubts))
 
 
 def _check_counts(**counts: Any) -> None:
@@ -126,16 +129,16 @@ def _model_path(out: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def _each_warning_once() -> Iterator[list[str]]:
-    """Every sweep and fit checks the table again. Yields the warnings given so far."""
-    heard: list[str] = []
+def _each_warning_once() -> Iterator[None]:
+    """Every sweep and fit checks the table again."""
+    heard: set[str] = set()
     with warnings.catch_warnings():
         show = warnings.showwarning
 
         def show_once(message: Any, *others: Any, **named: Any) -> None:
             if str(message) not in heard:
-                heard.append(str(message))
+                heard.add(str(message))
                 show(message, *others, **named)
 
         warnings.showwarning = show_once
-        yield heard
+        yield

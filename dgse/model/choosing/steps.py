@@ -45,7 +45,7 @@ def choose(shop: Workshop, request: Request, doubts: list[str]) -> Choice:
     """`doubts` are the warnings that reading the table gave."""
     survey, metric = shop.survey, request.metric
     request.say(survey.description)
-    _warn(survey.findings)
+    _warn(doubts + survey.findings)
     size = Size(len(survey.targets), survey.n_encoded, len(survey.classes))
     candidates, notes = shortlist(size, survey.class_sizes, metric)
     ks, splitting = _ks(shop, request.k), _splitting(shop, request, candidates, size)
