@@ -4,7 +4,7 @@
 
 ARENA_DIR holds one NAME.csv.gz for each table, with the label in the column "class"; docs/subclass-auto.md
 lists the tables. Scores are pooled over three stratified folds, and every method has its defaults and one
-thread. Exits 1 if a target is missed. It takes about 15 CPU minutes, half of them the boosting libraries'.
+thread. Exits 1 if a target is missed. It takes over 12 CPU minutes, most of them the peers'.
 """
 
 import argparse
