@@ -5,7 +5,8 @@ SLOW = papers or notebooks
 
 .PHONY: demo install test test-slow lint
 
-demo: $(VENV)/.run ## Set up, then sweep iris and wine into dgse-results/
+demo: $(VENV)/.run ## Set up, choose a model for digits into choice/, then sweep iris and wine into dgse-results/
+	$(VENV)/bin/dgse choose digits --out choice
 	$(VENV)/bin/python -m dgse.sweep
 
 install: $(VENV)/.develop ## Set up for development
