@@ -8,7 +8,7 @@ import pandas as pd
 
 from dgse.data.values.dates import TIME, as_naive_utc
 
-_PARTS = ("weekday", "month", "hour")
+_PARTS = {"weekday": "day_of_week", "month": "month", "hour": "hour"}  # our names, and pandas' own
 _DAY = np.timedelta64(1, "D")
 
 
@@ -25,7 +25,8 @@ class DateFeatures:
         dates = pd.Series(np.sort(as_naive_utc(column.dropna())))
         if dates.empty:
             return cls(np.datetime64(0, "us"), (), ())
-        varying = {part: values for part in _PARTS if (values := getattr(dates.dt, part)).nunique() > 1}
+        every = {part: getattr(dates.dt, attribute) for part, attribute in _PARTS.items()}
+        varying = {part: values for part, values in every.items() if values.nunique() > 1}
         medians = tuple(float(values.median()) for values in varying.values())
         return cls(dates.to_numpy(dtype=TIME)[len(dates) // 2], tuple(varying), medians)
 
@@ -35,6 +36,6 @@ class DateFeatures:
                 f"Column {column.name!r} held dates in training, but now has dtype {column.dtype}."
             )
         dates = as_naive_utc(column)
-        parts = [getattr(pd.DatetimeIndex(dates), part).to_numpy(dtype=float) for part in self.parts]
+        parts = [getattr(pd.DatetimeIndex(dates), _PARTS[part]).to_numpy(float) for part in self.parts]
         features = np.column_stack([(dates - self.origin) / _DAY, *parts])
         return np.where(np.isnan(features), [0.0, *self.fill_values], features)
