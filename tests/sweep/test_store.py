@@ -208,3 +208,16 @@ def test_format_one_opens_whole(kind, iris, out):
     stored = from_file.accuracy.sel(method_name=method).squeeze()
     np.testing.assert_allclose(right.groupby(predictions.fold).mean(), stored)
     assert (sweep_ensembles(iris, {"nb": GaussianNB()}, cv=2, out=out).status == "done").all()
+
+
+@pytest.mark.parametrize(("kind", "method", "k"), [("ensembles", "ovo", None), ("features", "pam", "auto")])
+def test_format_two_opens_whole(kind, method, k, out):
+    """These folders were written by release 1.1. Never regenerate them."""
+    shutil.copytree(FORMAT_ONE.with_name("format_2") / kind, out)
+    from_store, from_file = load_results(out), load_results(out / "results.nc")
+    xr.testing.assert_equal(from_store[list(from_file)], from_file)
+    rows = load_predictions(out, "iris", method, k=k, probabilities=True)
+    losses = -np.log([row[f"probability_{row['true']}"] for _, row in rows.iterrows()])
+    stored = from_file.log_loss.sel(method_name=method, **({"k": k} if k else {})).squeeze()
+    np.testing.assert_allclose([losses[rows.fold == fold].mean() for fold in (0, 1)], stored, atol=1e-3)
+    assert load_results(out, merged=True).sizes["method_name"] == (3 if kind == "ensembles" else 2)
