@@ -49,7 +49,9 @@ def mixed():
     return *one_hot(frame), y
 
 
-@pytest.mark.parametrize("selector", [*map(make_selector, NAMES), RFE(LogisticRegression())], ids=repr)
+@pytest.mark.parametrize(
+    "selector", [*map(make_selector, NAMES), RFE(LogisticRegression())], ids=[*NAMES, "rfe"]
+)
 def test_a_text_column_counts_once_and_stays_whole(mixed, selector):
     X, sources, y = mixed
     whole = ColumnSelector(selector, 3, sources=sources).fit(X, y)
