@@ -17,7 +17,10 @@ NOT_BIT_FOR_BIT = (
     [
         SubclassEnsembleClassifier(),
         SubclassEnsembleClassifier(
-            DecisionTreeClassifier(), coding="mutual_information", decoding="likelihood"
+            # A fully grown tree ignores class weights. The checks set this on a bare tree only.
+            DecisionTreeClassifier(min_weight_fraction_leaf=0.01),
+            coding="mutual_information",
+            decoding="likelihood",
         ),
         BaggingEnsembleClassifier(n_estimators=3),
         RandomSubspaceClassifier(n_estimators=10),
