@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -74,7 +75,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for n_files in 1, 10:
             table = Path(folder, f"table-{n_files}")
-            write_table(table, n_files)
+            # Elsewhere, since the peak of a process that this one starts is never below this one's.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(write_table, table, n_files).result()
             for read_on in "workers", "client":
                 peaks[read_on, n_files] = measure(table, read_on)
                 print_row(read_on, 64 * n_files, *(f"{peak:,.0f}" for peak in peaks[read_on, n_files]))
