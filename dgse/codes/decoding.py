@@ -148,6 +148,8 @@ def check_rule(decoding: Any, names: tuple[str, ...]) -> Rule:
 def _put_first(probabilities: np.ndarray, winners: np.ndarray) -> np.ndarray:
     """Where the vote overrules the probabilities, level the winner with those above it, a hair ahead."""
     rows = np.flatnonzero(probabilities.argmax(axis=1) != winners)
+    if not len(rows):
+        return probabilities
     disputed = probabilities[rows]
     winner = (np.arange(len(rows)), winners[rows])
     levelled = disputed >= disputed[winner][:, None]

@@ -130,7 +130,8 @@ class _RecipePlan(Plan):
         author = copy(self.author)  # so that nothing carries over from one member to the next
         with _size_withheld():
             member = self.fit(author.member(self, index, training), index, training)
-            return replace(member, weight=author.vote_weight(member, training))
+            weight = author.vote_weight(member, training)
+        return member if weight == member.weight else replace(member, weight=weight)
 
 
 @dataclass(frozen=True, kw_only=True)

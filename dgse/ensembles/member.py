@@ -94,7 +94,7 @@ def fit_member(
             rows = np.flatnonzero(totals)
             weights = totals[rows].astype(np.float64)
     row_classes = training.targets[rows]
-    symbols = np.unique(column[np.flatnonzero(np.bincount(row_classes))])
+    symbols = _symbols_of(column[np.flatnonzero(np.bincount(row_classes))])
     if len(symbols) < 2:
         # A resample can miss all classes but one, which most learners refuse to fit.
         symbols = symbols if len(symbols) else _symbols_of(column)
@@ -162,4 +162,4 @@ def _as_given(member: FittedMember, inputs: Inputs, rows: np.ndarray | None = No
 
 
 def _symbols_of(column: np.ndarray) -> np.ndarray:
-    return np.unique(column[column != 0])
+    return np.array(sorted(set(column.tolist()) - {0}), dtype=column.dtype)  # quicker than numpy.unique

@@ -71,10 +71,11 @@ class Plan:
                 "Perceptrons share their scaled rows, so each needs the `scaling` of `estimator`."
             )
         rows, weights = self.rows_of(member, training)
+        seed = self.seed_of(index)
         if member.resample and len(rows):
             chances = None if weights is None else weights / weights.sum()
-            rows, weights = self.generator(index).choice(rows, size=len(rows), p=chances), None
-        return fit_member(member, training, rows, weights, self.seed_of(index))
+            rows, weights = np.random.default_rng(seed).choice(rows, size=len(rows), p=chances), None
+        return fit_member(member, training, rows, weights, seed)
 
     # The rest is internal: it is how dgse's own ensembles and the sweep use a plan.
 

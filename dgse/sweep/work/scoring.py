@@ -70,9 +70,9 @@ class FoldScorer:
         }
         if answers.probabilities is not None:
             chances = self._chance_of(self.truth, answers.probabilities)
-            _, confidence, correct = self.calibration(answers).T
-            scores["log_loss"] = float(-np.log(chances.clip(EPS, 1 - EPS)).mean())
-            scores["calibration_error"] = float(abs(confidence - correct).sum() / len(chances))
+            _, confidence, correct = self._band_sums(answers)
+            scores["log_loss"] = -_mean(np.log(np.minimum(np.maximum(chances, EPS), 1 - EPS)))
+            scores["calibration_error"] = float(abs(confidence - correct).sum()) / len(chances)
         for own in self._own_scores:
             try:
                 scores[own.key] = float(own.scorer(answers.model, take(self._X), self.classes[self.truth]))
@@ -82,10 +82,13 @@ class FoldScorer:
 
     def calibration(self, answers: Answers) -> np.ndarray:
         """For each band of confidence in the predicted class: its rows, their confidence, and their hits."""
+        return np.column_stack(self._band_sums(answers))
+
+    def _band_sums(self, answers: Answers) -> list[np.ndarray]:
         confidence = self._chance_of(answers.predicted, answers.probabilities)
-        bins = np.fmin(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).clip(0).astype(np.intp)
+        bins = np.maximum(np.fmin(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1), 0).astype(np.intp)
         sums = (None, confidence, answers.predicted == self.truth)
-        return np.column_stack([np.bincount(bins, weights, CONFIDENCE_BINS) for weights in sums])
+        return [np.bincount(bins, weights, CONFIDENCE_BINS) for weights in sums]
 
     def _chance_of(self, classes: np.ndarray, probabilities: Any) -> np.ndarray:
         columns = self._columns[classes]
@@ -95,12 +98,18 @@ class FoldScorer:
 def label_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """These equal scikit-learn's, without its cost per call."""
     n_classes = max(truth.max(), predicted.max()) + 1
+    right = truth[truth == predicted]
     actual = np.bincount(truth, minlength=n_classes)
-    claimed = np.bincount(predicted, minlength=n_classes)
-    hits = np.bincount(truth[truth == predicted], minlength=n_classes)
-    tested, mentioned = actual > 0, actual + claimed > 0
+    mentions = actual + np.bincount(predicted, minlength=n_classes)
+    hits = np.bincount(right, minlength=n_classes)
+    (tested,), (mentioned,) = actual.nonzero(), mentions.nonzero()
     return {
-        "accuracy": float(hits.sum() / len(truth)),
-        "balanced_accuracy": float(np.mean(hits[tested] / actual[tested])),
-        "f1_macro": float(np.mean(2 * hits[mentioned] / (actual + claimed)[mentioned])),
+        "accuracy": len(right) / len(truth),
+        "balanced_accuracy": _mean(hits[tested] / actual[tested]),
+        "f1_macro": 2 * _mean(hits[mentioned] / mentions[mentioned]),
     }
+
+
+def _mean(values: np.ndarray) -> float:
+    """As `numpy.mean`, whose overhead shows when a size curve scores a fold after every member."""
+    return float(values.sum()) / len(values)
