@@ -50,7 +50,10 @@ class Network(ExitStack):
         self.folder = folder
         self.hub = Host(self, "192.0.2.1")
         self.hub.ip(
-            "link add hub type bridge", f"address add {self.hub.address}/24 dev hub", "link set hub up"
+            # Otherwise a bridge takes its ports' lowest MAC address, and a new host can cut off the rest.
+            "link add hub address 02:00:00:00:00:01 type bridge",
+            f"address add {self.hub.address}/24 dev hub",
+            "link set hub up",
         )
         self.size = 1
 
