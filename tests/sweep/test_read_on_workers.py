@@ -1,5 +1,7 @@
 """The workers read the table, from a disk or from a real S3 server, and the client never holds it."""
 
+import errno
+import socket
 import zipfile
 import zlib
 from contextlib import closing
@@ -15,6 +17,7 @@ from dgse.data import load_dataset
 from dgse.model import fit_model, load_model
 from dgse.sweep import ClusterError, sweep_ensembles, sweep_features
 from dgse.sweep.spec.sources import Source
+from dgse.sweep.work.tasks import overheard
 from tests.clusters import Processes
 from tests.object_store import KEY, SECRET, start_s3
 from tests.spies import Spy
@@ -67,6 +70,37 @@ def test_the_workers_complaints_are_the_clients_errors(cluster, tmp_path, use):
     FRAME.to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(ValueError, match="kinf"):
         use(tmp_path / "t.csv", client=cluster, read_on="workers", read_options={"target": "kinf"})
+
+
+@pytest.mark.parametrize("command", ["sweep --out", "fit --model", "choose --out"])
+def test_a_server_that_the_workers_cannot_reach_is_worth_another_try(cluster, tmp_path, command):
+    pytest.importorskip("aiohttp")
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unheard.getsockname()[1]}/t.csv"
+        arguments = [*command.split(), str(tmp_path / "out"), url, "--scheduler", cluster.scheduler.address]
+        result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+    assert result.exit_code == 1
+    assert f"Cannot read {url}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        ConnectionError("down"),
+        TimeoutError("slow"),
+        PermissionError("denied"),
+        IsADirectoryError("folder"),
+        OSError(errno.ENOSPC, "full"),
+    ],
+    ids=str,
+)
+def test_a_workers_complaint_keeps_its_kind(cluster, error):
+    def fail():
+        raise error
+
+    complaint, _ = cluster.submit(overheard, fail, pure=False).result()
+    assert (type(complaint), complaint.errno, str(complaint)) == (type(error), error.errno, str(error))
 
 
 def test_a_file_that_changes_during_a_sweep_stops_it(cluster, tmp_path):

@@ -4,6 +4,7 @@
 for its members, then `finish_stage`. Both ways are made of the same steps, and give the same result.
 """
 
+import errno
 import warnings
 from collections.abc import Callable
 from copy import deepcopy
@@ -103,11 +104,18 @@ def overheard(function: Callable[..., Any], *args: Any) -> tuple[Any, list[str]]
         try:
             result = function(*args)
         except (ValueError, OSError, ImportError) as error:
-            kind = next(
-                k for k in (FileNotFoundError, OSError, ImportError, ValueError) if isinstance(error, k)
-            )
-            result = kind(str(error))  # a library's own class may not survive pickling
+            result = _as_built_in(error)
     return result, [str(warning.message) for warning in caught if warning.category is UserWarning]
+
+
+def _as_built_in(error: Exception) -> Exception:
+    """A library's own class may not survive pickling. The kind and number tell whether a failure may pass."""
+    if not isinstance(error, OSError):
+        return (ImportError if isinstance(error, ImportError) else ValueError)(str(error))
+    kind = next(k for k in type(error).__mro__ if k.__module__ == "builtins" and issubclass(k, OSError))
+    if error.errno == errno.ENOSPC:
+        return kind(error.errno, error.strerror or str(error))
+    return kind(str(error))
 
 
 def _added(workload: Shipment, started: Started, progress: Progress | None, batches: Any) -> Progress:
