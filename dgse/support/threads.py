@@ -1,5 +1,6 @@
 """Hold BLAS and OpenMP to one thread, so that results do not depend on the machine's cores."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +29,7 @@ class _OneThread:
         self._lock = threading.Lock()
         self._running = 0
         self._pools: Any = None
+        self._n_modules = 0
         self._blas_limit = ExitStack()
 
     @contextmanager
@@ -35,8 +37,11 @@ class _OneThread:
         # Most BLAS settings are the process's, so the first caller in sets them and the last one out restores
         # them. The others, and those of OpenMP, are the thread's own.
         with self._lock:
-            self._pools = self._pools or ThreadpoolController()
-            if not self._running:
+            # An import may bring its own pools. Finding them takes milliseconds, too long for every task.
+            has_imported = len(sys.modules) != self._n_modules
+            if has_imported:
+                self._n_modules, self._pools = len(sys.modules), ThreadpoolController()
+            if has_imported or not self._running:
                 self._blas_limit.enter_context(_blas_limited(self._pools))
             self._running += 1
         try:
