@@ -94,7 +94,9 @@ def test_rows_like_the_training_rows_are_scored_without_a_warning(model, tmp_pat
     assert found.drift == {}
     assert found.scores.loc["accuracy", "score"] == pytest.approx(np.mean(predicted == rows["kind"]))
     assert found.scores["beats_baseline"].all()
-    precision, recall, _, support = metrics.precision_recall_fscore_support(rows["kind"], predicted)
+    precision, recall, _, support = metrics.precision_recall_fscore_support(
+        rows["kind"], predicted, average=None
+    )
     np.testing.assert_allclose(
         found.by_class[["precision", "recall", "rows"]].T, [precision, recall, support]
     )

@@ -30,7 +30,7 @@ def row_names(ax):
 def test_precision_and_recall_equal_scikit_learns_in_the_declared_order(ax):
     report.plot_class_scores(GRID, ax=ax)
     precision, recall, *_ = precision_recall_fscore_support(
-        Y, PREDICTED, labels=CLASSES, zero_division=np.nan
+        Y, PREDICTED, labels=CLASSES, average=None, zero_division=np.nan
     )
     drawn = {line.get_label(): line.get_xdata() for line in ax.lines}
     np.testing.assert_allclose([drawn["Precision"], drawn["Recall"]], [100 * precision, 100 * recall])
@@ -67,7 +67,7 @@ def test_the_reliability_diagram_equals_scikit_learns(ax):
     fields = {"calibration_field": ["rows", "confidence", "correct"]}
     bins = xr.DataArray(sums, fields, ["calibration_field", "confidence_bin"])
     report.plot_calibration(GRID.assign(calibration=bins), ax=ax)
-    right, stated = calibration_curve(is_right, confidence, n_bins=10)
+    right, stated = calibration_curve(is_right, confidence, n_bins=10, strategy="uniform")
     np.testing.assert_allclose(ax.lines[-1].get_xydata(), 100 * np.transpose([stated, right]))
     with pytest.raises(ValueError, match="gives no probabilities"):
         report.plot_calibration(GRID.assign(calibration=0 * bins))
