@@ -10,16 +10,20 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 
-@contextmanager
-def _blas_limited(pools: ThreadpoolController) -> Iterator[None]:
-    # threadpoolctl lets only the thread that set OpenBLAS's limit lift it, and that caller may have ended.
-    with ThreadPoolExecutor(1) as keeper:
-        limit = ExitStack()
-        keeper.submit(lambda: limit.enter_context(pools.select(user_api="blas").limit(limits=1))).result()
-        try:
-            yield
-        finally:
-            keeper.submit(limit.close).result()
+class _BlasKeeper:
+    """threadpoolctl lets only the thread that limited OpenBLAS change it, and a caller's thread may end."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1)
+        self._limits = ExitStack()
+
+    def limit(self, pools: ThreadpoolController) -> None:
+        blas = pools.select(user_api="blas")
+        self._thread.submit(lambda: self._limits.enter_context(blas.limit(limits=1))).result()
+
+    def close(self) -> None:
+        with self._thread:
+            self._thread.submit(self._limits.close).result()
 
 
 class _OneThread:
@@ -30,7 +34,7 @@ class _OneThread:
         self._running = 0
         self._pools: Any = None
         self._n_modules = 0
-        self._blas_limit = ExitStack()
+        self._blas: Any = None
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
@@ -41,8 +45,10 @@ class _OneThread:
             has_imported = len(sys.modules) != self._n_modules
             if has_imported:
                 self._n_modules, self._pools = len(sys.modules), ThreadpoolController()
+            if not self._running:
+                self._blas = _BlasKeeper()
             if has_imported or not self._running:
-                self._blas_limit.enter_context(_blas_limited(self._pools))
+                self._blas.limit(self._pools)
             self._running += 1
         try:
             with self._pools.limit(limits=1):
@@ -51,7 +57,7 @@ class _OneThread:
             with self._lock:
                 self._running -= 1
                 if not self._running:
-                    self._blas_limit.close()
+                    self._blas.close()
 
 
 one_thread = _OneThread()

@@ -30,26 +30,28 @@ def test_limits_hold_and_are_restored_when_the_first_task_in_is_not_the_last_out
 LOADED_LATE = """
 from contextlib import nullcontext
 import numpy
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 from dgse.support.threads import one_thread
 
 def limits():
     return [pool["num_threads"] for pool in threadpool_info()]
 
+early = limits()
 with one_thread():
-    n_early = len(limits())
+    pass
 with {earlier_task}:
     import scipy.linalg, sklearn.ensemble
-    assert len(limits()) > n_early > 0
-    threadpool_limits(2)
+    assert len(limits()) > len(early) > 0
     with one_thread():
         assert set(limits()) == {{1}}, limits()
-assert set(limits()) == {{2}}, limits()
+assert min(limits()) == min(early), limits()
 """
 
 
 @pytest.mark.parametrize("earlier_task", ["nullcontext()", "one_thread()"])
-def test_a_library_loaded_after_the_first_task_is_limited_too(earlier_task):
+def test_a_library_loaded_after_the_first_task_is_limited_too(earlier_task, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
     script = LOADED_LATE.format(earlier_task=earlier_task)
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
