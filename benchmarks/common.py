@@ -50,8 +50,8 @@ def warm_cluster(n_workers, threads_per_worker=1):
     """A client of the command line's own local cluster, its workers past their imports."""
     from distributed import Client
 
+    from dgse.engine.local import local_cluster
     from dgse.sweep import sweep_ensembles
-    from dgse.sweep.engine.local import local_cluster
 
     with local_cluster(n_workers, threads_per_worker) as cluster, Client(cluster) as client:
         sweep_ensembles(["iris"], ["ovo"], batch=1, client=client, progress=False)

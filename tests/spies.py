@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_info
 
-from dgse.sweep.engine.pace import SPLIT_SECONDS
+from dgse.sweep.scheduling.pace import SPLIT_SECONDS
 from tests.clusters import wait_until
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from dgse.sweep.engine.local import preload_workers
+from dgse.engine.local import preload_workers
 
 _OPTIONS = (
     click.option(

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import click
 
-from dgse.sweep.errors import ClusterError
+from dgse.engine.errors import ClusterError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

@@ -7,10 +7,10 @@ from dgse.support.lazy import lazy_exports
 if TYPE_CHECKING:
     from dgse.model.choosing.api import choose_model
     from dgse.model.choosing.choice import Choice
-    from dgse.model.evaluation.evaluating import evaluate_model
-    from dgse.model.evaluation.scores import Evaluation
+    from dgse.model.evaluating import evaluate_model
     from dgse.model.fitting import fit_model
     from dgse.model.model import Model, load_model
+    from dgse.scores.evaluation import Evaluation
 
 __all__ = ["Choice", "Evaluation", "Model", "choose_model", "evaluate_model", "fit_model", "load_model"]
 
@@ -19,10 +19,10 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "Choice": "choosing.choice",
-        "Evaluation": "evaluation.scores",
+        "Evaluation": "evaluating",
         "Model": "model",
         "choose_model": "choosing.api",
-        "evaluate_model": "evaluation.evaluating",
+        "evaluate_model": "evaluating",
         "fit_model": "fitting",
         "load_model": "model",
     },

@@ -15,7 +15,7 @@ from dgse.data.unlabelled import Schema
 from dgse.ensembles.learner import check_classifier, seeded_where_unset
 from dgse.ensembles.named import make_method, takes_base_learner
 from dgse.model.archive import current_versions
-from dgse.model.evaluation.drift import profile_of
+from dgse.model.drift import profile_of
 from dgse.model.model import Model
 
 
@@ -87,8 +87,8 @@ def fit_model(
     ['petal length (cm)', 'petal width (cm)']
     """
     # Dask takes a second to import, which loading a model should not pay.
+    from dgse.engine.connection import Connection
     from dgse.model.selection import selection_step
-    from dgse.sweep.engine.connection import Connection
     from dgse.sweep.fitting import fit_here, fit_on_workers
     from dgse.sweep.spec.sources import Source
 

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from dgse.engine.errors import ClusterError
 from dgse.support.lazy import lazy_exports
-from dgse.sweep.errors import ClusterError, StoreError, SweepInterrupted
+from dgse.sweep.errors import StoreError, SweepInterrupted
 
 if TYPE_CHECKING:
     from dgse.sweep.api import run_preset, sweep_ensembles, sweep_features

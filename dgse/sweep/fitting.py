@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from dgse.engine.connection import Connection
+from dgse.engine.context import TaskContext, task
+from dgse.engine.errors import TaskFailed
+from dgse.engine.runner import Backend, Job, Step, run_job
 from dgse.ensembles.weighting import for_classes, methods_to_weight
 from dgse.learners.copies import for_one_thread, fresh_copy
 from dgse.learners.pipelines import last_step
 from dgse.support.progress import ProgressDisplay
-from dgse.sweep.engine.connection import Connection
-from dgse.sweep.engine.jobs import repeat_here, spread_members
-from dgse.sweep.engine.pace import Pace
-from dgse.sweep.engine.runner import Backend, Job, Step, run_job
-from dgse.sweep.errors import TaskFailed
+from dgse.sweep.scheduling.jobs import repeat_here, spread_members
+from dgse.sweep.scheduling.pace import BatchSizer
 from dgse.sweep.work.folds import Fold
-from dgse.sweep.work.guard import Shipment, task
 from dgse.sweep.work.starting import Started, start_model
 from dgse.sweep.work.tasks import overheard, run_here
 
@@ -95,8 +95,8 @@ def fit_on_workers(
 ) -> Any:
     """The same, for a table that only the workers see."""
 
-    def begin(backend: Backend, shipment: Any) -> Job:
-        heard = backend.submit(begin_fit, shipment, prepare, class_weight)
+    def begin(backend: Backend, context: Any) -> Job:
+        heard = backend.submit(begin_fit, context, prepare, class_weight)
         repeat_here(*(yield Step(backend.follow(_complaints, heard), wait=True)))
         return backend.follow(_result, heard)
 
@@ -104,7 +104,7 @@ def fit_on_workers(
 
 
 @task
-def begin_fit(_: Shipment, prepare: Preparation, class_weight: Any) -> tuple[Any, list[str]]:
+def begin_fit(_: TaskContext, prepare: Preparation, class_weight: Any) -> tuple[Any, list[str]]:
     return overheard(_start, prepare, class_weight)
 
 
@@ -125,11 +125,11 @@ def _start(prepare: Preparation, class_weight: Any) -> Any:
 
 def _finish(connection: Connection, method: Any, begin: Callable[[Backend, Any], Job], progress: bool) -> Any:
     def job() -> Job:
-        shipment = backend.ship(Shipment(method))
-        started = yield from begin(backend, shipment)
-        return (yield from spread_members(backend, shipment, started, pace, report=display.update))
+        context = backend.ship(TaskContext(method))
+        started = yield from begin(backend, context)
+        return (yield from spread_members(backend, context, started, pace, report=display.update))
 
-    backend, pace = connection.backend, Pace(None)
+    backend, pace = connection.backend, BatchSizer(None)
     backend.backlog = pace.threads_wanted
     with ProgressDisplay("member", 0, shown=progress) as display:
         try:

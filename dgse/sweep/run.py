@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from dgse.engine.connection import Connection
+from dgse.engine.errors import ClusterError
 from dgse.support.files import local_path
 from dgse.support.messages import listed
 from dgse.support.progress import ProgressDisplay
-from dgse.sweep.engine.connection import Connection
-from dgse.sweep.engine.jobs import ask_a_worker
-from dgse.sweep.engine.packing import CellQueue
-from dgse.sweep.errors import ClusterError, SweepInterrupted
+from dgse.sweep.errors import SweepInterrupted
+from dgse.sweep.scheduling.jobs import ask_a_worker
+from dgse.sweep.scheduling.packing import CellQueue
 from dgse.sweep.spec.counting import count_fits
 from dgse.sweep.spec.datasets import Dataset, DatasetRequest
 from dgse.sweep.spec.sweep import Sweep

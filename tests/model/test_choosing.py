@@ -11,8 +11,8 @@ from dgse.data import Table
 from dgse.model import choose_model, evaluate_model
 from dgse.model.choosing import shortlist
 from dgse.model.choosing.columns import telling_columns
-from dgse.model.evaluation.metrics import METRICS
 from dgse.report import choice_summary, write_choice
+from dgse.scores.metrics import METRICS
 
 BASELINE, LOGISTIC, *_ = ALL_METHODS = shortlist.METHODS
 

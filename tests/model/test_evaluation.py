@@ -11,10 +11,10 @@ from sklearn import metrics
 
 from dgse.data import Table
 from dgse.model import evaluate_model, fit_model, load_model
-from dgse.model.evaluation.bootstrap import Bootstrap
-from dgse.model.evaluation.held_out import HeldOut
-from dgse.model.evaluation.metrics import METRICS
 from dgse.report import evaluation_summary
+from dgse.scores.bootstrap import Bootstrap
+from dgse.scores.held_out import HeldOut
+from dgse.scores.metrics import METRICS
 from dgse.sweep.work.scoring import KnownAnswers
 
 FORMAT_1 = Path(__file__).parent / "format_1"

@@ -5,9 +5,9 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from dgse.model.choosing.rule import pick
-from dgse.model.evaluation.bootstrap import Bootstrap
-from dgse.model.evaluation.held_out import HeldOut
-from dgse.model.evaluation.metrics import METRICS
+from dgse.scores.bootstrap import Bootstrap
+from dgse.scores.held_out import HeldOut
+from dgse.scores.metrics import METRICS
 
 N_TABLES, N_FOLDS, N_REPEATS, N_CLASSES, N_FEATURES = 200, 5, 2, 3, 6
 

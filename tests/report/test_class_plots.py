@@ -7,7 +7,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_fscore_support
 
 from dgse import report
-from dgse.support.confusion import confused_pairs
+from dgse.scores.confusion import confused_pairs
 from tests.report.grids import grid_of_predictions, make_grid, noisy
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -11,7 +11,7 @@ from sklearn.metrics import get_scorer
 
 from dgse import report
 from dgse.report.statistics.baseline import baseline_score
-from dgse.support.confusion import FROM_CONFUSION
+from dgse.scores.confusion import FROM_CONFUSION
 from tests.report.grids import grid_of_predictions, make_grid, noisy, with_score
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -15,8 +15,8 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_info
 
 from dgse import BaggingEnsembleClassifier, SubclassEnsembleClassifier
+from dgse.engine.cluster import DaskBackend
 from dgse.sweep import SweepInterrupted, load_results, sweep_ensembles
-from dgse.sweep.engine.cluster import DaskBackend
 from tests.clusters import PATIENCE, wait_until
 from tests.spies import LoggedTransformer, Spy, records
 

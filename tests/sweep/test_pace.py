@@ -1,18 +1,18 @@
 import pytest
 
-from dgse.sweep.engine.pace import Pace
+from dgse.sweep.scheduling.pace import BatchSizer
 
 
 @pytest.mark.parametrize(("n_threads", "members"), [(0, 4), (2, 4), (16, 4), (64, 16), (160, 40), (5000, 40)])
 def test_submissions_grow_with_the_cluster_up_to_a_limit(n_threads, members):
-    pace = Pace(None)
+    pace = BatchSizer(None)
     assert pace.batch_size(n_threads) == 1
     pace.time_members(0.125)
     assert pace.batch_size(n_threads) == members
 
 
 def test_a_cell_goes_whole_only_if_it_is_shorter_than_a_submission():
-    pace = Pace(None)
+    pace = BatchSizer(None)
     assert not pace.goes_whole(64)
     pace.time_cell(3.0, 10)
     assert not pace.goes_whole(2)
@@ -20,7 +20,7 @@ def test_a_cell_goes_whole_only_if_it_is_shorter_than_a_submission():
 
 
 def test_a_cell_is_judged_by_its_members_until_one_has_finished():
-    pace = Pace(None, n_members=8)
+    pace = BatchSizer(None, n_members=8)
     pace.time_members(0.125)
     assert pace.expected_seconds() == 1
     pace.time_cell(3.0, 8)
@@ -28,19 +28,19 @@ def test_a_cell_is_judged_by_its_members_until_one_has_finished():
 
 
 def test_a_fixed_batch_ignores_timings_and_the_cluster():
-    pace = Pace(3)
+    pace = BatchSizer(3)
     pace.time_cell(0.001, 10)
     assert pace.batch_size(64) == 3
     assert not pace.goes_whole(64)
-    assert not Pace(3, can_pause=True, cells_waiting=1000).goes_whole(64)
+    assert not BatchSizer(3, can_pause=True, cells_waiting=1000).goes_whole(64)
 
 
 @pytest.mark.parametrize(("n_threads", "tries"), [(0, False), (1, True), (4, True), (5, False), (64, False)])
 def test_an_untimed_cell_is_tried_whole_only_if_the_others_can_keep_the_cluster_busy(n_threads, tries):
-    assert Pace(None, can_pause=True, cells_waiting=10).goes_whole(n_threads) is tries
+    assert BatchSizer(None, can_pause=True, cells_waiting=10).goes_whole(n_threads) is tries
 
 
 def test_a_method_known_to_be_slow_is_split_however_many_cells_are_left():
-    pace = Pace(None, can_pause=True, cells_waiting=1000)
+    pace = BatchSizer(None, can_pause=True, cells_waiting=1000)
     pace.time_cell(30.0, 10)
     assert not pace.goes_whole(2)

@@ -10,8 +10,8 @@ from distributed import Client
 from distributed.core import Status
 
 from dgse import BaggingEnsembleClassifier
+from dgse.engine.local import local_cluster
 from dgse.sweep import ClusterError, StoreError, load_results, sweep_ensembles
-from dgse.sweep.engine.local import local_cluster
 from tests.clusters import PATIENCE, ROOT, Processes, kill, wait_until
 from tests.spies import Sleeper, Spy, records
 

@@ -8,8 +8,8 @@ import sklearn
 from distributed import Client, LocalCluster
 from sklearn.tree import DecisionTreeClassifier
 
+from dgse.support.fingerprints import fingerprint
 from dgse.sweep import ClusterError, load_results, sweep_ensembles
-from dgse.sweep.spec.fingerprints import fingerprint
 from tests.clusters import PATIENCE
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*earlier sweep")

@@ -14,8 +14,8 @@ from sklearn.naive_bayes import GaussianNB
 
 import dgse
 from dgse import BaggingEnsembleClassifier
+from dgse.support.fingerprints import fingerprint
 from dgse.sweep import StoreError, load_predictions, load_results, sweep_ensembles
-from dgse.sweep.spec.fingerprints import fingerprint
 from tests.clusters import wait_until
 from tests.spies import Spy, records
 

@@ -7,8 +7,8 @@ import dask
 import pandas as pd
 from distributed import Client
 
+from dgse.engine.local import local_cluster
 from dgse.sweep import sweep_ensembles
-from dgse.sweep.engine.local import local_cluster
 from tests.clusters import PATIENCE
 from tests.spies import Traveller, records
 

@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dgse.data import Table
+from dgse.engine.connection import Connection
 from dgse.model.archive import is_model_file
 from dgse.model.choosing.choice import Choice
 from dgse.model.choosing.steps import Request, choose
 from dgse.model.choosing.workshop import Workshop
-from dgse.model.evaluation.metrics import find_metric
+from dgse.scores.metrics import find_metric
 from dgse.support.files import check_destination, local_path
-from dgse.sweep.engine.connection import Connection
 from dgse.sweep.spec.holdout import Holdout
 from dgse.sweep.spec.sources import Source
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from dgse.model.evaluation.bootstrap import Interval
-from dgse.model.evaluation.scores import Evaluation
 from dgse.model.model import Model
+from dgse.scores.bootstrap import Interval
+from dgse.scores.evaluation import Evaluation
 
 if TYPE_CHECKING:
     import xarray as xr

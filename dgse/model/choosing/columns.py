@@ -11,10 +11,10 @@ from sklearn.ensemble import ExtraTreesClassifier
 from dgse.data import Table
 from dgse.data.encoding import is_text
 from dgse.data.values.column import spell
-from dgse.model.evaluation.bootstrap import Bootstrap, spread
-from dgse.model.evaluation.evaluating import answers_of
-from dgse.model.evaluation.metrics import METRICS
+from dgse.model.evaluating import answers_of
 from dgse.model.model import Model
+from dgse.scores.bootstrap import Bootstrap, spread
+from dgse.scores.metrics import METRICS
 
 MOST_SHUFFLED = 40
 MOST_ROWS = 1500

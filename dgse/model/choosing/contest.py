@@ -12,9 +12,9 @@ from dgse.data.values.column import spell
 from dgse.model.choosing.rule import NEAR_WITH_FEWER_COLUMNS, Pick, pick
 from dgse.model.choosing.shortlist import BASELINE, Candidate
 from dgse.model.choosing.workshop import SELECTOR, Workshop
-from dgse.model.evaluation.bootstrap import Bootstrap, Interval, margin, spread
-from dgse.model.evaluation.held_out import HeldOut
-from dgse.model.evaluation.metrics import Metric
+from dgse.scores.bootstrap import Bootstrap, Interval, margin, spread
+from dgse.scores.held_out import HeldOut
+from dgse.scores.metrics import Metric
 from dgse.sweep import load_predictions, sweep_ensembles, sweep_features
 
 SELECTION_FOLDER = "selection"

@@ -10,9 +10,9 @@ import pandas as pd
 from dgse.model.choosing.columns import MOST_SHUFFLED, likeliest_columns, shuffled_losses, telling_columns
 from dgse.model.choosing.shortlist import BASELINE, Candidate
 from dgse.model.choosing.workshop import Workshop
-from dgse.model.evaluation.bootstrap import margin
 from dgse.model.model import Model
-from dgse.support.confusion import confused_pairs
+from dgse.scores.bootstrap import margin
+from dgse.scores.confusion import confused_pairs
 
 # Without test rows, the method is trained again on some folds: until this many rows are held out.
 ENOUGH_HELD_OUT = 150

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dgse.model.evaluation.bootstrap import Bootstrap, Interval, margin, spread
-from dgse.model.evaluation.held_out import HeldOut
-from dgse.model.evaluation.metrics import Metric
-from dgse.model.evaluation.scores import lead_error
+from dgse.scores.bootstrap import Bootstrap, Interval, margin, spread
+from dgse.scores.evaluation import lead_error
+from dgse.scores.held_out import HeldOut
+from dgse.scores.metrics import Metric
 
 # How far behind the best a simpler method may be, and a selection of fewer columns.
 NEAR = 0.002

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dgse.model.evaluation.metrics import Metric
+from dgse.scores.metrics import Metric
 
 BASELINE = "largest_class"
 # Folds and repeats, from the most thorough. The first that fits in the budget is used.

@@ -15,9 +15,9 @@ from dgse.model.choosing.choice import Choice, Procedure
 from dgse.model.choosing.contest import Contest
 from dgse.model.choosing.shortlist import BASELINE, Candidate, Size, design, ladder, shortlist, sweep_seconds
 from dgse.model.choosing.workshop import Workshop
-from dgse.model.evaluation.bootstrap import Interval
-from dgse.model.evaluation.metrics import Metric
-from dgse.model.evaluation.scores import summarise
+from dgse.scores.bootstrap import Interval
+from dgse.scores.evaluation import summarise
+from dgse.scores.metrics import Metric
 
 # Each period more makes the first folds' training rows fewer.
 MOST_FOLDS_IN_TIME = 5

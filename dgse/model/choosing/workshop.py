@@ -10,18 +10,18 @@ import numpy as np
 
 from dgse.data import Table
 from dgse.data.schema import Schema
+from dgse.engine.connection import Connection
+from dgse.engine.context import TaskContext, task
+from dgse.engine.errors import TaskFailed
+from dgse.engine.runner import Job, Step, run_job
 from dgse.model.choosing.shortlist import Candidate
 from dgse.model.choosing.survey import Survey, survey_table, survey_without_features
-from dgse.model.evaluation.evaluating import Tested
+from dgse.model.evaluating import Tested
 from dgse.model.fitting import fit_model
 from dgse.model.model import Model
-from dgse.sweep.engine.connection import Connection
-from dgse.sweep.engine.jobs import ask_a_worker
-from dgse.sweep.engine.runner import Job, Step, run_job
-from dgse.sweep.errors import TaskFailed
+from dgse.sweep.scheduling.jobs import ask_a_worker
 from dgse.sweep.spec.holdout import Holdout
 from dgse.sweep.spec.sources import Source, part_of
-from dgse.sweep.work.guard import Shipment, task
 
 SELECTOR = "pam_discriminant"
 
@@ -103,10 +103,10 @@ class Workshop:
         results: dict[int, Any] = {}
 
         def job() -> Job:
-            shipment = backend.ship(Shipment())
-            opened = backend.submit(open_rows, shipment, backend.ship(shared))
+            context = backend.ship(TaskContext())
+            opened = backend.submit(open_rows, context, backend.ship(shared))
             for position, item in enumerate(items):
-                future = backend.submit(apply_to_rows, shipment, function, opened, item)
+                future = backend.submit(apply_to_rows, context, function, opened, item)
                 yield Step(future, on_result=partial(results.__setitem__, position))
 
         backend.backlog = lambda: len(items) - len(results)
@@ -125,13 +125,13 @@ class Workshop:
 
 
 @task
-def open_rows(_: Shipment, shared: tuple[Any, ...]) -> list[Any]:
+def open_rows(_: TaskContext, shared: tuple[Any, ...]) -> list[Any]:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the survey has given them
         return [value.open() if isinstance(value, Source | UnreadTest) else value for value in shared]
 
 
 @task
-def apply_to_rows(_: Shipment, function: Callable[..., Any], opened: list[Any], item: Any) -> Any:
+def apply_to_rows(_: TaskContext, function: Callable[..., Any], opened: list[Any], item: Any) -> Any:
     return function(*opened, item)
 
 

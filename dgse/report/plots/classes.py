@@ -11,7 +11,7 @@ from dgse.report.plots import canvas
 from dgse.report.plots.canvas import BLUE, ORANGE, axes_or_new, label
 from dgse.report.plots.entries import find_predictions
 from dgse.report.statistics import classes
-from dgse.support.confusion import confused_pairs
+from dgse.scores.confusion import confused_pairs
 
 if TYPE_CHECKING:
     import xarray as xr

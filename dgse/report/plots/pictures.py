@@ -23,7 +23,7 @@ from dgse.report.statistics.comparison import Comparison
 from dgse.report.statistics.features import Clusters, read_clusters
 from dgse.report.statistics.grid import is_feature_sweep
 from dgse.report.statistics.intervals import score_intervals
-from dgse.support.confusion import confused_pairs
+from dgse.scores.confusion import confused_pairs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from dgse.model.evaluation.metrics import LOG_LOSS_SIGNS
 from dgse.report.statistics.classes import class_labels
 from dgse.report.statistics.comparison import Comparison, Entry
 from dgse.report.statistics.intervals import class_sizes, error_from_folds
 from dgse.report.statistics.metrics import Metric
 from dgse.report.statistics.scores import DECIMALS
 from dgse.report.statistics.significance import ALPHA
-from dgse.support.confusion import FROM_CONFUSION, ClassTotals, effective_rows
+from dgse.scores.confusion import FROM_CONFUSION, ClassTotals, effective_rows
+from dgse.scores.metrics import LOG_LOSS_SIGNS
 
 
 @dataclass(frozen=True)

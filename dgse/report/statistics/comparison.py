@@ -32,7 +32,7 @@ from dgse.report.statistics.significance import (
 )
 from dgse.report.statistics.single_split import SingleSplits
 from dgse.report.words.phrases import ALL_FEATURES
-from dgse.support.confusion import ClassTotals
+from dgse.scores.confusion import ClassTotals
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -11,7 +11,7 @@ from scipy import special
 from dgse.report.statistics.comparison import Comparison, Entry
 from dgse.report.statistics.grid import read_by_row
 from dgse.report.statistics.significance import ALPHA, corrected_error
-from dgse.support.confusion import FROM_CONFUSION, effective_rows, wilson_interval
+from dgse.scores.confusion import FROM_CONFUSION, effective_rows, wilson_interval
 
 NEVER_NEGATIVE = ("log_loss", "calibration_error")
 

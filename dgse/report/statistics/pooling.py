@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dgse.report.statistics.grid import read_by_row
-from dgse.support.confusion import ClassTotals, ratio
+from dgse.scores.confusion import ClassTotals, ratio
 
 if TYPE_CHECKING:
     import xarray as xr

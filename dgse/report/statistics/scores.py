@@ -11,7 +11,7 @@ import pandas as pd
 
 from dgse.report.statistics import grid, pooling
 from dgse.report.statistics.metrics import Metric, find_metric
-from dgse.support.confusion import FROM_CONFUSION, ClassTotals
+from dgse.scores.confusion import FROM_CONFUSION, ClassTotals
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from dgse.model.evaluation.bootstrap import Bootstrap, Interval, margin, spread
-from dgse.model.evaluation.held_out import HeldOut
-from dgse.model.evaluation.metrics import LOG_LOSS_SIGNS, METRICS, Summing, mean_of
 from dgse.report.statistics.grid import read_by_row
 from dgse.report.statistics.scores import Scores
 from dgse.report.statistics.significance import TTest
-from dgse.support.confusion import FROM_CONFUSION
+from dgse.scores.bootstrap import Bootstrap, Interval, margin, spread
+from dgse.scores.confusion import FROM_CONFUSION
+from dgse.scores.held_out import HeldOut
+from dgse.scores.metrics import LOG_LOSS_SIGNS, METRICS, Summing, mean_of
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -10,7 +10,7 @@ from dgse.report.statistics import grid
 from dgse.report.statistics.comparison import Comparison
 from dgse.report.statistics.scores import DECIMALS
 from dgse.report.words.phrases import counted, listing, method_listing, printable
-from dgse.support.confusion import FROM_CONFUSION
+from dgse.scores.confusion import FROM_CONFUSION
 
 USUAL_FOLDS = 10
 NOTICEABLE_GAP = 0.01

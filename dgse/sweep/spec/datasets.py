@@ -13,7 +13,7 @@ from dgse.data import Table, TableEncoder
 from dgse.data.audit import Finding, audit_table, copy_groups
 from dgse.data.checks import check_table
 from dgse.data.encoding import has_missing, has_text
-from dgse.sweep.spec.fingerprints import fingerprint
+from dgse.support.fingerprints import fingerprint
 from dgse.sweep.spec.holdout import describe_shared_groups
 from dgse.sweep.spec.sources import Source, set_aside
 from dgse.sweep.spec.splits import Split, Splitting

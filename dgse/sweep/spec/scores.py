@@ -9,7 +9,7 @@ from typing import Any
 
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from dgse.sweep.spec.fingerprints import fingerprint
+from dgse.support.fingerprints import fingerprint
 from dgse.sweep.store.layout import BUILT_IN_SCORES, RESERVED_NAMES
 
 # A scikit-learn scorer shows its function in its repr. These functions give a share of the rows.

@@ -9,8 +9,8 @@ import numpy as np
 from dgse.data import Table
 from dgse.data.locations import is_url
 from dgse.data.source import names_a_file, open_table
+from dgse.support.fingerprints import fingerprint
 from dgse.support.messages import as_tuple, listed
-from dgse.sweep.spec.fingerprints import fingerprint
 
 
 @dataclass(frozen=True, repr=False)  # it may hold credentials, which Dask would log

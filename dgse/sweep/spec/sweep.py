@@ -17,10 +17,11 @@ from dgse.codes.validation import MAX_MEMBERS
 from dgse.ensembles.weighting import for_classes, methods_to_weight
 from dgse.selection.counts import AUTO
 from dgse.selection.search import scoring_for
+from dgse.support.fingerprints import fingerprint
+from dgse.support.versions import code_version, recorded_versions
 from dgse.sweep.spec.cells import Cell
 from dgse.sweep.spec.counting import longest_plan
 from dgse.sweep.spec.datasets import Dataset, DatasetRequest, named_sources
-from dgse.sweep.spec.fingerprints import fingerprint
 from dgse.sweep.spec.holdout import Holdout
 from dgse.sweep.spec.methods import (
     check_names,
@@ -32,7 +33,6 @@ from dgse.sweep.spec.methods import (
 from dgse.sweep.spec.scores import make_scores, scorer_for_searches
 from dgse.sweep.spec.sources import Source
 from dgse.sweep.spec.splits import Splitting
-from dgse.sweep.spec.versions import code_version, recorded_versions
 
 MAX_CELLS = 1_000_000
 MAX_GRID_BYTES = 1_000_000_000

@@ -9,7 +9,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from dgse.sweep.errors import StoreError, TaskFailed
+from dgse.engine.errors import TaskFailed
+from dgse.sweep.errors import StoreError
 from dgse.sweep.store.migrations import APPLICATION_ID, MIGRATIONS, migrate, pack, unpack
 from dgse.sweep.store.rows import unpack_predictions, unpack_probabilities
 from dgse.sweep.work.outcome import Outcome, Summary

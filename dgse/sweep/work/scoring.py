@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from dgse.engine.errors import describe_error
 from dgse.ensembles.inputs import take
-from dgse.sweep.errors import describe_error
 from dgse.sweep.spec.scores import Score
 from dgse.sweep.store.layout import CONFIDENCE_BINS
 

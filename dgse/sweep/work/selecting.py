@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from dgse.engine.context import task
 from dgse.selection.base import BaseClusterSelector, fit_measured, measure_features
 from dgse.selection.columns import ColumnSelector, choose_columns
 from dgse.selection.counts import AUTO, with_count
 from dgse.sweep.spec.cells import Cell
 from dgse.sweep.spec.methods import Method
 from dgse.sweep.work.folds import Fold
-from dgse.sweep.work.guard import task
 from dgse.sweep.work.workload import Workload
 
 

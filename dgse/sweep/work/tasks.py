@@ -12,11 +12,11 @@ from itertools import chain
 from math import inf
 from typing import Any, NamedTuple
 
+from dgse.engine.context import TaskContext, task
+from dgse.engine.errors import TaskFailed
 from dgse.ensembles.plan import StagedPlan
-from dgse.sweep.errors import TaskFailed
 from dgse.sweep.spec.cells import Cell
 from dgse.sweep.work.finishing import finish
-from dgse.sweep.work.guard import Shipment, task
 from dgse.sweep.work.members import Batch, Progress, add_up, train
 from dgse.sweep.work.outcome import Outcome
 from dgse.sweep.work.selecting import Measured
@@ -74,17 +74,19 @@ def begin_cell(workload: Workload, cell: Cell, measured: Measured | None) -> Sta
 
 
 @task
-def train_batch(workload: Shipment, started: Started, indices: range) -> Batch:
+def train_batch(workload: TaskContext, started: Started, indices: range) -> Batch:
     return Batch(list(train(workload, started, indices)))
 
 
 @task
-def add_batches(workload: Shipment, started: Started, progress: Progress | None, *batches: Batch) -> Progress:
+def add_batches(
+    workload: TaskContext, started: Started, progress: Progress | None, *batches: Batch
+) -> Progress:
     return _added(workload, started, progress, batches)
 
 
 @task
-def finish_stage(workload: Shipment, started: Started, progress: Progress | None, *batches: Batch) -> Any:
+def finish_stage(workload: TaskContext, started: Started, progress: Progress | None, *batches: Batch) -> Any:
     return finish(workload, started, _added(workload, started, progress, batches))
 
 
@@ -118,7 +120,7 @@ def _as_built_in(error: Exception) -> Exception:
     return kind(str(error))
 
 
-def _added(workload: Shipment, started: Started, progress: Progress | None, batches: Any) -> Progress:
+def _added(workload: TaskContext, started: Started, progress: Progress | None, batches: Any) -> Progress:
     progress = deepcopy(progress) or Progress()  # Dask may run a task again on the same input
     add_up(workload, started, progress, chain(*batches))
     return progress

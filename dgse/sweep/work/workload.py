@@ -4,19 +4,19 @@ import threading
 from copy import copy
 from typing import Any
 
+from dgse.engine.context import Packed, TaskContext
+from dgse.engine.errors import ClusterError
 from dgse.ensembles.inputs import take
-from dgse.sweep.errors import ClusterError
 from dgse.sweep.spec.datasets import DatasetRequest
 from dgse.sweep.spec.methods import Form
 from dgse.sweep.spec.sweep import Sweep
 from dgse.sweep.work.folds import Fold, size_of
-from dgse.sweep.work.guard import Packed, Shipment
 
 # Cells come fold by fold, so a worker is on one fold or between two.
 FOLDS_KEPT = 2
 
 
-class Workload(Shipment):
+class Workload(TaskContext):
     def __init__(self, sweep: Sweep, index: int) -> None:
         super().__init__(sweep.methods, sweep.scores)
         self.data, self.forms, self.sizes = sweep.datasets[index], sweep.forms[index], sweep.sizes

@@ -10,12 +10,12 @@ import pandas as pd
 
 from dgse.data.table import Table
 from dgse.data.values.column import spell
-from dgse.model.evaluation.bootstrap import Bootstrap
-from dgse.model.evaluation.drift import find_drift, is_training_table
-from dgse.model.evaluation.held_out import HeldOut
-from dgse.model.evaluation.metrics import find_metric
-from dgse.model.evaluation.scores import Evaluation, summarise
+from dgse.model.drift import find_drift, is_training_table
 from dgse.model.model import Model, load_model
+from dgse.scores.bootstrap import Bootstrap
+from dgse.scores.evaluation import Evaluation, summarise
+from dgse.scores.held_out import HeldOut
+from dgse.scores.metrics import find_metric
 from dgse.support.messages import as_tuple, listed
 
 DRIFTS_LISTED = 5

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from dgse.model.evaluation.bootstrap import Bootstrap, margin, share_interval, spread
-from dgse.model.evaluation.held_out import HeldOut
-from dgse.model.evaluation.metrics import METRICS, Metric, Summing, class_totals
+from dgse.scores.bootstrap import Bootstrap, margin, share_interval, spread
+from dgse.scores.held_out import HeldOut
+from dgse.scores.metrics import METRICS, Metric, Summing, class_totals
 
 USUAL_METRICS = ("accuracy", "balanced_accuracy", "f1_macro", "log_loss")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from dgse.sweep.errors import TaskFailed, WorkerKilled
+from dgse.engine.errors import TaskFailed, WorkerKilled
 
 
 class ResultLost(Exception):

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from dgse.model.evaluation.held_out import HeldOut
-from dgse.model.evaluation.metrics import Metric, Summing
-from dgse.support.confusion import wilson_interval
+from dgse.scores.confusion import wilson_interval
+from dgse.scores.held_out import HeldOut
+from dgse.scores.metrics import Metric, Summing
 
 N_DRAWS = 1000
 # More rows or groups than this are dealt into as many blocks, which vary as they would.

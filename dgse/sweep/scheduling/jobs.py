@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from dgse.sweep.engine.pace import Pace
-from dgse.sweep.engine.runner import Backend, Job, Step, run_job
-from dgse.sweep.errors import ClusterError, TaskFailed
+from dgse.engine.errors import ClusterError, TaskFailed
+from dgse.engine.runner import Backend, Job, Step, run_job
+from dgse.sweep.scheduling.pace import BatchSizer
 from dgse.sweep.work import tasks
 
 # Ballots are added up this many batches at a time, which bounds what the workers hold of a long code.
@@ -47,7 +47,12 @@ def repeat_here(result: Any, messages: list[str]) -> Any:
 
 
 def spread_members(
-    backend: Backend, workload: Any, started: Any, pace: Pace, paused: Any = None, report: Report = _unheard
+    backend: Backend,
+    workload: Any,
+    started: Any,
+    pace: BatchSizer,
+    paused: Any = None,
+    report: Report = _unheard,
 ) -> Job:
     """Train a started model's members in batches, stage by stage, and return its result."""
     # Shipped back, since a task that ran again after its worker's death would pause at another member.

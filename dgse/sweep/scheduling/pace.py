@@ -33,7 +33,7 @@ def longest_whole_seconds(n_threads: int) -> float:
 
 
 @dataclass(eq=False)
-class Pace:
+class BatchSizer:
     """What is known of one method's cost on one dataset, and how much of its work is not submitted yet."""
 
     fixed_batch: int | None

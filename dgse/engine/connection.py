@@ -17,11 +17,11 @@ from typing import Any
 from dask.system import CPU_COUNT
 from distributed import Client
 
-from dgse.sweep.engine.cluster import DaskBackend
-from dgse.sweep.engine.local import local_cluster
-from dgse.sweep.engine.runner import Backend
-from dgse.sweep.engine.threads import ThreadBackend
-from dgse.sweep.errors import ClusterError
+from dgse.engine.cluster import DaskBackend
+from dgse.engine.errors import ClusterError
+from dgse.engine.local import local_cluster
+from dgse.engine.runner import Backend
+from dgse.engine.threads import ThreadBackend
 
 DASKS_LOG = logging.getLogger("distributed.client")
 

@@ -8,13 +8,13 @@ from itertools import groupby
 from math import inf
 from typing import Any
 
+from dgse.engine.errors import TaskFailed, WorkerKilled
+from dgse.engine.runner import Backend, Job, Runner, Shared
 from dgse.ensembles.base import decides_by_tally, splits_into_members
 from dgse.learners.pipelines import last_step
 from dgse.selection.selector import measurement_of
-from dgse.sweep.engine.jobs import one_task, spread_members
-from dgse.sweep.engine.pace import Pace, longest_whole_seconds
-from dgse.sweep.engine.runner import Backend, Job, Runner, Shared
-from dgse.sweep.errors import TaskFailed, WorkerKilled
+from dgse.sweep.scheduling.jobs import one_task, spread_members
+from dgse.sweep.scheduling.pace import BatchSizer, longest_whole_seconds
 from dgse.sweep.spec.cells import Cell
 from dgse.sweep.spec.sweep import Sweep
 from dgse.sweep.work import tasks
@@ -31,14 +31,14 @@ class Waiting:
     cell: Cell
     workload: Shared
     measured: Shared | None
-    pace: Pace
+    pace: BatchSizer
     paused: Progress | None = None
 
 
 class CellQueue:
     def __init__(self, sweep: Sweep, cells: list[Cell], batch: int | None) -> None:
         self._waiting: deque[Waiting] = deque()
-        self._paces: dict[Any, Pace] = {}
+        self._paces: dict[Any, BatchSizer] = {}
         for index, dataset_cells in groupby(cells, key=lambda cell: cell.dataset):
             request = sweep.requests[index] if sweep.datasets[index].X is None else None
             workload = Shared(partial(_ship, Workload(sweep, index), request))
@@ -122,11 +122,11 @@ def _can_follow(first: Waiting, other: Waiting) -> bool:
     return other.workload is first.workload and other.measured is None and other.paused is None
 
 
-def _pace_of(sweep: Sweep, cell: Cell, batch: int | None) -> Pace:
+def _pace_of(sweep: Sweep, cell: Cell, batch: int | None) -> BatchSizer:
     classifier = sweep.methods[cell.method].classifier
     is_bare = splits_into_members(classifier) and cell.k is None
     can_pause = is_bare and decides_by_tally(classifier) and not any(s.needs_model for s in sweep.scores)
-    return Pace(batch, splits_into_members(last_step(classifier)), can_pause)
+    return BatchSizer(batch, splits_into_members(last_step(classifier)), can_pause)
 
 
 def _ship(workload: Workload, request: Any, backend: Backend) -> Any:

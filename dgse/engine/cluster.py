@@ -16,10 +16,10 @@ from typing import Any
 import dask.config
 from distributed import Client, Future, KilledWorker
 
-from dgse.sweep.engine.census import Census
-from dgse.sweep.engine.pace import SECONDS_PER_THREAD
-from dgse.sweep.engine.runner import ResultLost
-from dgse.sweep.errors import ClusterError, TaskFailed, WorkerKilled, describe_error
+from dgse.engine.errors import ClusterError, TaskFailed, WorkerKilled, describe_error
+from dgse.engine.monitor import WorkerMonitor
+from dgse.engine.runner import ResultLost
+from dgse.sweep.scheduling.pace import SECONDS_PER_THREAD
 
 # One running and two queued, so that a thread never waits for the client.
 TASKS_PER_THREAD = 3
@@ -53,7 +53,7 @@ class DaskBackend:
         self._stranded: weakref.WeakSet[Future] = weakref.WeakSet()
         self._next_census = self._last_done = -inf
         with self._talking():
-            self._census = Census(client, wait, self._run)
+            self._census = WorkerMonitor(client, wait, self._run)
             if may_grow:
                 durations = {f"distributed.scheduler.default-task-durations.{BACKLOG}": SECONDS_PER_THREAD}
                 client.run_on_scheduler(_configure, durations)

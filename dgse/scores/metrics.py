@@ -8,8 +8,8 @@ from math import inf
 
 import numpy as np
 
-from dgse.model.evaluation.held_out import HeldOut
-from dgse.support.confusion import FROM_CONFUSION, ClassTotals, effective_rows
+from dgse.scores.confusion import FROM_CONFUSION, ClassTotals, effective_rows
+from dgse.scores.held_out import HeldOut
 
 EPS = np.finfo(np.float64).eps
 # Given each prediction's bin, the number of bins and any values: their sums, by resample and bin.

@@ -8,8 +8,8 @@ from typing import Any
 
 from distributed import Client
 
-from dgse.sweep.errors import ClusterError, describe_error
-from dgse.sweep.spec.versions import critical_versions
+from dgse.engine.errors import ClusterError, describe_error
+from dgse.support.versions import critical_versions
 
 # However short the wait for workers, a busy scheduler gets this long to answer.
 MIN_ANSWER_SECONDS = 30.0
@@ -26,7 +26,7 @@ AGREEMENT = {
 logger = logging.getLogger("dgse")
 
 
-class Census:
+class WorkerMonitor:
     def __init__(self, client: Client, wait: float, run: str) -> None:
         self._client, self._wait, self._run = client, wait, run
         self.address = client.scheduler.address

@@ -55,7 +55,7 @@ def preload_workers() -> None:
     """Have the process that workers are forked from do its imports now, while this one does its own."""
     if START_METHOD == "forkserver":
         multiprocessing.set_forkserver_preload(
-            ["distributed", "dgse.sweep.work.tasks", "dgse.sweep.engine.before_fork"]
+            ["distributed", "dgse.sweep.work.tasks", "dgse.engine.before_fork"]
         )
         with _ctrl_c_ignored():
             multiprocessing.forkserver.ensure_running()

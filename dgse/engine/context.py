@@ -14,10 +14,10 @@ import cloudpickle
 import numba
 import sklearn
 
+from dgse.engine.errors import ClusterError, TaskFailed, describe_error
+from dgse.support.fingerprints import Import, fingerprint_here, imports_of
 from dgse.support.threads import one_thread
-from dgse.sweep.errors import ClusterError, TaskFailed, describe_error
-from dgse.sweep.spec.fingerprints import Import, fingerprint_here, imports_of
-from dgse.sweep.spec.versions import critical_versions
+from dgse.support.versions import critical_versions
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -48,7 +48,7 @@ class Packed:
         return {"_pickled": self._pickled, "_token": self._token}
 
 
-class Shipment:
+class TaskContext:
     """The first argument of every task. It says what the client has, given the user's `objects`."""
 
     def __init__(self, *objects: Any) -> None:
@@ -86,13 +86,13 @@ class Shipment:
 def task(function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
-        shipment: Any = args[0]
-        if shipment.objection:
-            raise ClusterError(shipment.objection)
+        context: Any = args[0]
+        if context.objection:
+            raise ClusterError(context.objection)
         numba_threads = numba.get_num_threads()
         try:
             numba.set_num_threads(1)
-            with one_thread(), sklearn.config_context(**shipment.settings):
+            with one_thread(), sklearn.config_context(**context.settings):
                 return function(*args, **kwargs)
         except (Exception, SystemExit) as error:
             raise TaskFailed(describe_error(error)) from error

@@ -1,0 +1,1 @@
+"""Where tasks run: on Dask or on threads. No other package knows Dask."""

@@ -1,1 +1,0 @@
-"""Score predictions of held-out rows, with intervals."""

@@ -1,0 +1,22 @@
+"""The contract of everything that a model file stores."""
+
+from abc import ABC, abstractmethod
+
+
+class Part(ABC):
+    """A frozen dataclass of arrays, JSON's values, lists and dicts of those, and other parts.
+
+    A file names each part by its class, so that name and its fields belong to the format.
+    """
+
+    @abstractmethod
+    def check(self, n_inputs: int) -> int:
+        """Return how many columns it makes of `n_inputs`. Raise ValueError if it is inconsistent.
+
+        Compiled kernels do not check their indices, so a loaded part is not used until this has passed.
+        """
+
+
+def require(holds: object, what: str) -> None:
+    if not holds:
+        raise ValueError(what)

@@ -1,0 +1,1 @@
+"""Scores of held-out predictions, with their baselines, intervals and tests."""

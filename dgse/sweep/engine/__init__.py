@@ -1,1 +1,0 @@
-"""When and where tasks run."""
