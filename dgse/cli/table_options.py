@@ -10,6 +10,12 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 _COLUMN_OPTIONS: dict[str, dict[str, Any]] = {
     "--target": {"metavar": "COL", "help": "Class column, by name or 0-based position.  [default: the last]"},
     "--groups": {"metavar": "COL", "help": "Column whose equal values stay in one fold; not a feature."},
+    "--no-groups": {"is_flag": True, "default": None, "help": "Do not group the rows by their subjects."},
+    "--keep": {
+        "metavar": "COL",
+        "multiple": True,
+        "help": "Column to use whatever the audit finds. Repeatable.",
+    },
     "--drop": {"metavar": "COL", "multiple": True, "help": "Column to leave out. Repeatable."},
     "--categorical": {"metavar": "COL", "multiple": True, "help": "Column to read as text. Repeatable."},
     "--keep-index": {"is_flag": True, "default": None, "help": "Keep a saved row index as a feature."},
@@ -46,6 +52,10 @@ def pop_read_options(params: dict[str, Any]) -> dict[str, Any]:
     """Remove the table options from a command's parameters; return those given, for `read_table`."""
     names = [flag.split("/")[0][2:].replace("-", "_") for flag in _COLUMN_OPTIONS | _FORMAT_OPTIONS]
     values = {name: params.pop(name, None) for name in names}
+    if values.pop("no_groups"):
+        if values["groups"] is not None:
+            raise click.UsageError("Give --groups or --no-groups, not both.")
+        values["groups"] = False
     return {name: value for name, value in values.items() if value not in (None, ())}
 
 

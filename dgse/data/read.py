@@ -6,15 +6,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dgse.data.checks import check_target_is_categorical, check_values, warn_about_columns, warn_about_labels
+from dgse.data.checks import check_target_is_categorical, check_values
 from dgse.data.columns import column_names
+from dgse.data.findings import Finding
 from dgse.data.formats import open_table
 from dgse.data.formats.base import Request
+from dgse.data.labels import doubts_about_labels
 from dgse.data.locations import reading
 from dgse.data.not_data import index_note
 from dgse.data.roles import Roles
 from dgse.data.rows import load_labelled_rows
-from dgse.data.table import Source, Table
+from dgse.data.table import FileLayout, Table
 from dgse.data.values.column import as_text
 from dgse.data.values.typer import FeatureTyper
 from dgse.support.messages import as_tuple, listed
@@ -26,6 +28,7 @@ def read_table(
     groups: str | int | None = None,
     drop: str | int | Iterable[str | int] = (),
     *,
+    keep: str | int | Iterable[str | int] | None = None,
     categorical: str | int | Iterable[str | int] = (),
     missing: str | Iterable[str] = (),
     sep: str | None = None,
@@ -53,10 +56,13 @@ def read_table(
         file or folder. A path, or any fsspec URL such as ``s3://bucket/table.csv``.
     target : str or int, default=None
         The class column. By default the last, or the one that the file designates.
-    groups : str or int, default=None
-        A column whose equal values stay in one fold. It is not a feature.
+    groups : str, int or False, default=None
+        A column whose equal values stay in one fold. It is not a feature. False keeps the audit from
+        grouping the rows by a column that names subjects.
     drop : column or list of columns, default=()
-        Columns to leave out.
+        Columns to leave out. One that names subjects still groups the rows.
+    keep : column or list of columns, default=None
+        Columns to use as features, as they are, whatever the audit finds.
     categorical : column or list of columns, default=()
         Columns to read as text even if they hold numbers. Naming the target accepts its values as
         classes even if they look continuous, or include ``?``.
@@ -90,8 +96,8 @@ def read_table(
     Returns
     -------
     Table
-        Features are floats, dates or text, with gaps left in. Labels and groups are strings, spelled
-        as in the file.
+        Features are floats, dates or text, with missing values left in. Labels and groups are strings,
+        spelled as in the file. Its `findings` hold any doubts about values and labels.
 
     Raises
     ------
@@ -99,11 +105,6 @@ def read_table(
         If the file is malformed or ambiguous, or its target cannot be classified.
     OSError
         If the file cannot be opened.
-
-    Warns
-    -----
-    UserWarning
-        For each feature that looks like an id, and for labels that may not be classes of their own.
 
     Examples
     --------
@@ -116,8 +117,8 @@ def read_table(
     >>> table.X["kg"].tolist(), table.y.tolist()
     ([4.5, nan], ['None', '01'])
     """
-    drop, categorical, aside = as_tuple(drop), as_tuple(categorical), as_tuple(aside)
-    named = (target, groups, *drop, *categorical, *aside)
+    drop, keep, categorical, aside = map(as_tuple, (drop, keep, categorical, aside))
+    named = (target, groups, *drop, *keep, *categorical, *aside)
     request = Request.of(
         sep=sep,
         decimal=decimal,
@@ -135,7 +136,14 @@ def read_table(
         opened = open_table(location, request)
         names = column_names(opened)
         roles = Roles.find(
-            opened, names, target=target, groups=groups, drop=drop, categorical=categorical, aside=aside
+            opened,
+            names,
+            target=target,
+            groups=groups,
+            drop=drop,
+            keep=keep,
+            categorical=categorical,
+            aside=aside,
         )
         rows = load_labelled_rows(
             opened,
@@ -155,15 +163,19 @@ def read_table(
         features = {position: name for position, name in enumerate(names) if position not in left_out}
         apart = {position: names[position] for position in roles.aside}
         typed = typer.convert(features | apart, roles.text | opened.declared_text)
+        dropped = sorted(roles.dropped.union(ignored) - {roles.groups})
         table = Table(
             dataset_name(location.name),
             typed.iloc[:, : len(features)] if apart else typed,
             rows.labels,
             None if roles.groups is None else as_text(cells.frame[roles.groups], ("?",)),
             target=names[roles.target],
+            keep=[names[position] for position in sorted(roles.kept)],
+            may_group=groups is not False,
+            dropped=cells.frame[dropped].set_axis([names[i] for i in dropped], axis=1) if dropped else None,
             aside=typed.iloc[:, len(features) :] if apart else None,
             class_order=opened.declared_orders.get(roles.target, ()),
-            source=Source(
+            source=FileLayout(
                 Path(location.shown),
                 tuple(names),
                 opened.has_header,
@@ -172,12 +184,13 @@ def read_table(
             conventions=typer.conventions(*notes),
         )
         check_values(table, cells.place)
+        findings = [Finding.doubt("values", doubt) for doubt in typer.doubts]
         if roles.target not in roles.text:
             check_target_is_categorical(table)
-            warn_about_labels(table, rows.likely_gaps)
-    typer.warn(table.name)
-    warn_about_columns(table)
-    return table
+            findings += [
+                Finding.doubt("labels", doubt) for doubt in doubts_about_labels(table.y, rows.likely_gaps)
+            ]
+    return table.updated(findings=tuple(findings))
 
 
 def dataset_name(file_name: str) -> str:

@@ -18,24 +18,30 @@ class Roles:
     dropped: set[int]
     text: set[int]
     aside: list[int]
+    kept: set[int]
 
     @classmethod
     def find(
         cls, opened: OpenTable, names: list[str], *, target: Any, groups: Any, **lists: tuple[Any, ...]
     ) -> Self:
-        """`lists` are `read_table`'s `drop`, `categorical` and `aside`."""
+        """`lists` are `read_table`'s `drop`, `categorical`, `aside` and `keep`."""
         found = {role: [find_column(column, opened, names, role) for column in lists[role]] for role in lists}
         roles = cls(
             find_column(opened.default_target if target is None else target, opened, names, "the target"),
-            None if groups is None else find_column(groups, opened, names, "groups"),
+            None if groups is None or groups is False else find_column(groups, opened, names, "groups"),
             set(found["drop"]),
             set(found["categorical"]),
             found["aside"],
+            set(found["keep"]),
         )
         if roles.target in {*roles.dropped, roles.groups, *roles.aside}:
             raise ValueError(
                 f"column {names[roles.target]!r} is the target, so it cannot have another role too. "
                 f"If the labels are in another column, name it with {option('target', 'COLUMN')}."
+            )
+        if both := roles.kept & roles.not_features:
+            raise ValueError(
+                f"column {names[min(both)]!r} cannot be kept as a feature and have another role."
             )
         if len(names) == 1:
             raise ValueError(f"only one column was found. Name the separator with {option('sep', 'CHAR')}.")
@@ -56,10 +62,10 @@ class Roles:
 
     def ignored(self, opened: OpenTable) -> list[int]:
         """The columns that the file declares to be no features, unless the user has named them."""
-        return sorted(opened.declared_ignored - self.not_features - self.text)
+        return sorted(opened.declared_ignored - self.not_features - self.text - self.kept)
 
     def row_index(self, opened: OpenTable, cells: Cells) -> list[int]:
         """The columns that hold a saved row index, unless the user has named them."""
         names = opened.written_names
         candidates = set(index_candidates(names) if opened.has_header else ()) - self.not_features - self.text
-        return [i for i in sorted(candidates) if holds_row_index(cells.frame[i], names[i])]
+        return [i for i in sorted(candidates - self.kept) if holds_row_index(cells.frame[i], names[i])]

@@ -1,6 +1,8 @@
 """The labelled table that sweeps and models start from."""
 
-from dataclasses import KW_ONLY, dataclass, field, replace
+import copy
+from collections.abc import Hashable, Iterable
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dgse.data.encoding import is_text
+from dgse.data.findings import Finding
 from dgse.data.formats.base import Request
 from dgse.data.frames import as_column, as_frame
 from dgse.data.in_memory import repeated_headers, row_index_columns, typed_frame
@@ -15,17 +18,20 @@ from dgse.data.labels import blank_rows, declared_order, likely_gaps, ordered_cl
 from dgse.data.not_data import index_note, skipped_notes
 from dgse.data.values.column import spell
 from dgse.data.values.conventions import Conventions
-from dgse.support.messages import as_tuple
+from dgse.support.messages import as_tuple, listed
 
 
 @dataclass(frozen=True)
-class Source:
+class FileLayout:
     """How a file was laid out, so that later files can be read the same way."""
 
     path: Path  # For a URL, without its credentials.
     columns: tuple[str, ...]  # Every column, with the target, the groups and those dropped.
     has_header: bool = True
     groups: str | None = None
+
+
+Source = FileLayout
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,10 +51,12 @@ class Table:
     y : array-like of shape (n_samples,)
         Class labels. The attribute is an array of strings, booleans or whole numbers. Those from a file
         are strings in their own spelling.
-    groups : array-like of shape (n_samples,), default=None
-        Rows of one group stay in one fold.
+    groups : array-like of shape (n_samples,) or False, default=None
+        Rows of one group stay in one fold. False keeps the audit from grouping the rows by subject.
     target : str, default=None
-        The name of the column that `y` came from.
+        The name of the column that `y` came from. By default the name of `y`, if it is a Series.
+    keep : column name or list of them, default=()
+        Columns to use as features, as they are, whatever the audit finds.
     aside : DataFrame, default=None
         Columns that are typed and kept with the rows, but are not features.
     class_order : sequence of labels, default=()
@@ -57,8 +65,15 @@ class Table:
         Columns to take as text even if they hold numbers or dates.
     missing, decimal, day_first, year_first, keep_index, skip_unlabelled
         As for `read_table`.
-    source, conventions : object
-        The file's layout and how its values were written. Their contents are internal.
+    source, conventions, dropped, may_group, input_columns, is_audited : object
+        What reading and auditing the table need to remember. They are internal.
+
+    Attributes
+    ----------
+    findings : tuple of Finding
+        The doubts that reading raised and, once it has run, what the audit found and did.
+    order_by : str or None
+        The feature along which the audit found that the rows must be tested forward in time.
 
     Examples
     --------
@@ -78,6 +93,7 @@ class Table:
     groups: np.ndarray | None = None
     _: KW_ONLY
     target: str | None = None
+    keep: Any = ()
     aside: pd.DataFrame | None = None
     class_order: Any = ()
     categorical: Any = ()
@@ -87,8 +103,14 @@ class Table:
     year_first: bool = False
     keep_index: bool = False
     skip_unlabelled: bool = False
-    source: Source | None = None
+    source: FileLayout | None = None
     conventions: Conventions = field(default_factory=Conventions)
+    dropped: pd.DataFrame | None = None  # No features, but they may still name subjects or give an order.
+    may_group: bool = True
+    input_columns: tuple[str, ...] = ()  # The features as given, with those that were left out since.
+    findings: tuple[Finding, ...] = ()
+    order_by: str | None = None
+    is_audited: bool = False
 
     def __post_init__(self) -> None:
         try:
@@ -98,6 +120,60 @@ class Table:
         except ValueError as error:
             raise ValueError(f"{self.name}: {error}") from None
 
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        target: Hashable | None = None,
+        groups: Any = None,
+        drop: Any = (),
+        *,
+        name: str = "table",
+        **options: Any,
+    ) -> Self:
+        """Make a table of one frame that also holds the labels, as `read_table` does of a file.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            A pandas, polars or Arrow table.
+        target : column name, default=None
+            The class column. By default the last.
+        groups : column name or False, default=None
+            A column whose equal values stay in one fold. It is not a feature.
+        drop : column name or list of them, default=()
+            Columns to leave out.
+        name : str, default="table"
+            The dataset's name in results and reports.
+        **options
+            The other parameters of `Table`, such as `keep`.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from dgse.data import Table
+        >>> Table.from_frame(pd.DataFrame({"kind": ["cat", "dog"], "kg": [4, 30]}), target="kind")
+        <Table table: 2 rows, 1 feature, 2 classes, target 'kind'>
+        """
+        frame = as_frame(frame)
+        if frame.columns.empty:
+            raise ValueError(f"{name}: the table has no columns.")
+        names = frame.columns
+        label = len(names) - 1 if target is None else _position(names, target, "the target")
+        grouping = [] if groups is None or groups is False else [_position(names, groups, "groups")]
+        dropped = [_position(names, column, "drop") for column in as_tuple(drop)]
+        if label in (*grouping, *dropped):
+            raise ValueError(f"Column {names[label]!r} is the target, so it cannot have another role too.")
+        return cls(
+            name,
+            frame.iloc[:, np.delete(np.arange(len(names)), [label, *grouping, *dropped])],
+            frame.iloc[:, label],
+            frame.iloc[:, grouping[0]] if grouping else groups,
+            target=str(names[label]),
+            dropped=frame.iloc[:, dropped] if dropped else None,
+            **options,
+        )
+
     @property
     def classes(self) -> np.ndarray:
         """The distinct labels in the order to show: as declared, else by value, else sorted."""
@@ -105,7 +181,24 @@ class Table:
 
     def take(self, rows: Any) -> Self:
         """Give the table of some rows, chosen by their positions or by a mask."""
-        return replace(self, **self._rows(rows), keep_index=True)
+        return self.updated(**self._rows(rows))
+
+    def select(self, columns: Iterable[Hashable]) -> Self:
+        """Give the table of some features, chosen by name. They keep the table's order."""
+        names, wanted = self.X.columns.map(str), {str(column) for column in columns}
+        if absent := sorted(wanted.difference(names)):
+            raise ValueError(f"{self.name}: there is no feature {listed(absent)}.")
+        return self.updated(
+            X=self.X.loc[:, names.isin(wanted)],
+            categorical=[name for name in as_tuple(self.categorical) if str(name) in wanted],
+            keep=tuple(name for name in self.keep if name in wanted),
+        )
+
+    def updated(self, **fields: Any) -> Self:
+        """Give a copy with other fields, which are neither converted nor checked."""
+        table = copy.copy(self)
+        table._set(**fields)
+        return table
 
     def describe(self) -> str:
         """Say in one line what the table holds: rows, features, classes and target."""
@@ -135,6 +228,14 @@ class Table:
 
     def _convert(self) -> None:
         X, y = as_frame(self.X), as_column(self.y)
+        if self.groups is False:
+            self._set(groups=None, may_group=False)
+        if self.target is None and isinstance(y, pd.Series) and isinstance(y.name, str) and y.name:
+            self._set(target=y.name)
+        names = tuple(map(str, X.columns))
+        self._set(keep=tuple(map(str, as_tuple(self.keep))), input_columns=self.input_columns or names)
+        if absent := [name for name in self.keep if name not in self.input_columns]:
+            raise ValueError(f"there is no feature {listed(absent)} to keep.")
         groups = None if self.groups is None else np.asarray(as_column(self.groups))
         aside = None if self.aside is None else as_frame(self.aside)
         for name, values in {"y": y, "groups": groups, "aside": aside}.items():
@@ -157,7 +258,8 @@ class Table:
             self._set(**self._rows(~(headers | unlabelled)))
             self._set(y=plain_labels(self.y))
         notes = list(skipped_notes(int(headers.sum()), int(unlabelled.sum())))
-        if not self.keep_index and (index := row_index_columns(self.X, as_tuple(self.categorical))):
+        wanted = (*as_tuple(self.categorical), *self.keep)
+        if not self.keep_index and (index := row_index_columns(self.X, wanted)):
             notes.append(index_note(self.X.columns[index]))
             self._set(X=self.X.iloc[:, np.delete(np.arange(self.X.shape[1]), index)])
         return notes
@@ -177,7 +279,19 @@ class Table:
             "y": self.y[rows],
             "groups": None if self.groups is None else self.groups[rows],
             "aside": None if self.aside is None else self.aside.iloc[rows],
+            "dropped": None if self.dropped is None else self.dropped.iloc[rows],
         }
+
+
+def _position(names: pd.Index, column: Hashable, role: str) -> int:
+    """A column's position, given its name or else its position."""
+    if len(found := [i for i, name in enumerate(names) if name == column]) == 1:
+        return found[0]
+    if found:
+        raise ValueError(f"{len(found)} columns are called {column!r}. Give the one for {role} by position.")
+    if isinstance(column, int) and -len(names) <= column < len(names):
+        return column % len(names)
+    raise ValueError(f"There is no column {column!r} for {role}. The columns are {listed(names, 20)}.")
 
 
 def _counted(count: int, noun: str, plural: str | None = None) -> str:
