@@ -52,7 +52,6 @@ def typed_frame(
         return X, Conventions()
     typer = FeatureTyper(cells_of(X), request)
     converted = typer.convert({i: str(X.columns[i]) for i in positions}, text)
-    typer.warn(name)
     columns = dict(enumerate(column for _, column in X.reset_index(drop=True).items()))
     columns |= zip(positions, (column for _, column in converted.items()), strict=True)
     typed = pd.DataFrame(columns, copy=False)

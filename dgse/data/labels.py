@@ -1,5 +1,6 @@
 """Class labels: in a type that every learner takes, and in the order to show."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
@@ -14,6 +15,7 @@ from dgse.data.values.numerals import is_gap, meaning
 from dgse.support.messages import listed, option
 
 _NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "boolean"}
+_RESPELLED = re.compile(r"\+?(-?\d+)(?:[.,]00?)?|true|false", re.IGNORECASE)
 
 
 def plain_labels(values: Any) -> np.ndarray:
@@ -35,6 +37,29 @@ def plain_labels(values: Any) -> np.ndarray:
     # Labels that look the same are one class, as they are in a file.
     shortest = {tidy(label): label for label in sorted(spelled, key=len, reverse=True)}
     return np.array([*(shortest[tidy(label)] for label in spelled), None], dtype=object)[codes]
+
+
+def with_one_spelling(labels: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Merge labels or groups that programs write differently: 1, 1.0 and +1, or TRUE and True. Also say so.
+
+    01 and 1 stay apart, as do 1.1 and 1.10, since codes and versions differ in just that way.
+    """
+    if labels.dtype.kind not in "OU":
+        return labels, []
+    codes, uniques = pd.factorize(labels)
+    spellings: dict[str, list[str]] = {}
+    for label in uniques.tolist():
+        if isinstance(label, str) and (found := _RESPELLED.fullmatch(label)):
+            spellings.setdefault(found[1] or label.lower(), []).append(label)
+    alike = [
+        sorted(found, key=lambda label: (len(label), label)) for found in spellings.values() if found[1:]
+    ]
+    if not alike:
+        return labels, []
+    kept = {label: found[0] for found in alike for label in found}
+    merged = np.array([*(kept.get(label, label) for label in uniques.tolist()), None], dtype=object)[codes]
+    others = ", and so on" if alike[1:] else ""
+    return merged, [f"read {listed(alike[0][1:])} as {alike[0][0]!r}{others}"]
 
 
 def declared_order(values: Any) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dgse.data.formats.base import Cells, OpenTable
-from dgse.data.labels import likely_gaps
+from dgse.data.labels import likely_gaps, with_one_spelling
 from dgse.data.not_data import ends_in_total, header_rows, skipped_notes
 from dgse.data.values.column import as_text
 
@@ -38,6 +38,9 @@ def load_labelled_rows(
     if len(labels) > 2 and not cells.has_types and ends_in_total(cells.frame, labels):
         cells, labels = cells.without(np.arange(len(labels)) == len(labels) - 1), labels[:-1]
         notes.append("skipped a last row of totals")
+    if not any_label:
+        labels, merged = with_one_spelling(labels)
+        notes += merged
     classes = [label for label in pd.unique(labels) if label is not None]
     gaps = [] if any_label else likely_gaps(classes)
     if not any_label and "NA" in classes and "NA" not in gaps and _is_missing_in_r(cells, labels, classes):

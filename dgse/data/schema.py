@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from dgse.data.encoding import is_text
+from dgse.data.frames import is_text
 from dgse.data.table import Table
 from dgse.data.values.column import spell
 from dgse.data.values.conventions import Conventions
@@ -28,6 +28,7 @@ class Schema:
     dates: dict[str, int] = field(default_factory=dict)  # For each column, a year in the middle of its dates.
     date_order: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    missing_codes: dict[str, Sequence[float]] = field(default_factory=dict)
     groups: str | None = None
     class_order: list[str] = field(default_factory=list)
     unused: Sequence[str] = ()  # Features that the model's selection dropped, which new rows need not have.
@@ -54,6 +55,7 @@ class Schema:
             },
             date_order=conventions.date_order,
             units=conventions.units,
+            missing_codes=dict(conventions.missing_codes),
             groups=source.groups if source else None,
             class_order=[spell(label) for label in table.classes],
         )
@@ -69,7 +71,13 @@ class Schema:
         return Trained(
             numbers,
             self.dates,
-            Conventions(tuple(self.missing), self.decimal_comma, self.units, self.date_order),
+            Conventions(
+                tuple(self.missing),
+                self.decimal_comma,
+                units=self.units,
+                date_order=self.date_order,
+                missing_codes={name: tuple(codes) for name, codes in self.missing_codes.items()},
+            ),
         )
 
     def headerless_layouts(self) -> list[list[str]]:

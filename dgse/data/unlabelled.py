@@ -25,7 +25,7 @@ from dgse.data.not_data import skipped_notes
 from dgse.data.read import dataset_name
 from dgse.data.rows import load_data_rows, load_labelled_rows
 from dgse.data.schema import Schema
-from dgse.data.table import Source, Table
+from dgse.data.table import FileLayout, Table
 from dgse.data.values.column import as_text
 from dgse.data.values.numerals import respell
 from dgse.data.values.typer import FeatureTyper
@@ -101,7 +101,7 @@ def read_like(
             *(as_text(rows.cells.frame[position], ("?",)) for position in group_columns),
             target=names[target_column],
             class_order=schema.class_order,
-            source=Source(Path(matched.shown), tuple(names), opened.has_header),
+            source=FileLayout(Path(matched.shown), tuple(names), opened.has_header),
             conventions=typer.conventions(*opened.notes, *rows.notes),
         )
         check_values(table, rows.cells.place, to_train=False)
@@ -126,7 +126,9 @@ def select_features(X: Any, schema: Schema, **options: Any) -> pd.DataFrame:
     matched = _match_frame(frame, schema, options)
     features = frame.iloc[:, list(matched.found.values())].set_axis(schema.needed, axis=1)
     only_numbers = not (schema.categorical or schema.dates) and all(map(is_plain, features.dtypes))
-    if (only_numbers and not matched.request.missing) or (schema.rules == 1 and not options):
+    if (only_numbers and not matched.request.missing and not schema.missing_codes) or (
+        schema.rules == 1 and not options
+    ):
         return features.reindex(columns=schema.features)
     return matched.typed(matched.opened.load(set()))[0]
 

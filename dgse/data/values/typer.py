@@ -59,8 +59,9 @@ class FeatureTyper:
         converted |= self._read_numbers() | self._read_dates()
         marks = [float(mark) for text in self.request.missing if (mark := plain(text, self._decimal or "."))]
         for position, values in converted.items():
-            if marks and values.dtype.kind == "f":
-                converted[position] = np.where(np.isin(values, marks), np.nan, values)
+            codes = [*marks, *self._before.missing_codes.get(names[position], ())]
+            if codes and values.dtype.kind == "f":
+                converted[position] = np.where(np.isin(values, codes), np.nan, values)
         index = pd.RangeIndex(len(self.cells.frame))
         frame = pd.DataFrame({position: converted[position] for position in names}, index=index, copy=False)
         frame.columns = list(names.values())
@@ -73,7 +74,12 @@ class FeatureTyper:
             columns = listed((name for name in self._units if self._units[name] == unit), 3)
             found.append(f"{columns} {'in % as fractions' if unit == '%' else f'in {unit}'}")
         return Conventions(
-            self.request.missing, self._decimal == ",", self._units, self._orders, (*notes, *found)
+            missing=self.request.missing,
+            decimal_comma=self._decimal == ",",
+            units=self._units,
+            date_order=self._orders,
+            notes=(*notes, *found),
+            doubts=tuple(self.doubts),
         )
 
     def warn(self, table_name: str) -> None:
