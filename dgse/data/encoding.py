@@ -1,9 +1,8 @@
-"""Turn text, dates and gaps into numbers, inside each training fold."""
+"""Turn text, dates and missing values into numbers, inside each training fold."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable
+from functools import cache
 from numbers import Integral
-from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -16,13 +15,27 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 from dgse.data.columns import numbered_repeats
-from dgse.data.date_features import DateFeatures
 from dgse.data.frames import as_array, as_column, as_frame, as_named_frame
 from dgse.data.labels import plain_labels
-from dgse.data.shares import ClassShares, Targets, has_words
+from dgse.data.target_encoding import LEAST_ROWS, Targets, cross_fit, fit_target_encodings
 from dgse.data.values.column import spell
+from dgse.data.values.dates import as_naive_utc
+from dgse.runtime.encoding import (
+    DATE_PARTS,
+    BlankEncoding,
+    CategoryEncoding,
+    ColumnEncoding,
+    DateEncoding,
+    Encoding,
+    Factorized,
+    NumberEncoding,
+    as_numbers,
+    date_part,
+)
 
 MAX_CATEGORIES = 100
+# The share of the rows whose value occurs once estimates how often a new row will bring an unseen one.
+_OPEN = 0.05
 _NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
@@ -52,25 +65,27 @@ def has_missing(X: Any) -> bool:
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a table with text, dates and missing values into numbers.
 
-    A numeric column stays in its place, unscaled; its gaps take the training median (0 if it had no
-    value). A date becomes days, and its weekday, month and hour where they vary. A text or categorical
-    column is replaced, in its place, by one indicator per category. A gap counts as a category, and a
-    category that training did not keep sets no indicator. Columns are taken by their dtypes: to type text
-    that spells numbers or dates, use `Table`.
+    A numeric column stays in its place, unscaled. A date becomes days, and its weekday, month and hour
+    where they vary. In both, a missing value takes the training median, and an indicator follows if
+    training had any. A text or categorical column is replaced, in its place, by one indicator per category.
+    A missing value counts as a category, and a category that was not learnt sets no indicator.
+
+    Nothing is learnt that only one row has. Columns are taken by their dtypes: to type text that spells
+    numbers or dates, use `Table`.
 
     Parameters
     ----------
     max_categories : int, default=100
-        The most indicators for one column. Given labels, a column with more categories is encoded by the
-        share of each class among the rows with its value, and with its words, and keeps indicators only
-        for values that fill 1% of the rows. Without labels it keeps the most frequent that occur twice.
+        The most indicators for one column. Given labels, a column with more categories is target encoded:
+        by the share of each class among the rows with its value, and with its words. It keeps indicators
+        only for values that fill 1% of the rows. Without labels it keeps the most frequent.
 
     Attributes
     ----------
     categories_ : list of length n_features_in_
-        For a text column, its categories as strings, with ``""`` for a gap. None for any other.
+        For a text column, its categories as strings, with ``""`` for a missing value. None for any other.
     fill_values_ : numpy.ndarray of shape (n_features_in_,)
-        What fills the gaps of each numeric column.
+        What fills the missing values of each numeric column.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : numpy.ndarray of shape (n_features_in_,)
@@ -80,17 +95,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     --------
     >>> import pandas as pd
     >>> from dgse.data import TableEncoder
-    >>> encoder = TableEncoder().fit(pd.DataFrame({"fur": ["red", "grey"], "kg": [4.0, 6.0]}))
+    >>> pets = pd.DataFrame({"fur": ["red", "grey", "red", "grey"], "kg": [4.0, 6.0, None, 5.0]})
+    >>> encoder = TableEncoder().fit(pets)
     >>> encoder.get_feature_names_out().tolist()
-    ['fur=grey', 'fur=red', 'kg']
-    >>> encoder.transform(pd.DataFrame({"fur": ["red", "blue"], "kg": [None, 7.0]}))
-    array([[0., 1., 5.],
-           [0., 0., 7.]])
+    ['fur=grey', 'fur=red', 'kg', 'kg:missing']
+    >>> encoder.transform(pd.DataFrame({"fur": ["Red", "blue"], "kg": [None, 7.0]}))
+    array([[0., 1., 5., 1.],
+           [0., 0., 7., 0.]])
     """
 
-    # What an encoder that was saved by the first release lacks.
-    _dates: Mapping[int, DateFeatures] = MappingProxyType({})
-    _shares: Mapping[int, list[ClassShares]] = MappingProxyType({})
+    _encoding: Encoding
 
     def __init__(self, *, max_categories: int = MAX_CATEGORIES) -> None:
         self.max_categories = max_categories
@@ -98,7 +112,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Learn the medians and categories of `X`, a DataFrame or array, and from `y` its class shares.
+        """Learn the medians and categories of `X`, a DataFrame or array, and from `y` its target encodings.
 
         `groups` matters only to `fit_transform`.
         """
@@ -108,36 +122,72 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> np.ndarray:
         """Fit, and encode the training rows.
 
-        Unlike ``fit(X, y).transform(X)``, this takes each row's class shares from other rows, and from other
-        `groups`, so that no row's features give its own label away.
+        Unlike ``fit(X, y).transform(X)``, this takes each row's target encodings from other rows, and from
+        other `groups`, so that no row's features give its own label away.
         """
         frame = self._validated(X, reset=True)
         check_consistent_length(frame, groups)
-        return self._encode(frame, self._fit(frame, y), groups)
+        columns, targets = self._fit(frame, y)
+        encoded = self._encoding.transform(columns)
+        if targets is None:
+            return encoded
+        folds, positions = (
+            targets.folds(None if groups is None else np.asarray(groups)),
+            self.input_positions(),
+        )
+        for position, (part, column) in enumerate(zip(self._encoding.columns, columns, strict=True)):
+            if isinstance(part, CategoryEncoding) and part.target_encodings:
+                codes, values = Factorized.of(column)
+                learnt = Factorized(codes, part.respell(values))
+                blocks = [cross_fit(encoding, learnt, targets, folds) for encoding in part.target_encodings]
+                encoded[:, np.flatnonzero(positions == position)[len(part.categories) :]] = np.hstack(blocks)
+        return encoded
 
     def transform(self, X: Any) -> np.ndarray:
-        """Encode `X`, which has the columns seen in `fit`, as a float array without gaps."""
-        check_is_fitted(self)
-        return self._encode(self._validated(X, reset=False))
+        """Encode `X`, which has the columns seen in `fit`, as a float array without missing values."""
+        encoding = self.to_runtime()
+        return encoding.transform(runtime_columns(self._validated(X, reset=False), encoding))
+
+    def to_runtime(self) -> Encoding:
+        """Give what was learnt, in the form that a model file stores."""
+        check_is_fitted(self, "_encoding")
+        return self._encoding
+
+    @classmethod
+    def from_runtime(cls, encoding: Encoding, *, has_names: bool = True) -> Self:
+        """Make the fitted encoder that `to_runtime` came from."""
+        encoder = cls()
+        encoder._encoding, encoder.n_features_in_ = encoding, len(encoding.columns)
+        if has_names:
+            encoder.feature_names_in_ = np.array(encoding.names, dtype=object)
+        return encoder
+
+    @property
+    def categories_(self) -> list[list[str] | None]:
+        parts = self.to_runtime().columns
+        return [part.categories if isinstance(part, CategoryEncoding) else None for part in parts]
+
+    @property
+    def fill_values_(self) -> np.ndarray:
+        parts = self.to_runtime().columns
+        return np.array([part.fill if isinstance(part, NumberEncoding) else 0.0 for part in parts])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Give names: ``column``, ``column=category``, ``column:weekday``, ``column:share of label``."""
-        check_is_fitted(self)
-        fitted = getattr(self, "feature_names_in_", None)
+        """Give names such as ``column=category``, ``column:missing`` and ``column:share of label``."""
+        parts, fitted = self.to_runtime().columns, getattr(self, "feature_names_in_", None)
         if input_features is None:
             input_features = [f"x{i}" for i in range(self.n_features_in_)] if fitted is None else fitted
         elif fitted is not None and list(input_features) != list(fitted):
             raise ValueError("input_features is not equal to feature_names_in_.")
         elif len(input_features) != self.n_features_in_:
             raise ValueError(f"input_features should have length equal to {self.n_features_in_}.")
-        names = [f"{name}{suffix}" for i, name in enumerate(input_features) for suffix in self._suffixes(i)]
+        pairs = zip(input_features, parts, strict=True)
+        names = [f"{name}{suffix}" for name, part in pairs for suffix in part.suffixes]
         return np.array(numbered_repeats(names), dtype=object)
 
     def input_positions(self) -> np.ndarray:
         """For each output column, the position of the input column that it comes from."""
-        check_is_fitted(self)
-        widths = [len(self._suffixes(position)) for position in range(self.n_features_in_)]
-        return np.repeat(np.arange(self.n_features_in_), widths)
+        return self.to_runtime().input_positions()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -150,82 +200,72 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         validate_data(self, X, reset=reset, skip_check_array=True)
         return as_frame(X)
 
-    def _fit(self, frame: pd.DataFrame, y: Any) -> Targets | None:
+    def _fit(self, frame: pd.DataFrame, y: Any) -> tuple[list[np.ndarray | Factorized], Targets | None]:
+        """Give the columns as the encoding takes them, and the labels if a target encoding used them."""
         if not isinstance(self.max_categories, Integral) or self.max_categories < 1:
             raise ValueError(f"max_categories must be a positive integer, not {self.max_categories!r}.")
-        self.categories_: list[list[str] | None] = [None] * frame.shape[1]
-        self.fill_values_: np.ndarray = np.zeros(frame.shape[1])
-        dates, shares, targets = {}, {}, None
-        for position, (_, column) in enumerate(frame.items()):
-            if column.dtype.kind == "M":
-                dates[position] = DateFeatures.fit(column)
-            elif is_text(column):
-                codes, values = _factorize(column)
-                if len(values) > self.max_categories and (targets := targets or _targets(frame, y)):
-                    ways = [False, True] if has_words(values) else [False]
-                    shares[position] = [ClassShares.fit(codes, values, targets, by_words=way) for way in ways]
-                self.categories_[position] = self._frequent(codes, values, has_shares=position in shares)
-            elif not np.isnan(numbers := _numbers(column)).all():
-                self.fill_values_[position] = np.nanmedian(numbers)
-        self._dates, self._shares = dates, shares
-        return targets
-
-    def _frequent(self, codes: np.ndarray, values: list[str], *, has_shares: bool) -> list[str]:
-        counts: Counter[str] = Counter()
-        for value, count in zip(values, np.bincount(codes).tolist(), strict=True):
-            counts[value] += count
-        if len(counts) <= self.max_categories:
-            return sorted(counts)
-        least = max(2, len(codes) / 100 if has_shares else 0)
-        frequent = sorted((-count, value) for value, count in counts.items() if count >= least)
-        kept = sorted(value for _, value in frequent[: self.max_categories])
-        # Every column yields an output, so that a table of names alone still has features.
-        return kept if kept or has_shares else [""]
-
-    def _suffixes(self, position: int) -> list[str]:
-        if position in self._dates:
-            return ["", *(f":{part}" for part in self._dates[position].parts)]
-        if (kept := self.categories_[position]) is None:
-            return [""]
-        return [f"={category}" for category in kept] + [
-            f":{'words ' * shares.by_words}share of {label}"
-            for shares in self._shares.get(position, ())
-            for label in shares.class_names
+        targets = cache(lambda: _targets(frame, y))  # Most tables never need their labels.
+        names = [str(name) for name in frame.columns]
+        columns = [_factorize(column) if is_text(column) else _plain(column) for _, column in frame.items()]
+        parts = [
+            _fit_categories(column, self.max_categories, targets)
+            if isinstance(column, Factorized)
+            else _fit_dates(column)
+            if column.dtype.kind == "M"
+            else _fit_numbers(as_numbers(column, name), name)
+            for name, column in zip(names, columns, strict=True)
         ]
+        self._encoding = Encoding(names, parts)
+        is_used = any(isinstance(part, CategoryEncoding) and part.target_encodings for part in parts)
+        return columns, targets() if is_used else None
 
-    def _encode(self, frame: pd.DataFrame, targets: Targets | None = None, groups: Any = None) -> np.ndarray:
-        encoded = np.zeros((len(frame), len(self.input_positions())))
-        start = 0
-        for position, (_, column) in enumerate(frame.items()):
-            for block in self._blocks(position, column, targets, groups):
-                encoded[:, start : start + block.shape[1]] = block
-                start += block.shape[1]
-        return encoded
 
-    def _blocks(
-        self, position: int, column: pd.Series, targets: Targets | None, groups: Any
-    ) -> Iterator[np.ndarray]:
-        if position in self._dates:
-            yield self._dates[position].transform(column)
-        elif (kept := self.categories_[position]) is None:
-            numbers = _numbers(column)
-            yield np.where(np.isnan(numbers), self.fill_values_[position], numbers)[:, None]
-        else:
-            codes, values = _factorize(column)
-            yield pd.Index(kept, dtype=object).get_indexer(values)[codes][:, None] == np.arange(len(kept))
-            for shares in self._shares.get(position, ()):
-                yield (
-                    shares.cross_fit(codes, values, targets, groups)
-                    if targets
-                    else shares.transform(codes, values)
-                )
+def runtime_columns(frame: pd.DataFrame, encoding: Encoding) -> list[np.ndarray | Factorized]:
+    """A frame's columns in the forms that `encoding` takes most quickly."""
+    return [
+        _factorize(column) if isinstance(part, CategoryEncoding) else _plain(column)
+        for part, (_, column) in zip(encoding.columns, frame.items(), strict=True)
+    ]
 
 
 def learnt_values(encoder: TableEncoder, position: int) -> tuple[list[str], bool]:
     """The values of a text column that an encoder has learnt, and whether it also goes by their words."""
-    if shares := encoder._shares.get(position):
-        return shares[0].tokens, shares[-1].by_words
-    return encoder.categories_[position] or [], False
+    part = encoder.to_runtime().columns[position]
+    assert isinstance(part, CategoryEncoding)
+    return part.known, any(encoding.by_words for encoding in part.target_encodings)
+
+
+def _fit_numbers(numbers: np.ndarray, name: str) -> ColumnEncoding:
+    if np.isinf(numbers).any():
+        raise ValueError(f"Column {name!r} holds an infinite value.")
+    filled = numbers[~np.isnan(numbers)]
+    if len(filled) < LEAST_ROWS:
+        return BlankEncoding()
+    return NumberEncoding(float(np.median(filled)), len(filled) < len(numbers))
+
+
+def _fit_dates(dates: np.ndarray) -> ColumnEncoding:
+    times = np.sort(dates[~np.isnat(dates)]).view(np.int64)
+    if len(times) < LEAST_ROWS:
+        return BlankEncoding()
+    every = {part: date_part(times, part) for part in DATE_PARTS}
+    medians = {part: float(np.median(values)) for part, values in every.items() if np.ptp(values)}
+    origin = int(times[len(times) // 2])
+    return DateEncoding(origin, list(medians), list(medians.values()), len(times) < len(dates))
+
+
+def _fit_categories(column: Factorized, most: int, targets: Callable[[], Targets | None]) -> CategoryEncoding:
+    counts = dict(zip(column.values, np.bincount(column.codes).tolist(), strict=True))
+    labels = targets() if len(counts) > most else None
+    encodings = [] if labels is None else fit_target_encodings(column, labels)
+    least = max(LEAST_ROWS, len(column.codes) / 100 if encodings else 0)
+    # A missing value comes first: it discloses nothing, and always gets its indicator.
+    frequent = sorted((value != "", -n, value) for value, n in counts.items() if n >= least or not value)
+    kept = sorted(value for *_, value in frequent[:most])
+    # Every column yields an output, so that a table of names alone still has features.
+    categories = kept if kept or encodings else [""]
+    n_single = sum(count == 1 for count in counts.values())
+    return CategoryEncoding(categories, encodings, len(counts) > most or n_single > _OPEN * len(column.codes))
 
 
 def _targets(frame: pd.DataFrame, y: Any) -> Targets | None:
@@ -237,21 +277,25 @@ def _targets(frame: pd.DataFrame, y: Any) -> Targets | None:
     return None if is_measured else Targets.of(plain_labels(labels))
 
 
-def _factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+def _factorize(column: pd.Series) -> Factorized:
     codes, uniques = pd.factorize(column, use_na_sentinel=False)
-    gaps = pd.isna(uniques)
-    return codes, ["" if gap else spell(value) for value, gap in zip(uniques, gaps, strict=True)]
+    cells = zip(uniques.tolist(), pd.isna(uniques).tolist(), strict=True)
+    spelled = ["" if is_missing else spell(value) for value, is_missing in cells]
+    if len(set(spelled)) == len(spelled):
+        return Factorized(codes, spelled)
+    merged, values = pd.factorize(np.array(spelled, dtype=object))  # such as 1 and "1"
+    return Factorized(merged[codes], values.tolist())
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
-    if column.dtype.kind == "M":
-        raise ValueError(f"Column {column.name!r} held numbers in training, but now holds dates.")
-    if column.dtype.kind == "m":
+def _plain(column: pd.Series) -> np.ndarray:
+    """A column as an array of one of NumPy's own dtypes."""
+    dtype = column.dtype
+    if dtype.kind == "M":
+        return as_naive_utc(column)
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return column.to_numpy()
+    if dtype.kind == "m":
         column = column.dt.total_seconds()
-    try:
-        values = column.to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"Column {column.name!r} held numbers in training, but not now: {error}.") from None
-    if np.isinf(values).any():
-        raise ValueError(f"Column {column.name!r} holds an infinite value.")
-    return values
+    if is_numeric_dtype(column.dtype):
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    return column.to_numpy(dtype=object, na_value=None)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,9 +12,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dgse.data import TableEncoder
 from dgse.data.encoding import has_missing, has_text
+from dgse.runtime.encoding import CategoryEncoding, DateEncoding, Encoding, NumberEncoding, TargetEncoding
 
 rows = st.lists(
-    st.tuples(st.sampled_from(["a", "A", "01", "1", None]), st.none() | st.floats(-9, 9)), max_size=9
+    st.tuples(st.sampled_from(["a", "B", "01", "1", None]), st.none() | st.floats(-9, 9)), max_size=9
 )
 
 
@@ -23,23 +26,68 @@ def test_scikit_learn_conventions(estimator, check):
 
 @given(rows, rows)
 def test_agrees_with_scikit_learn(train, test):
-    train, test = (pd.DataFrame([("a", 1.0), *part], columns=["word", "x"]) for part in (train, test))
+    train, test = (pd.DataFrame([("a", 1.0), *part] * 2, columns=["word", "x"]) for part in (train, test))
     one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False).fit(train[["word"]].fillna(""))
-    imputer = SimpleImputer(strategy="median").fit(train[["x"]])
+    imputer = SimpleImputer(strategy="median", add_indicator=True).fit(train[["x"]])
     expected = np.hstack([one_hot.transform(test[["word"]].fillna("")), imputer.transform(test[["x"]])])
-    np.testing.assert_allclose(TableEncoder().fit(train).transform(test), expected)
+    encoder = TableEncoder().fit(train)
+    np.testing.assert_allclose(encoder.transform(test), expected)
+    columns = [test.word.to_numpy(object), test.x.to_numpy()]
+    assert encoder.to_runtime().check(2) == expected.shape[1]
+    np.testing.assert_allclose(encoder.to_runtime().transform(columns), expected)
 
 
-def test_blank_columns():
-    encoder = TableEncoder().fit(pd.DataFrame({"never": [np.nan] * 2, "word": ["a", "b"], "x": [1, 3]}))
-    blank = pd.DataFrame({"never": [None], "word": [np.nan], "x": [pd.NA]})
-    assert encoder.transform(blank).tolist() == [[0, 0, 0, 2]]
+def test_a_long_table_with_missing_values_agrees_with_scikit_learn():
+    X = np.random.default_rng(0).normal(size=(1500, 300))
+    X[1200:, ::7][X[1200:, ::7] > 1] = np.nan
+    encoder = TableEncoder().fit(X)
+    is_indicator = np.char.endswith(encoder.get_feature_names_out().astype(str), ":missing")
+    expected = SimpleImputer(strategy="median", add_indicator=True).fit_transform(X)
+    np.testing.assert_array_equal(encoder.transform(X)[:, np.argsort(is_indicator, kind="stable")], expected)
+
+
+@given(st.lists(st.datetimes(), min_size=2, max_size=6))
+def test_the_parts_of_dates_agree_with_python(dates):
+    encoded = (
+        TableEncoder()
+        .set_output(transform="pandas")
+        .fit_transform(pd.DataFrame({"t": np.array(dates, "M8[us]")}))
+    )
+    for name, expected in {
+        "t:weekday": [date.weekday() for date in dates],
+        "t:month": [date.month for date in dates],
+        "t:hour": [date.hour for date in dates],
+    }.items():
+        assert encoded[name].tolist() == expected if len(set(expected)) > 1 else name not in encoded
+
+
+@pytest.mark.parametrize("later", [3.5, "word", pd.Timestamp("2024-01-01"), None])
+@pytest.mark.parametrize("blank", [np.nan, None, pd.NaT])
+def test_a_column_that_was_blank_in_training_takes_anything(blank, later):
+    encoder = TableEncoder().fit(pd.DataFrame({"never": [blank] * 2, "x": [1, 3]}))
+    assert encoder.transform(pd.DataFrame({"never": [later], "x": [pd.NA]})).tolist() == [[0, 2]]
+
+
+@pytest.mark.parametrize("n_rows", [30, 300])
+def test_nothing_that_one_row_has_is_kept(n_rows):
+    X = pd.DataFrame({"contact": [f"reader{i}@example.org" for i in range(n_rows)], "dose": np.nan})
+    X.loc[7, "dose"] = 73.125
+    encoder = TableEncoder().fit(X, np.arange(n_rows) % 2)
+    assert b"reader" not in pickle.dumps(encoder)
+    assert 73.125 not in encoder.fill_values_
+
+
+def test_categories_match_across_case_and_spacing_unless_that_is_ambiguous():
+    encoder = TableEncoder().fit(pd.DataFrame({"w": ["New York", "hId", "hid"] * 2}))
+    encoded = encoder.transform(pd.DataFrame({"w": [" new  YORK", "hId", "hid", "HID"]}))
+    assert encoded.tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 0]]
 
 
 def test_a_category_is_the_same_as_a_number_or_as_text():
-    encoder = TableEncoder().fit(pd.DataFrame({"code": pd.Categorical([1, 2])}))
+    encoder = TableEncoder().fit(pd.DataFrame({"code": pd.Categorical([1, 2] * 2)}))
     for column in ([2, 1], [2.0, 1.0], ["2", "1"]):
         assert encoder.transform(pd.DataFrame({"code": column})).tolist() == [[0, 1], [1, 0]]
+        assert encoder.to_runtime().transform([np.array(column, dtype=object)]).tolist() == [[0, 1], [1, 0]]
 
 
 def test_many_categories_are_bounded():
@@ -49,12 +97,28 @@ def test_many_categories_are_bounded():
 
 
 def test_mixed_list_keeps_its_numbers():
-    assert TableEncoder().fit_transform([[1.5, "a"], [2.5, "b"]]).tolist() == [[1.5, 1, 0], [2.5, 0, 1]]
+    encoded = TableEncoder().fit_transform([[1.5, "a"], [2.5, "b"]] * 2)
+    assert encoded.tolist() == [[1.5, 1, 0], [2.5, 0, 1]] * 2
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        NumberEncoding(np.nan, False),
+        DateEncoding(0, ["year"], [1.0], False),
+        DateEncoding(0, ["hour"], [], False),
+        CategoryEncoding(["a", "a"], [], False),
+        CategoryEncoding([], [TargetEncoding(False, ["p", "q"], ["a", "b"], np.zeros((1, 2)))], True),
+    ],
+)
+def test_an_inconsistent_part_is_refused(part):
+    with pytest.raises(ValueError, match=r"column|encoding"):
+        Encoding(["x"], [part]).check(1)
 
 
 def test_text_in_a_numeric_column_is_named():
     with pytest.raises(ValueError, match="'x' held numbers"):
-        TableEncoder().fit(pd.DataFrame({"x": [1]})).transform(pd.DataFrame({"x": ["one"]}))
+        TableEncoder().fit(pd.DataFrame({"x": [1, 2]})).transform(pd.DataFrame({"x": ["one"]}))
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,14 @@ def test_a_row_is_not_encoded_by_its_own_label(rng):
     assert not TableEncoder().fit_transform(column(range(1000)), y).any()
 
 
+def test_a_batch_is_encoded_as_its_rows_are(rng):
+    X = column([f"{a} and {b}" for a, b in rng.integers(40, size=(600, 2))])
+    encoding = TableEncoder().fit(X, rng.integers(3, size=600)).to_runtime()
+    values = X.v.to_numpy(object)
+    one_by_one = np.vstack([encoding.transform([values[row : row + 1]]) for row in range(600)])
+    np.testing.assert_array_equal(encoding.transform([values]), one_by_one)
+
+
 def test_a_row_is_not_encoded_by_its_own_group():
     subjects = np.arange(1000) // 5
     X, y = column(subjects), subjects % 2
