@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
-# The papers' experiments and the notebooks take minutes, so they have a target of their own.
-SLOW = papers or notebooks
+# What takes long by its nature has a target of its own.
+SLOW = slow or papers or notebooks
 
 .PHONY: demo install test test-slow lint
 
@@ -14,7 +14,7 @@ install: $(VENV)/.develop ## Set up for development
 test: install ## Set up, then run the tests
 	$(VENV)/bin/python -m pytest -n 2 --dist loadfile -m "not ($(SLOW))"
 
-test-slow: install ## Run the notebooks and, if their data is here, the papers' experiments
+test-slow: install ## Run the slow tests, the notebooks and, if their data is here, the papers' experiments
 	$(VENV)/bin/python -m pytest -m "$(SLOW)"
 
 lint: install

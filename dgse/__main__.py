@@ -1,4 +1,4 @@
-from dgse.cli.main import cli
+from dgse.cli.main import main
 
 if __name__ == "__main__":
-    cli(prog_name="dgse")
+    main()

@@ -7,6 +7,7 @@ import click
 from dgse import __version__
 from dgse.cli import choose, evaluate, fit, predict, report, sweep
 from dgse.cli.messages import plain_messages
+from dgse.cli.process import run
 
 
 class PlainGroup(click.Group):
@@ -21,3 +22,7 @@ class PlainGroup(click.Group):
 @click.version_option(__version__, prog_name="dgse")
 def cli() -> None:
     """Choose a classifier for a table, or compare ensembles and feature selections on Dask."""
+
+
+def main() -> None:
+    run(cli, "dgse")

@@ -13,6 +13,7 @@ import click
 from dgse.engine.errors import ClusterError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+DISK_FULL = {errno.ENOSPC: "the disk is full", errno.EDQUOT: "your disk quota is used up"}
 
 
 @contextmanager
@@ -41,7 +42,7 @@ def plain_messages() -> Iterator[None]:
         except MemoryError as error:
             leave(f"Error: out of memory. {error}", FAILED)
         except OSError as error:
-            leave(f"Error: {_without_number(error)}", FAILED if _may_pass(error) else BAD_INPUT)
+            leave(f"Error: {_explained(error)}", FAILED if _may_pass(error) else BAD_INPUT)
         except (ValueError, ImportError) as error:
             leave(f"Error: {error}", BAD_INPUT)
 
@@ -53,8 +54,11 @@ def leave(message: str, status: int) -> NoReturn:
 
 def _may_pass(error: OSError) -> bool:
     """Whether the same command may work later, as a batch system needs to know."""
-    return error.errno == errno.ENOSPC or isinstance(error, ConnectionError | TimeoutError)
+    return error.errno in DISK_FULL or isinstance(error, ConnectionError | TimeoutError)
 
 
-def _without_number(error: OSError) -> str:
+def _explained(error: OSError) -> str:
+    if error.errno in DISK_FULL and error.strerror:
+        where = error.filename or "the output"
+        return f"Cannot write {where}: {DISK_FULL[error.errno]}. Make room, and run the same command again."
     return f"{error.filename}: {error.strerror}" if error.filename and error.strerror else str(error)

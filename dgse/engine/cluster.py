@@ -16,14 +16,13 @@ from typing import Any
 import dask.config
 from distributed import Client, Future, KilledWorker
 
-from dgse.engine.errors import ClusterError, TaskFailed, WorkerKilled, describe_error
+from dgse.engine.errors import ClusterError, ResultLost, TaskFailed, WorkerKilled, describe_error
 from dgse.engine.monitor import WorkerMonitor
-from dgse.engine.runner import ResultLost
-from dgse.sweep.scheduling.pace import SECONDS_PER_THREAD
+from dgse.engine.runner import SECONDS_PER_THREAD
 
 # One running and two queued, so that a thread never waits for the client.
 TASKS_PER_THREAD = 3
-CENSUS_SECONDS = 1.0
+CHECK_SECONDS = 1.0
 FETCH_SECONDS = 10.0
 BACKLOG = "dgse_backlog"
 # An adaptive cluster is asked to grow by at most this factor at a time.
@@ -39,6 +38,8 @@ def _configure(settings: dict[str, Any]) -> None:
 
 
 class DaskBackend:
+    """A `Backend` on a client's cluster, which other work may share."""
+
     def __init__(self, client: Client, wait: float, *, may_grow: bool = True) -> None:
         self._client, self._may_grow = client, may_grow
         self.backlog: Callable[[], float] = float
@@ -51,20 +52,20 @@ class DaskBackend:
         self._placeholders: list[Future] = []
         self._alive: weakref.WeakSet[Future] = weakref.WeakSet()
         self._stranded: weakref.WeakSet[Future] = weakref.WeakSet()
-        self._next_census = self._last_done = -inf
+        self._next_check = self._last_done = -inf
         with self._talking():
-            self._census = WorkerMonitor(client, wait, self._run)
+            self._monitor = WorkerMonitor(client, wait, self._run)
             if may_grow:
                 durations = {f"distributed.scheduler.default-task-durations.{BACKLOG}": SECONDS_PER_THREAD}
                 client.run_on_scheduler(_configure, durations)
 
     def wait_for_a_worker(self) -> None:
-        self._take_census()
-        while not self._census.threads:
+        self._check_workers()
+        while not self._monitor.threads:
             self.next_done()
 
     def submit(self, function: Callable[..., Any], *args: Any) -> Future:
-        threads = self._census.threads
+        threads = self._monitor.threads
         # Left to itself, the scheduler piles tasks on the workers that already hold their data.
         worker = min(threads, key=lambda name: self._load[name] / threads[name], default=None)
         if worker is None:
@@ -85,7 +86,7 @@ class DaskBackend:
             return self._submit(f"data_{next(self._serial)}", _identity, (value,), priority=1)
 
     def n_threads(self) -> int:
-        return sum(self._census.threads.values())
+        return sum(self._monitor.threads.values())
 
     def slots(self) -> int:
         return TASKS_PER_THREAD * self.n_threads()
@@ -94,10 +95,10 @@ class DaskBackend:
         return len(self._placed) < self.slots()
 
     def next_done(self) -> Future | None:
-        if monotonic() >= self._next_census:
-            self._take_census()
+        if monotonic() >= self._next_check:
+            self._check_workers()
         with suppress(Empty):
-            future = self._done.get(timeout=CENSUS_SECONDS / 4)
+            future = self._done.get(timeout=CHECK_SECONDS / 4)
             self._last_done = monotonic()
             if future in self._placed:
                 self._load[self._placed.pop(future)] -= 1
@@ -123,9 +124,9 @@ class DaskBackend:
             raise self._loss(error) from None
         except Exception as error:
             # Not the learner's doing: a broken connection, or a worker that cannot load dgse.
-            self._take_census()
+            self._check_workers()
             if future.status == "error":
-                raise TaskFailed(" ".join([describe_error(error), *self._census.differences])) from None
+                raise TaskFailed(" ".join([describe_error(error), *self._monitor.differences])) from None
             if not isinstance(error, OSError):
                 raise
             self._lost.append(future)
@@ -154,9 +155,9 @@ class DaskBackend:
         self._alive.add(future)
         return future
 
-    def _take_census(self) -> None:
+    def _check_workers(self) -> None:
         with self._talking():
-            if self._census.take(is_idle=monotonic() - self._last_done > CENSUS_SECONDS):
+            if self._monitor.check(is_idle=monotonic() - self._last_done > CHECK_SECONDS):
                 # Dask may leave them there for ever. Their jobs start again, as if the worker had died.
                 self._stranded.update(future for future in self._alive if not future.done())
                 self.cancel(list(self._stranded))
@@ -164,7 +165,7 @@ class DaskBackend:
                 self._show_backlog()
         while self._lost:
             self._done.put(self._lost.pop())
-        self._next_census = monotonic() + CENSUS_SECONDS
+        self._next_check = monotonic() + CHECK_SECONDS
 
     def _show_backlog(self) -> None:
         """An adaptive cluster sizes itself by its tasks, so some must stand for the work held back."""
@@ -195,8 +196,8 @@ class DaskBackend:
     def _loss(self, cause: object) -> ClusterError:
         text = "" if isinstance(cause, OSError) else " ".join(str(cause).split())
         detail = text.rstrip(".") or "it does not answer"
-        census = getattr(self, "_census", None)
-        where, notes = (f" at {census.address}", census.differences) if census else ("", ())
+        monitor = getattr(self, "_monitor", None)
+        where, notes = (f" at {monitor.address}", monitor.differences) if monitor else ("", ())
         return ClusterError(
             " ".join([f"Lost the scheduler{where}, or it cancelled the work: {detail}.", *notes])
         )

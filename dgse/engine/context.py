@@ -16,7 +16,8 @@ import sklearn
 
 from dgse.engine.errors import ClusterError, TaskFailed, describe_error
 from dgse.support.fingerprints import Import, fingerprint_here, imports_of
-from dgse.support.threads import one_thread
+from dgse.support.redaction import secrets_of
+from dgse.support.threads import one_thread, stop_if_abandoned
 from dgse.support.versions import critical_versions
 
 P = ParamSpec("P")
@@ -54,6 +55,7 @@ class TaskContext:
     def __init__(self, *objects: Any) -> None:
         self.versions, self.settings = critical_versions(), sklearn.get_config()
         self.imports, self.origin = imports_of(*objects), (_LOAD_ID, os.getpid())
+        self.secrets = secrets_of(*objects)
 
     @cached_property
     def objection(self) -> str | None:
@@ -84,8 +86,11 @@ class TaskContext:
 
 
 def task(function: Callable[P, R]) -> Callable[P, R]:
+    """Run a function under its first argument, a `TaskContext`. Its errors become `TaskFailed`."""
+
     @wraps(function)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
+        stop_if_abandoned()
         context: Any = args[0]
         if context.objection:
             raise ClusterError(context.objection)
@@ -95,7 +100,7 @@ def task(function: Callable[P, R]) -> Callable[P, R]:
             with one_thread(), sklearn.config_context(**context.settings):
                 return function(*args, **kwargs)
         except (Exception, SystemExit) as error:
-            raise TaskFailed(describe_error(error)) from error
+            raise TaskFailed(describe_error(error, {"secrets": context.secrets})) from error
         finally:
             numba.set_num_threads(numba_threads)
 

@@ -1,12 +1,15 @@
 """Who is on a Dask cluster, and whether they can run this client's tasks."""
 
 import logging
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from math import inf
 from time import monotonic
 from typing import Any
 
-from distributed import Client
+from distributed import Client, Scheduler
 
 from dgse.engine.errors import ClusterError, describe_error
 from dgse.support.versions import critical_versions
@@ -15,6 +18,8 @@ from dgse.support.versions import critical_versions
 MIN_ANSWER_SECONDS = 30.0
 # A shorter wait is not worth a message.
 SILENT_SECONDS = 3.0
+# A worker whose heartbeat is this far behind another's is not asked anything: it might never answer.
+LATE_SECONDS = 10.0
 # How many parts of each version must agree. Pickles of NumPy and pandas last only within a major version.
 AGREEMENT = {
     "dgse": ("dgse", 3),
@@ -27,28 +32,38 @@ logger = logging.getLogger("dgse")
 
 
 class WorkerMonitor:
+    """Watches the workers on behalf of one run, whose tasks have `run` in their keys."""
+
     def __init__(self, client: Client, wait: float, run: str) -> None:
         self._client, self._wait, self._run = client, wait, run
         self.address = client.scheduler.address
         self.threads: dict[str, int] = {}  # of the workers that can take tasks
         self.differences: set[str] = set()  # in versions, that are allowed but may be the cause of a failure
         self._checked: set[str] = set()
+        self._has_had_workers = False
         self._waiting_since, self._told = inf, ""
-        self._check_versions(None)
+        self._patience = max(wait, LATE_SECONDS)  # with a worker that has stopped answering
+        self._check_python("scheduler", {self.address: client.sync(client.scheduler.versions)})
+        self._check_libraries("scheduler", {self.address: client.run_on_scheduler(_version_reader())})
 
-    def take(self, *, is_idle: bool) -> bool:
+    def check(self, *, is_idle: bool) -> bool:
         """Count the workers, and say whether all our tasks are stuck on paused ones while others could help.
 
         Raises ClusterError once none has been able to help for too long.
         """
         threads = self._client.nthreads(callback_timeout=max(self._wait, MIN_ANSWER_SECONDS))
-        if newcomers := threads.keys() - self._checked:
-            self._check_versions(sorted(newcomers))
-        workers = self._client.scheduler_info(n_workers=-1)["workers"] if is_idle or self._told else {}
+        newcomers = threads.keys() - self._checked
+        looks_closely = is_idle or self._told or newcomers
+        workers = self._client.scheduler_info(n_workers=-1)["workers"] if looks_closely else {}
+        latest = max((facts["last_seen"] for facts in workers.values()), default=0)
+        silence = {name: latest - facts["last_seen"] for name, facts in workers.items()}
+        self._admit([name for name in newcomers if silence.get(name, inf) < LATE_SECONDS])
         paused = {name: facts for name, facts in workers.items() if facts["status"] == "paused"}
-        self.threads = {
-            name: n for name, n in threads.items() if name in self._checked and name not in paused
-        }
+        usable = {name: n for name, n in threads.items() if name in self._checked and name not in paused}
+        if self._has_had_workers and usable.keys() - self.threads.keys():
+            self._client.run_on_scheduler(_wake_tasks, self._run)
+        self.threads, self._has_had_workers = usable, self._has_had_workers or bool(usable)
+        self._evict_frozen(workers, silence)
         is_held_up = bool(paused) and self._is_held_up_by(paused)
         if is_held_up and not self.threads:
             self._wait_for(
@@ -62,6 +77,12 @@ class WorkerMonitor:
                 f"The scheduler at {self.address} has had no workers for {self._wait:g} s. Start one with "
                 f"`dask worker {self.address}`",
             )
+        elif not self.threads and not paused:
+            self._wait_for(
+                f"a worker at {self.address} to answer",
+                f"No worker at {self.address} has answered for {self._wait:g} s. Restart them",
+                at_least=MIN_ANSWER_SECONDS,
+            )
         else:
             self._waiting_since, self._told = inf, ""
         return is_held_up and bool(self.threads)
@@ -72,48 +93,60 @@ class WorkerMonitor:
         holders = {name for name, keys in self._client.processing().items() if self._run in str(keys)}
         return not holders & (busy | self.threads.keys()) and bool(holders or not self.threads)
 
-    def _wait_for(self, what: str, failure: str) -> None:
+    def _evict_frozen(self, workers: dict[str, Any], silence: dict[str, float]) -> None:
+        """Dask itself would leave a silent worker its tasks and results for five minutes."""
+        frozen = [name for name in workers if silence[name] > self._patience]
+        has_free_thread = any(
+            facts["metrics"]["task_counts"].get("executing", 0) < self.threads.get(name, 0)
+            for name, facts in workers.items()
+            if name not in frozen
+        )
+        if not (frozen and has_free_thread):
+            return
+        if evicted := self._client.run_on_scheduler(_evict_if_holding, frozen, self._run):
+            for name in evicted:
+                logger.warning(
+                    "The worker at %s has not answered for %g s. Its work goes to the others.",
+                    name,
+                    self._patience,
+                )
+                self.threads.pop(name, None)
+            self._patience *= 4  # A learner that holds the GIL looks the same, and must be able to finish.
+
+    def _wait_for(self, what: str, failure: str, at_least: float = 0) -> None:
         self._waiting_since = min(self._waiting_since, monotonic())
         waited = monotonic() - self._waiting_since
         if waited >= min(SILENT_SECONDS, self._wait / 2) and self._told != what:
             logger.warning("Waiting up to %g s for %s.", self._wait, what)
             self._told = what
-        if waited > self._wait:
+        if waited > max(self._wait, at_least):
             raise ClusterError(f"{failure}, or allow longer with --wait (wait= in Python).")
 
-    def _check_versions(self, workers: list[str] | None) -> None:
-        """Check these workers or, for None, the scheduler, which also unpickles the tasks."""
+    def _admit(self, workers: list[str]) -> None:
+        """Check the versions of new workers. One that does not answer in time is asked again later."""
+        if not workers:
+            return
+        self._check_python("worker", self._client.run_on_scheduler(_as_registered, workers))
+        with suppress(TimeoutError):
+            answers = self._client.run(
+                _version_reader(), workers=workers, on_error="return", callback_timeout=self._wait
+            )
+            self._check_libraries("worker", answers)
 
-        def versions(modules: list[str]) -> dict[str, str]:
-            # Local, so that it is sent whole and runs where dgse is missing.
-            found = dict.fromkeys(modules, "not installed")
-            for name in modules:
-                try:
-                    found[name] = import_module(name).__version__
-                except ImportError:
-                    continue
-            return found
-
-        # Python first, by Dask's own means: a function sent to another Python can crash it.
-        reported: Any = self._client.get_versions()
+    def _check_python(self, role: str, reports: dict[str, Any]) -> None:
+        """This goes first, and by Dask's own reports: a function sent to another Python can crash it."""
         python = critical_versions()["Python"]
-        reports = {self.address: reported["scheduler"]} if workers is None else reported["workers"]
-        role = "scheduler" if workers is None else "worker"
         for address, report in reports.items():
             if (theirs := ".".join(report["host"]["python"].split(".")[:2])) != python:
                 raise ClusterError(
                     f"The {role} at {address} runs Python {theirs}, but this client runs Python {python}. "
                     "Use the same Python everywhere: a task from another version can crash it."
                 )
-        ours, modules = versions(list(AGREEMENT)), list(AGREEMENT)
-        if workers is None:
-            answers = {self.address: self._client.run_on_scheduler(versions, modules)}
-        else:
-            answers = self._client.run(
-                versions, modules, workers=[w for w in workers if w in reports], on_error="return"
-            )
+
+    def _check_libraries(self, role: str, answers: dict[str, Any]) -> None:
+        ours = _version_reader()()
         for address, found in answers.items():
-            if isinstance(found, OSError):  # it died meanwhile
+            if isinstance(found, OSError | KeyError):  # it died meanwhile
                 continue
             if isinstance(found, Exception):
                 raise ClusterError(
@@ -132,3 +165,50 @@ class WorkerMonitor:
 def _listed(versions: dict[str, str]) -> str:
     dgse, sklearn, numpy, pandas = (f"{name} {versions[module]}" for module, (name, _) in AGREEMENT.items())
     return f"{dgse} and {sklearn} on {numpy} and {pandas}"
+
+
+def _version_reader() -> Callable[[], dict[str, str]]:
+    """A local function is sent whole, and so also runs where dgse is missing."""
+    modules = list(AGREEMENT)
+
+    def versions() -> dict[str, str]:
+        found = dict.fromkeys(modules, "not installed")
+        for name in modules:
+            with suppress(ImportError):
+                found[name] = import_module(name).__version__
+        return found
+
+    return versions
+
+
+# These run on the scheduler.
+
+
+def _as_registered(workers: list[str], dask_scheduler: Scheduler) -> dict[str, Any]:
+    """`Client.get_versions` asks every worker, and waits for a frozen one."""
+    return {name: dask_scheduler.workers[name].versions for name in workers if name in dask_scheduler.workers}
+
+
+def _wake_tasks(run: str, dask_scheduler: Scheduler) -> None:
+    """A task that preferred a worker, and then found none at all, would wait for that one for ever."""
+    keys = [task.key for task in dask_scheduler.unrunnable if task.loose_restrictions]
+    stuck = [key for key in keys if run in str(key)]
+    dask_scheduler.transitions(dict.fromkeys(stuck, "processing"), f"dgse-wake-{uuid.uuid4().hex}")
+
+
+async def _evict_if_holding(workers: list[str], run: str, dask_scheduler: Scheduler) -> list[str]:
+    """Remove those of these workers that have a task of this run, or the only copy of a result."""
+    evicted = []
+    for worker in filter(None, map(dask_scheduler.workers.get, workers)):
+        held = [*worker.processing, *(task for task in worker.has_what if len(task.who_has or ()) == 1)]
+        if any(run in str(task.key) for task in held):
+            evicted.append(worker.address)
+    if evicted:  # As at the end of their time to live: a nanny restarts its worker.
+        await dask_scheduler.restart_workers(
+            evicted,
+            timeout=LATE_SECONDS,
+            wait_for_workers=False,
+            on_error="return",
+            stimulus_id=f"dgse-evict-{uuid.uuid4().hex}",
+        )
+    return evicted

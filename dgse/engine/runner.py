@@ -4,11 +4,10 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from dgse.engine.errors import TaskFailed, WorkerKilled
+from dgse.engine.errors import ResultLost, TaskFailed, WorkerKilled
 
-
-class ResultLost(Exception):
-    """The worker that held a result is gone. The future will finish again."""
+# An adaptive cluster wants a thread for each this many seconds of work.
+SECONDS_PER_THREAD = 5.0
 
 
 class Backend(Protocol):

@@ -1,27 +1,51 @@
 """The backend for when there is no cluster: threads in this process."""
 
+import atexit
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, Self
+from weakref import WeakSet
+
+from dgse.support.threads import abandoned
 
 TASKS_PER_THREAD = 2
 # Lets Ctrl-C through on platforms where it cannot break a wait.
 POLL_SECONDS = 0.5
+THREAD_NAME = "dgse-task"
+
+_awaited_at_exit: WeakSet[threading.Thread] = WeakSet()
 
 
 class ThreadBackend:
+    """A `Backend` on daemon threads. Python would wait at exit for an executor's, even after Ctrl-C."""
+
     backlog: Callable[[], float] = float  # there are no more threads to be had
 
     def __init__(self, n_threads: int) -> None:
         self._n_threads = n_threads
-        self._pool = ThreadPoolExecutor(n_threads, thread_name_prefix="dgse")
+        self._ready: SimpleQueue[tuple[Future[Any], list[Any]] | None] = SimpleQueue()
         self._done: SimpleQueue[Future[Any]] = SimpleQueue()
         self._in_flight: set[Future[Any]] = set()
-        self._lock = threading.Lock()
-        self._closed = False
+        self._closed = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._work, name=THREAD_NAME, daemon=True) for _ in range(n_threads)
+        ]
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        """Drop what has not started. A running task goes on until it calls `stop_if_abandoned`."""
+        self._closed.set()
+        for _ in self._threads:
+            self._ready.put(None)
+        if not isinstance(error, KeyboardInterrupt):
+            _awaited_at_exit.update(self._threads)
 
     def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
         future = self.follow(function, *args)
@@ -65,20 +89,33 @@ class ThreadBackend:
         for future in futures:
             future.cancel()
 
-    def close(self) -> None:
-        """Drop what has not started. A thread cannot be stopped, so its task ends in the background."""
-        with self._lock:
-            self._closed = True
-            self._pool.shutdown(wait=False, cancel_futures=True)
-
     def _start_when_ready(self, future: Future[Any], call: list[Any]) -> None:
         unfinished = next((arg for arg in call if isinstance(arg, Future) and not arg.done()), None)
         if unfinished is not None:
             unfinished.add_done_callback(lambda _: self._start_when_ready(future, call))
-            return
-        with self._lock:
-            if not self._closed:
-                self._pool.submit(_run, future, call)
+        elif not self._closed.is_set():
+            self._ready.put((future, call))
+
+    def _work(self) -> None:
+        abandoned.set(self._closed)
+        while (ready := self._ready.get()) and not self._closed.is_set():
+            _run(*ready)
+            del ready  # An idle thread must not keep a result alive.
+
+
+def has_running_tasks() -> bool:
+    """Whether a backend has left a task behind, which the process would wait for at exit."""
+    threads = [thread for thread in threading.enumerate() if thread.name == THREAD_NAME]
+    for thread in threads:
+        thread.join(0.01)  # An idle one is on its way out.
+    return any(thread.is_alive() for thread in threads)
+
+
+@atexit.register
+def _wait_for_tasks() -> None:
+    """A native library may crash if it is unloaded under a running task."""
+    for thread in list(_awaited_at_exit):
+        thread.join()
 
 
 def _run(future: Future[Any], call: list[Any]) -> None:

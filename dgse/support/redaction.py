@@ -48,10 +48,9 @@ def redact(text: str, *holders: object) -> str:
     spans = list(_evident_spans(text))
     # A short value in the environment is likely to be a switch.
     environment = {name: value for name, value in os.environ.items() if len(value) >= FRAGMENT}
-    secrets = set(_secrets([*holders, environment], False, set(), MAX_DEPTH))
     spellings = {
         spelling
-        for secret in secrets
+        for secret in secrets_of(*holders, environment)
         if not (os.path.isabs(secret) and os.path.exists(secret))  # A key's file, or the shell's PWD.
         for spelling in (
             secret,
@@ -76,6 +75,10 @@ def redacted_repr(value: object) -> str:
     "{'headers': {'X-Api-Key': '***'}, 'max_tokens': 5}"
     """
     return redact(repr(value), value)
+
+
+def secrets_of(*holders: object) -> set[str]:
+    return set(_secrets(dict(enumerate(holders)), False, set(), MAX_DEPTH))
 
 
 def _is_secret_name(name: object) -> bool:

@@ -1,13 +1,22 @@
-"""Hold BLAS and OpenMP to one thread, so that results do not depend on the machine's cores."""
+"""What a task's thread observes: one thread for BLAS and OpenMP, and whether its result is still wanted."""
 
 import sys
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
+
+abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
+
+def stop_if_abandoned() -> None:
+    """A thread cannot be stopped from outside, so long work calls this between its steps."""
+    if (event := abandoned.get()) and event.is_set():
+        raise CancelledError
 
 
 class _BlasKeeper:
@@ -27,7 +36,10 @@ class _BlasKeeper:
 
 
 class _OneThread:
-    """A context that several threads may be in at once, and that leaves the limits as they were."""
+    """Keeps results from depending on the machine's cores.
+
+    Several threads may be in this context at once, and it leaves the limits as they were.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

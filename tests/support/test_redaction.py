@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
+from dgse.engine.errors import describe_error
 from dgse.support.redaction import redact, redacted_repr
 
 SECRET = "Zq7-w0rd/fish"
@@ -78,3 +79,13 @@ def test_json_stays_json():
 )
 def test_other_settings_are_shown(holder):
     assert redacted_repr(holder) == repr(holder)
+
+
+def test_a_learners_error_is_described_without_its_secret():
+    class Refused(Hosted):
+        def fit(self):
+            raise PermissionError(f"{'x' * 478} {self.api_key} has expired")
+
+    with pytest.raises(PermissionError) as raised:
+        make_pipeline(Refused(SECRET))[0].fit()
+    assert describe_error(raised.value).endswith("x *** ")

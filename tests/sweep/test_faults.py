@@ -1,5 +1,6 @@
 """Real processes are killed mid-sweep, and the sweep comes out the same."""
 
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,9 +9,11 @@ from distributed import Client
 from sklearn.naive_bayes import GaussianNB
 
 from dgse import BaggingEnsembleClassifier
+from dgse.engine.connection import Connection
+from dgse.engine.runner import Step, run_job
 from dgse.sweep import ClusterError, load_results, sweep_ensembles
 from tests.clusters import PATIENCE, kill, tls_environment, wait_until, write_certificate
-from tests.spies import Spy, records
+from tests.spies import Spy, record, records
 
 WINE_WIDTH = 13
 
@@ -55,6 +58,49 @@ def test_the_sweep_goes_on_when_all_workers_die_and_one_returns(processes, tmp_p
         (tmp_path / "gate").touch()
         processes.worker(address)
         assert_undisturbed(running.result(PATIENCE), tmp_path)
+
+
+def read_when_open(log, gate):
+    record(log)
+    wait_until(gate.exists, "the gate to open")
+    return "table"
+
+
+def test_the_only_worker_dies_in_the_first_task_and_is_replaced(processes, tmp_path):
+    log, gate, address = tmp_path / "log", tmp_path / "gate", processes.scheduler().address
+    only = processes.worker(address)
+    with Connection(address, wait=PATIENCE) as connection, ThreadPoolExecutor(1) as background:
+
+        def job():
+            return (yield Step(connection.backend.submit(read_when_open, log, gate), wait=True))
+
+        running = background.submit(run_job, job, connection.backend)
+        wait_until(lambda: records(log), "the task to start")
+        kill(only)
+        gate.touch()
+        processes.worker(address)
+        try:
+            assert running.result(PATIENCE / 4) == "table"
+        finally:
+            connection.close()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("when", ["before", "during"])
+def test_a_frozen_worker_loses_its_work_to_the_other(processes, tmp_path, caplog, when):
+    address = processes.scheduler().address
+    frozen, _ = processes.worker(address, threads=2), processes.worker(address, threads=2)
+    with ThreadPoolExecutor(1) as background, Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=PATIENCE)
+        if when == "before":
+            frozen.send_signal(signal.SIGSTOP)
+        running = background.submit(gated_sweep, tmp_path, client=client, wait=10)
+        if when == "during":
+            wait_until(lambda: held_up(tmp_path, frozen.pid), "the worker to have a task")
+            frozen.send_signal(signal.SIGSTOP)
+        (tmp_path / "gate").touch()
+        assert_undisturbed(running.result(PATIENCE / 2), tmp_path)
+    assert when == "before" or "has not answered for 10 s. Its work goes to the others" in caplog.text
 
 
 def test_resuming_after_the_client_and_then_the_scheduler_are_killed(processes, tmp_path):

@@ -1,12 +1,15 @@
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 from threadpoolctl import threadpool_info
 
-from dgse.support.threads import one_thread
+from dgse.engine.threads import ThreadBackend
+from dgse.support.threads import one_thread, stop_if_abandoned
+from tests.clusters import PATIENCE, wait_until
 
 
 def limits():
@@ -27,11 +30,27 @@ def test_limits_hold_and_are_restored_when_the_first_task_in_is_not_the_last_out
             assert second.submit(limits).result() == before
 
 
+def test_closing_the_threads_stops_a_task_at_its_next_step():
+    begun = threading.Event()
+
+    def endless():
+        begun.set()
+        wait_until(stop_if_abandoned, "the backend to close")
+
+    with ThreadBackend(1) as backend:
+        running, queued = backend.submit(endless), backend.submit(abs, -1)
+        begun.wait(PATIENCE)
+    assert isinstance(running.exception(PATIENCE), CancelledError)
+    assert not queued.done()
+
+
 LOADED_LATE = """
 from contextlib import nullcontext
 import numpy
 from threadpoolctl import threadpool_info
-from dgse.support.threads import one_thread
+from dgse.engine.threads import ThreadBackend
+from dgse.support.threads import one_thread, stop_if_abandoned
+from tests.clusters import PATIENCE, wait_until
 
 def limits():
     return [pool["num_threads"] for pool in threadpool_info()]

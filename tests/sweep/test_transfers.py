@@ -13,11 +13,11 @@ from tests.clusters import PATIENCE
 from tests.spies import Traveller, records
 
 
-def arrivals_by_worker(iris, address, log):
+def arrivals_by_worker(iris, scheduler, log):
     X, y = iris["iris"]
     frame = pd.DataFrame(X)
     frame.attrs["mark"] = Traveller(log)
-    with Client(address, set_as_default=False) as client:
+    with Client(scheduler, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=PATIENCE)
         sweep_ensembles({"iris": (frame, y)}, ["subclass_equidistant", "ovo"], cv=5, client=client, batch=1)
         arrivals = Counter(entry["pid"] for entry in records(log))
@@ -29,7 +29,7 @@ def test_on_the_command_lines_own_cluster(iris, tmp_path):
         dask.config.set({"distributed.scheduler.active-memory-manager.interval": "1ms"}),
         local_cluster(2) as cluster,
     ):
-        assert arrivals_by_worker(iris, cluster.scheduler_address, tmp_path / "arrivals") == [1, 1]
+        assert arrivals_by_worker(iris, cluster, tmp_path / "arrivals") == [1, 1]
 
 
 def test_on_a_scheduler_started_as_the_docs_say(iris, processes, tmp_path):
