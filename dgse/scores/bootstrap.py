@@ -1,6 +1,5 @@
 """Resample held-out predictions, keeping together the rows of a group and the repeats of a row."""
 
-from collections.abc import Callable
 from math import isfinite, nan, sqrt
 from typing import Any, NamedTuple
 
@@ -10,7 +9,8 @@ from scipy import sparse, special
 
 from dgse.scores.confusion import wilson_interval
 from dgse.scores.held_out import HeldOut
-from dgse.scores.metrics import Metric, Summing
+from dgse.scores.metrics import Metric, Scoring
+from dgse.scores.significance import ALPHA, DECIMALS, Difference
 
 N_DRAWS = 1000
 # More rows or groups than this are dealt into as many blocks, which vary as they would.
@@ -30,23 +30,46 @@ class Interval(NamedTuple):
 class Bootstrap:
     """The same resamples for every method. `units` has each prediction's group, or else its row."""
 
-    def __init__(self, units: Any, seed: int, n_draws: int = N_DRAWS) -> None:
-        generator, self.units = np.random.default_rng(seed), pd.factorize(units)[0]
+    def __init__(self, units: np.ndarray, seed: int = 0, n_draws: int = N_DRAWS) -> None:
+        generator, self.units = np.random.default_rng(seed), pd.factorize(units, sort=True)[0]
         self.n_units = int(self.units.max()) + 1
         n_blocks = min(self.n_units, MOST_BLOCKS)
         self._blocks = (generator.permutation(self.n_units) % n_blocks)[self.units]
-        self._counts = generator.multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), n_draws)
+        drawn = generator.integers(n_blocks, size=(n_draws, n_blocks))
+        # By block and resample. Small, since a report keeps a bootstrap for each dataset.
+        self._counts = np.column_stack([np.bincount(each, minlength=n_blocks).astype(np.uint8) for each in drawn])
 
-    def whole(self, score: Callable[[HeldOut, Summing], np.ndarray], held_out: HeldOut) -> Any:
-        return self._apply(score, held_out, np.ones_like(self._counts[:1]))[0]
+    def whole(self, score: Scoring, held_out: HeldOut) -> Any:
+        return self._apply(score, held_out, np.ones_like(self._counts[:, :1]))[0]
 
-    def drawn(self, score: Callable[[HeldOut, Summing], np.ndarray], held_out: HeldOut) -> np.ndarray:
+    def drawn(self, score: Scoring, held_out: HeldOut) -> np.ndarray:
         return self._apply(score, held_out, self._counts)
 
-    def left_out(self, score: Callable[[HeldOut, Summing], np.ndarray], held_out: HeldOut) -> np.ndarray:
+    def left_out(self, score: Scoring, held_out: HeldOut) -> np.ndarray:
         """The score of the rows that each resample did not draw; NaN if it drew all."""
         is_left = self._counts == 0
-        return np.where(is_left.any(axis=1), self._apply(score, held_out, is_left), nan)
+        return np.where(is_left.any(axis=0), self._apply(score, held_out, is_left), nan)
+
+    def estimate(self, metric: Metric, held_out: HeldOut) -> Interval:
+        return self.interval(metric, held_out, metric.of(held_out), self.drawn(metric.score, held_out))
+
+    def compare(self, metric: Metric, one: HeldOut, other: HeldOut) -> Difference:
+        """The score of `one` less that of `other`, on the same rows."""
+        draws = self.drawn(metric.score, one) - self.drawn(metric.score, other)
+        return self.difference(metric, metric.of(one) - metric.of(other), draws, differ(metric, one, other))
+
+    def difference(self, metric: Metric, estimate: float, draws: np.ndarray, differs: np.ndarray) -> Difference:
+        """From the difference in each resample, and where the two methods' answers differ."""
+        if self.n_units < 2 or not isfinite(estimate + spread(draws)):
+            return Difference(estimate)
+        # Methods that agree on every row might not have: the error is at least that of one row.
+        error = max(spread(draws), metric.unit / len(differs), 10.0**-DECIMALS)
+        t, reach, degrees = estimate / error, margin(error, self.n_units), self.n_units - 1
+        p_value = 2 * special.stdtr(degrees, -abs(t) * sqrt(degrees / (degrees + 1)))
+        # If few rows or groups differ, even their all favouring one method is likely enough.
+        p_value = min(1, max(p_value, 2.0 ** (1 - len(np.unique(self.units[differs])))))
+        reach = max(reach, abs(estimate)) if p_value >= ALPHA else reach
+        return Difference(estimate, estimate - reach, estimate + reach, t, float(p_value))
 
     def interval(self, metric: Metric, held_out: HeldOut, score: float, draws: np.ndarray) -> Interval:
         least, most = metric.limits
@@ -69,19 +92,27 @@ class Bootstrap:
         return np.where(np.bincount(truth, truth != held_out.predicted, len(sizes)) == 0, n_units, sizes)
 
     def _apply(
-        self, score: Callable[[HeldOut, Summing], np.ndarray], held_out: HeldOut, weights: np.ndarray
+        self, score: Scoring, held_out: HeldOut, weights: np.ndarray
     ) -> np.ndarray:
-        def add(bins: np.ndarray, n_bins: int, values: Any = 1) -> np.ndarray:
+        def add(bins: np.ndarray, n_bins: int, values: np.ndarray | int = 1) -> np.ndarray:
             values = np.broadcast_to(values, bins.shape).astype(float)
             by_block = sparse.csr_matrix((values, (bins, self._blocks)), (n_bins, len(part)))
             return (by_block @ part).T
 
         scores, step = [], max(25, _SUMS_AT_ONCE // len(self.units))
-        for start in range(0, len(weights), step):
-            part = np.ascontiguousarray(weights[start : start + step].T, dtype=float)
+        for start in range(0, weights.shape[1], step):
+            part = np.ascontiguousarray(weights[:, start : start + step], dtype=float)
             with np.errstate(invalid="ignore", divide="ignore"):
                 scores.append(score(held_out, add))
         return np.concatenate(scores)
+
+
+def differ(metric: Metric, one: HeldOut, other: HeldOut) -> np.ndarray:
+    """Which of two methods' predictions this score can tell apart."""
+    differs = one.predicted != other.predicted
+    if metric.reads == "labels":
+        return differs
+    return differs | ~np.isclose(one.chance_of_truth, other.chance_of_truth, 1e-6, 0, equal_nan=True)
 
 
 def spread(draws: np.ndarray) -> float:

@@ -3,26 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+CONFIDENCE_BINS = 10
+
 
 @dataclass(frozen=True)
 class ClassTotals:
-    """The rows of each class, the rows predicted as it, and the rows that are both. Classes come last."""
+    """The sums from which the usual scores follow. They add up over folds. Classes or bins come last."""
 
-    actual: np.ndarray
+    actual: np.ndarray  # the rows of each class
     predicted: np.ndarray
     correct: np.ndarray
+    # By bin of confidence: the summed confidence, less the right answers. NaN without probabilities.
+    overconfidence: np.ndarray = field(default_factory=lambda: np.full(1, np.nan))
+    loss: np.ndarray = field(default_factory=lambda: np.array(np.nan))  # the summed log loss
 
     @classmethod
     def of(cls, confusion: np.ndarray) -> ClassTotals:
         correct = np.nan_to_num(confusion.diagonal(axis1=-2, axis2=-1))
         return cls(np.nansum(confusion, -1), np.nansum(confusion, -2), correct)
+
+    @classmethod
+    def of_joined(cls, sums: np.ndarray) -> ClassTotals:
+        """From the five fields, one after the other along the last axis."""
+        actual, predicted, correct = np.split(sums[..., : -CONFIDENCE_BINS - 1], 3, axis=-1)
+        return cls(actual, predicted, correct, sums[..., -CONFIDENCE_BINS - 1 : -1], sums[..., -1])
+
+
+def confidence_bins(confidence: np.ndarray) -> np.ndarray:
+    return np.maximum(np.fmin(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1), 0).astype(np.intp)
+
+
+def calibration_error(bins: np.ndarray) -> np.ndarray:
+    """From each bin's rows, their summed confidence, and how many were right."""
+    rows, confidence, correct = np.moveaxis(bins, -1, 0)
+    return ratio(np.abs(confidence - correct).sum(-1), rows.sum(-1))
 
 
 def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -48,6 +69,10 @@ def _average(score: str, weighting: str, totals: ClassTotals) -> np.ndarray:
     return ratio((weights * BY_CLASS[score](totals)).sum(-1), weights.sum(-1))
 
 
+def _accuracy(totals: ClassTotals) -> np.ndarray:
+    return ratio(totals.correct.sum(-1), totals.actual.sum(-1))
+
+
 def _matthews(totals: ClassTotals) -> np.ndarray:
     n_rows = totals.actual.sum(-1, keepdims=True)
     actual, predicted = ratio(totals.actual, n_rows), ratio(totals.predicted, n_rows)
@@ -57,7 +82,7 @@ def _matthews(totals: ClassTotals) -> np.ndarray:
 
 # The scores that a confusion matrix determines, by scikit-learn's names.
 FROM_CONFUSION: dict[str, Callable[[ClassTotals], np.ndarray]] = {
-    "accuracy": partial(_average, "recall", "weighted"),
+    "accuracy": _accuracy,
     "balanced_accuracy": partial(_average, "recall", "tested"),
     "matthews_corrcoef": _matthews,
     **{
@@ -66,13 +91,6 @@ FROM_CONFUSION: dict[str, Callable[[ClassTotals], np.ndarray]] = {
         for weighting in ("macro", "weighted")
     },
 }
-
-
-def effective_rows(formula: str, sizes: np.ndarray) -> float:
-    """A score that weighs all classes equally is about as uncertain as its smallest classes make it."""
-    sizes = sizes[sizes > 0]
-    weighs_classes_equally = formula == "balanced_accuracy" or formula.endswith("_macro")
-    return len(sizes) ** 2 / (1 / sizes).sum() if weighs_classes_equally else sizes.sum()
 
 
 def wilson_interval(share: np.ndarray | float, n_rows: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:

@@ -74,7 +74,7 @@ def summarise(
 
 def lead_error(metric: Metric, held_out: HeldOut, leads: np.ndarray) -> float:
     """The standard error of a lead over the baseline. Draws can agree by luck, so it is at least one row."""
-    return float(np.fmax(spread(leads), 1 / metric.effective_rows(held_out.class_sizes())))
+    return float(np.fmax(spread(leads), metric.unit / metric.effective_rows(held_out.class_sizes())))
 
 
 def _overall(metric: Metric, held_out: HeldOut, bootstrap: Bootstrap) -> dict[str, float | bool]:

@@ -10,12 +10,9 @@ from scipy import special
 
 from dgse.report.statistics.classes import class_labels
 from dgse.report.statistics.comparison import Comparison, Entry
-from dgse.report.statistics.intervals import class_sizes, error_from_folds
-from dgse.report.statistics.metrics import Metric
-from dgse.report.statistics.scores import DECIMALS
-from dgse.report.statistics.significance import ALPHA
-from dgse.scores.confusion import FROM_CONFUSION, ClassTotals, effective_rows
-from dgse.scores.metrics import LOG_LOSS_SIGNS
+from dgse.report.statistics.intervals import class_sizes, standard_error
+from dgse.scores.metrics import Metric
+from dgse.scores.significance import ALPHA, DECIMALS
 
 
 @dataclass(frozen=True)
@@ -34,32 +31,12 @@ class Baseline:
     is_of_other_folds: bool
 
 
-def has_baseline(metric: Metric) -> bool:
-    return metric.formula in FROM_CONFUSION or metric.formula in LOG_LOSS_SIGNS
-
-
-def baseline_score(formula: str, sizes: np.ndarray) -> float:
-    """Score guessing the largest class, with the classes' shares as the probabilities."""
-    if formula in LOG_LOSS_SIGNS:
-        return LOG_LOSS_SIGNS[formula] * float(special.entr(sizes / sizes.sum()).sum())
-    is_largest = np.arange(len(sizes)) == sizes.argmax()
-    guesses = ClassTotals(sizes, is_largest * sizes.sum(), is_largest * sizes)
-    return float(FROM_CONFUSION[formula](guesses))
-
-
-def random_score(formula: str, sizes: np.ndarray) -> float:
-    """Score guessing each class as often as it occurs."""
-    if formula in LOG_LOSS_SIGNS:
-        return baseline_score(formula, sizes)
-    return float(FROM_CONFUSION[formula](ClassTotals(sizes, sizes, sizes**2 / sizes.sum())))
-
-
-def _error_from_rows(formula: str, score: float, sizes: np.ndarray) -> float:
+def _error_from_rows(metric: Metric, score: float, sizes: np.ndarray) -> float:
     """The binomial error of a share. It bounds the error from below, as a few folds can agree by luck."""
-    if formula in LOG_LOSS_SIGNS:
+    if metric.is_log_loss:
         return 0
-    variance = 1 if formula == "matthews_corrcoef" else score * (1 - score)
-    return math.sqrt(variance / effective_rows(formula, sizes))
+    variance = score * (1 - score) if metric.limits == (0, 1) else 1
+    return math.sqrt(variance / metric.effective_rows(sizes))
 
 
 def find_baseline(comparison: Comparison, dataset: str) -> Baseline | None:
@@ -68,13 +45,13 @@ def find_baseline(comparison: Comparison, dataset: str) -> Baseline | None:
     if not entries or not comparison.class_totals.actual[entries[0].place].any():
         return None
     best, sizes = entries[0], class_sizes(comparison, entries[0])
-    score, at_random = baseline_score(metric.formula, sizes), random_score(metric.formula, sizes)
+    score, at_random = metric.baselines(sizes)
     to_beat = at_random if round(at_random - score, DECIMALS) > 0 else score
     leads = np.array([metric.sign * (scores.overall[entry.place] - to_beat) for entry in entries]).round(
         DECIMALS - 3
     )
-    least_error = _error_from_rows(metric.formula, to_beat, sizes)
-    errors = np.array([max(least_error, error_from_folds(comparison, entry)) for entry in entries])
+    least_error = _error_from_rows(metric, to_beat, sizes)
+    errors = np.array([max(least_error, standard_error(comparison, entry)) for entry in entries])
     # The best of many tries is above the baseline by luck alone, so the level is shared between them.
     n_tries = np.count_nonzero(~np.isnan(scores.overall[comparison.rows_of(dataset)]))
     n_tested = scores.n_test[best.place][scores.applies[best.place]].sum()

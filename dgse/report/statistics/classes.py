@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from dgse.report.statistics.grid import read
-from dgse.report.statistics.pooling import read_calibration
+from dgse.sweep.store.layout import CALIBRATION_FIELDS
+from dgse.sweep.store.migrations import upgraded
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -47,8 +48,9 @@ def class_scores(counts: pd.DataFrame) -> pd.DataFrame:
 
 def calibration_bins(entry: xr.Dataset) -> np.ndarray | None:
     """By bin of confidence: rows, summed confidence and rows right. None without probabilities."""
-    bins = read_calibration(entry)[0, 0] if "calibration" in entry else None
-    return bins if bins is not None and bins.any() else None
+    in_order = upgraded(entry).sel(calibration_field=CALIBRATION_FIELDS)
+    bins = np.nan_to_num(read(in_order, "calibration", "confidence_bin", "calibration_field"))
+    return bins if bins.any() else None
 
 
 def code_matrix(entry: xr.Dataset) -> pd.DataFrame:

@@ -12,25 +12,19 @@ import numpy as np
 import pandas as pd
 
 from dgse.report.statistics.grid import at, selected_size
-from dgse.report.statistics.pooling import read_class_totals
-from dgse.report.statistics.scores import (
-    DECIMALS,
-    Scores,
-    confusion_matches,
-    is_at_own_size,
-    mean_where,
-    read_scores,
-)
-from dgse.report.statistics.significance import (
+from dgse.report.statistics.rows import Resamples, is_at_own_size
+from dgse.report.statistics.scores import Scores, mean_where, read_class_totals, read_pooled, read_scores
+from dgse.scores.significance import (
     ALPHA,
-    TTest,
+    DECIMALS,
+    Difference,
     corrected_t_test,
     friedman_chi_square,
     holm,
     signed_rank_interval,
     signed_rank_test,
 )
-from dgse.report.statistics.single_split import SingleSplits
+from dgse.sweep.store.migrations import upgraded
 from dgse.report.words.phrases import ALL_FEATURES
 from dgse.scores.confusion import ClassTotals
 
@@ -38,6 +32,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
 PAIR = ["method_name", "rival"]
+# Given a row of the scores and two methods: their difference on the predictions, if the grid has them.
+OnRows = Callable[[int, int, int], Difference | None]
 
 
 def _outcomes(p_values: np.ndarray, advantage: np.ndarray) -> np.ndarray:
@@ -80,8 +76,8 @@ def best_methods(scores: pd.Series, sign: int) -> list:
     return list(scores.index[sign * scores == (sign * scores).max()])
 
 
-def _t_test(
-    scores: Scores, single_split: Callable[[int, int, int], TTest], row: int, first: int, second: int
+def _test(
+    scores: Scores, on_rows: OnRows, row: int, first: int, second: int
 ) -> dict:
     paired = scores.paired[row, first, second]
     differences = (scores.values[row, first] - scores.values[row, second])[paired]
@@ -93,11 +89,8 @@ def _t_test(
     n_train, n_test = (
         float(mean_where(sizes[row, first], paired)) for sizes in (scores.n_train, scores.n_test)
     )
-    test = (
-        single_split(row, first, second)
-        if paired.sum() == 1
-        else corrected_t_test(differences, n_train, n_test, pooled)
-    )
+    test = on_rows(row, first, second) if paired.any() else None
+    test = test or corrected_t_test(differences, n_train, n_test, pooled)
     return {
         "method_name": scores.methods[first],
         "rival": scores.methods[second],
@@ -107,13 +100,13 @@ def _t_test(
     }
 
 
-def t_tests_by_row(scores: Scores, single_split: Callable[[int, int, int], TTest]) -> list[pd.DataFrame]:
+def _tests_by_row(scores: Scores, on_rows: OnRows) -> list[pd.DataFrame]:
     """Test the pairs of each row. A pair with a missing fold, or with different folds, is untested."""
     columns = [*PAIR, "difference", "t", "p_value", "p_holm", "outcome", "pooled_difference", "low", "high"]
     tables = []
     for row in range(len(scores.rows)):
         tests = [
-            _t_test(scores, single_split, row, *pair) for pair in combinations(range(len(scores.methods)), 2)
+            _test(scores, on_rows, row, *pair) for pair in combinations(range(len(scores.methods)), 2)
         ]
         advantage = [scores.metric.sign * test["t"] for test in tests]
         tables.append(pd.DataFrame(_with_outcomes(tests, advantage), columns=columns))
@@ -153,10 +146,9 @@ class Comparison:
     """The tests on one metric of a grid, each computed once."""
 
     def __init__(self, results: xr.Dataset, metric: str) -> None:
-        self.results = results
+        self.results = results = upgraded(results)
         self.by_row = read_scores(results, metric)
         self.by_dataset = self.by_row.averaged_over_k()
-        self.single_splits = SingleSplits(results, self.by_row)
         self.metric = self.by_row.metric
         self.methods = self.by_row.methods
         self.overall = self.by_dataset.frame(self.by_dataset.overall)
@@ -171,8 +163,10 @@ class Comparison:
         return read_class_totals(self.results)
 
     @cached_property
-    def confusion_matches(self) -> np.ndarray:
-        return confusion_matches(self.results, self.class_totals)
+    def resamples(self) -> Resamples:
+        stored = read_pooled(self.results, "resampled_score", self.metric, "resample")
+        overall = np.full(self.by_row.means.shape, np.nan) if self.by_row.pooled is None else self.by_row.overall
+        return Resamples(self.results, self.metric, overall, stored)
 
     @cached_property
     def is_at_own_size(self) -> np.ndarray:
@@ -195,24 +189,31 @@ class Comparison:
     @cached_property
     def dataset_tests(self) -> dict[str, pd.DataFrame]:
         return dict(
-            zip(self.by_dataset.rows, t_tests_by_row(self.by_dataset, self._test_over_k), strict=True)
+            zip(self.by_dataset.rows, _tests_by_row(self.by_dataset, self._test_over_k), strict=True)
         )
 
     @cached_property
     def row_tests(self) -> list[pd.DataFrame]:
         if self.by_row is self.by_dataset:
             return list(self.dataset_tests.values())
-        return t_tests_by_row(self.by_row, lambda row, *pair: self.single_splits.test(np.array([row]), *pair))
+        return _tests_by_row(self.by_row, lambda row, *pair: self.resamples.difference(np.array([row]), *pair))
 
-    def _test_over_k(self, dataset: int, first: int, second: int) -> TTest:
+    def _test_over_k(self, dataset: int, first: int, second: int) -> Difference | None:
         rows = self.rows_of(self.by_dataset.rows[dataset])
-        return self.single_splits.test(rows[self.by_row.shared_k[dataset]], first, second)
+        return self.resamples.difference(rows[self.by_row.shared_k[dataset]], first, second)
+
+    @cached_property
+    def on_rows(self) -> dict[str, bool]:
+        """By dataset: whether its methods are compared on their predictions, and not on their fold scores."""
+        return {
+            dataset: any(self.resamples.at(entry.place) for entry in self.best_entries(dataset))
+            for dataset in self.by_dataset.rows
+        }
 
     @property
     def test_name(self) -> str:
-        n_folds = self.by_row.applies.sum(-1).max(-1)
-        used = {"corrected t-test": (n_folds > 1).any(), "row-by-row test": (n_folds == 1).any()}
-        return " or ".join(name for name, is_used in used.items() if is_used)
+        used = {self.on_rows[name] for name in self.on_rows if self.best_entries(name)} or {False}
+        return " or ".join("paired bootstrap" if on_rows else "corrected t-test" for on_rows in sorted(used))
 
     @cached_property
     def block(self) -> pd.DataFrame:

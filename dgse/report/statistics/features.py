@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 
 from dgse.report.statistics.grid import at, is_feature_sweep, labels, read
-from dgse.report.statistics.scores import DECIMALS, read_scores
+from dgse.report.statistics.scores import read_scores
+from dgse.scores.significance import DECIMALS
+from dgse.sweep.store.migrations import upgraded
 from dgse.report.words.phrases import ALL_FEATURES
 
 if TYPE_CHECKING:
@@ -111,7 +113,7 @@ def read_kept(cell: xr.Dataset) -> pd.DataFrame:
     selected = read(cell, "selected", "fold", "feature") == 1
     folds, names = selected.sum(axis=0), read(cell, "feature_name", "feature")
     order = np.argsort(-folds, kind="stable")[: np.count_nonzero(folds)]
-    text = read(cell, "stand_ins").item() if "stand_ins" in cell else ""
+    text = read(upgraded(cell), "stand_ins").item()
     stand_ins = json.loads(text) if text and isinstance(text, str) else {}
     return pd.DataFrame(
         {
@@ -138,8 +140,7 @@ def read_clusters(
     results: xr.Dataset, dataset: Any, *, metric: str, method: str | None = None, k: Any = None
 ) -> Clusters | None:
     """Those of the best selection that has any, among those of the method and k if these are given."""
-    if "feature_cluster" not in results:
-        return None
+    results = upgraded(results)
     for each in read_selections(results, dataset, metric).by_merit():
         if method in (None, each.method) and k in (None, each.k):
             cell = at(results, dataset=dataset, method_name=each.method, k=each.k)

@@ -10,10 +10,9 @@ from scipy import special
 
 from dgse.report.statistics.comparison import Comparison, Entry
 from dgse.report.statistics.grid import read_by_row
-from dgse.report.statistics.significance import ALPHA, corrected_error
-from dgse.scores.confusion import FROM_CONFUSION, effective_rows, wilson_interval
-
-NEVER_NEGATIVE = ("log_loss", "calibration_error")
+from dgse.scores.bootstrap import spread
+from dgse.scores.confusion import wilson_interval
+from dgse.scores.significance import ALPHA, corrected_error
 
 
 def class_sizes(comparison: Comparison, entry: Entry) -> np.ndarray:
@@ -22,36 +21,32 @@ def class_sizes(comparison: Comparison, entry: Entry) -> np.ndarray:
     return sizes / max(1, sizes.sum() / read_by_row(comparison.results, "n_rows")[entry.place])
 
 
-def error_from_folds(comparison: Comparison, entry: Entry) -> float:
-    """With only one fold, the error from its rows, or 0 if the grid lacks them."""
+def standard_error(comparison: Comparison, entry: Entry) -> float:
+    """From the predictions, or else from the fold scores. 0 if the grid has neither."""
+    if (found := comparison.resamples.at(entry.place)) is not None:
+        return spread(found.draws)
     scores = comparison.by_row
     folds = scores.applies[entry.place]
     values, n_train, n_test = (
         each[entry.place][folds] for each in (scores.values, scores.n_train, scores.n_test)
     )
-    if len(values) < 2:
-        return comparison.single_splits.error(entry.place)
-    return corrected_error(values, n_train.mean(), n_test.mean())
+    return corrected_error(values, n_train.mean(), n_test.mean()) if len(values) > 1 else 0
 
 
 def _interval(comparison: Comparison, entry: Entry) -> tuple[float, float, float]:
-    if (by_rows_alone := comparison.single_splits.interval(entry.place)) is not None:
-        return by_rows_alone
-    formula, scores = comparison.metric.formula, comparison.by_row
+    if (on_rows := comparison.resamples.interval(entry.place)) is not None:
+        return on_rows
+    metric, scores = comparison.metric, comparison.by_row
     score, n_folds = scores.overall[entry.place], scores.applies[entry.place].sum()
-    margin = special.stdtrit(n_folds - 1, 1 - ALPHA / 2) * error_from_folds(comparison, entry)
+    margin = special.stdtrit(n_folds - 1, 1 - ALPHA / 2) * standard_error(comparison, entry)
     low, high = (score - margin, score + margin) if n_folds > 1 else (math.nan, math.nan)
-    if formula == "matthews_corrcoef":
-        return score, np.maximum(low, -1), np.minimum(high, 1)
-    if formula not in FROM_CONFUSION:
-        return score, np.maximum(low, 0) if formula in NEVER_NEGATIVE else low, high
     sizes = class_sizes(comparison, entry)
-    if sizes.any():
+    if metric.reads == "labels" and metric.limits == (0, 1) and sizes.any():
         # A few folds can agree by luck, so the interval is at least as wide as the number of rows makes it.
         sizes = sizes * min(1, scores.n_test[entry.place].sum() / sizes.sum())
-        by_rows = wilson_interval(score, effective_rows(formula, sizes))
+        by_rows = wilson_interval(score, metric.effective_rows(sizes))
         low, high = np.fmin(low, by_rows[0]), np.fmax(high, by_rows[1])
-    return score, np.maximum(low, 0), np.minimum(high, 1)
+    return score, np.maximum(low, metric.limits[0]), np.minimum(high, metric.limits[1])
 
 
 def score_intervals(comparison: Comparison, dataset: str) -> pd.DataFrame:

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.statistics import grid, pooling
-from dgse.report.statistics.metrics import Metric, find_metric
-from dgse.scores.confusion import FROM_CONFUSION, ClassTotals
+from dgse.report.statistics import grid
+from dgse.report.statistics.metrics import find_metric
+from dgse.report.statistics.rows import Predictions, fits_in_a_grid, is_at_own_size
+from dgse.scores.confusion import ClassTotals
+from dgse.scores.metrics import Metric
+from dgse.scores.significance import DECIMALS
+from dgse.sweep.store.migrations import upgraded
 
 if TYPE_CHECKING:
     import xarray as xr
-
-# Scores that agree to this many decimals are equal: the order of a sum must not break a tie.
-DECIMALS = 12
 
 
 def mean_where(values: np.ndarray, weights: np.ndarray, axis: int = -1) -> np.ndarray:
@@ -121,45 +122,51 @@ def _fold_sizes(results: xr.Dataset, name: str) -> np.ndarray:
     return np.nan_to_num(grid.read_by_row(results, name, "fold"))
 
 
-def is_at_own_size(results: xr.Dataset) -> np.ndarray:
-    """By row and method: False if a slice has picked another ensemble size than the method's own."""
-    is_done, size = grid.read_status(results) == "done", grid.selected_size(results)
-    if size is None:
-        return np.ones(is_done.shape[:2], dtype=bool)
-    return (~is_done | (grid.read_by_row(results, "n_members", "fold") == size)).all(-1)
+def read_class_totals(results: xr.Dataset) -> ClassTotals:
+    """By row and method. All are 0 if a slice has removed the confusion matrices or some of their classes."""
+    n_classes = results.sizes.get("true_class", 0)
+    if "confusion" in results and n_classes == results.sizes.get("predicted_class"):
+        confusion = grid.read_by_row(results, "confusion", "true_class", "predicted_class")
+        if n_classes >= results["n_classes"].max():
+            return ClassTotals.of(confusion)
+    return ClassTotals.of(np.zeros((*grid.read_status(results).shape[:2], 1, 1)))
 
 
-def confusion_matches(results: xr.Dataset, totals: ClassTotals) -> np.ndarray:
-    """By row and method: whether `confusion` counts just the predictions that this slice scores.
-
-    It sums all the sweep's folds, at each method's own size, and slicing does not change it.
-    """
+def read_pooled(results: xr.Dataset, name: str, metric: Metric, *dims: str) -> np.ndarray | None:
+    """What the sweep made of all its folds, by row, method and `dims`. NaN where a slice has fewer."""
+    if name not in results or metric.name not in grid.labels(results, "score_name"):
+        return None
+    values = grid.read_by_row(grid.at(results[[name, "status"]], score_name=metric.name), name, *dims)
     n_test = np.where(grid.read_status(results) == "done", _fold_sizes(results, "n_test"), 0)
-    n_correct = np.nansum(n_test * _fold_scores(results, "accuracy"), -1)
-    same_rows = totals.actual.sum(-1) == n_test.sum(-1)
-    return same_rows & (np.abs(totals.correct.sum(-1) - n_correct) < 0.5) & is_at_own_size(results)
+    has_all = read_class_totals(results).actual.sum(-1) == n_test.sum(-1)
+    return np.where(has_all.reshape(has_all.shape + (1,) * len(dims)), values, np.nan)
 
 
 def _pool(results: xr.Dataset, scores: Scores) -> np.ndarray | None:
-    formula, is_complete = scores.metric.formula, ~np.isnan(scores.means)
-    if formula in pooling.MEANS_OVER_ROWS:
-        return mean_where(scores.values, scores.n_test * scores.applies)
-    totals = pooling.read_class_totals(results)
-    if formula in FROM_CONFUSION:
-        pooled = FROM_CONFUSION[formula](totals)
-    elif formula == "calibration_error" and "calibration" in results:
-        pooled = pooling.calibration_error(pooling.read_calibration(results))
-    else:
-        return None
+    metric, has_mean = scores.metric, ~np.isnan(scores.means)
+    pooled = np.full(has_mean.shape, np.nan)
+    if (own := read_pooled(results, "pooled_score", metric)) is not None:
+        pooled = np.where(is_at_own_size(results), own, np.nan)
+        if grid.selected_size(results) and (at_size := read_pooled(results, "pooled_score_by_size", metric)) is not None:
+            pooled = np.where(np.isnan(pooled), at_size, pooled)
+    if metric.is_row_mean:
+        weighted = mean_where(scores.values, scores.n_test * scores.applies)
+        return weighted if metric.of_totals else np.where(has_mean, weighted, pooled)
+    if fits_in_a_grid(metric) and len(places := np.argwhere(has_mean & np.isnan(pooled))):
+        predictions = Predictions(results)
+        for row, method in places:
+            if (held_out := predictions.at((row, method))) is not None:
+                pooled[row, method] = metric.of(held_out)
     # All or none, since a pooled score and a mean over folds cannot be ranked together.
-    can_pool = confusion_matches(results, totals)[is_complete].all()
-    return np.where(is_complete, pooled, np.nan) if can_pool else None
+    if np.isnan(pooled[has_mean]).any() or (not metric.of_totals and np.isnan(pooled).all()):
+        return None
+    # A fold that lacks a class may have no score of its own, as with the AUC, and yet be pooled.
+    return np.where(has_mean, pooled, np.nan) if metric.of_totals else pooled
 
 
 def read_scores(results: xr.Dataset, metric: str) -> Scores:
-    found = find_metric(results, metric)
+    found, results = find_metric(results, metric), upgraded(results)
     status, values = grid.read_status(results), _fold_scores(results, metric)
-    has_ids = "split_id" in results
     scores = Scores(
         metric=found,
         rows=grid.row_index(results),
@@ -168,9 +175,39 @@ def read_scores(results: xr.Dataset, metric: str) -> Scores:
         status=status,
         n_train=_fold_sizes(results, "n_train"),
         n_test=_fold_sizes(results, "n_test"),
-        split_ids=grid.read_by_row(results, "split_id", "fold")
-        if has_ids
-        else np.full(status.shape, "", object),
+        split_ids=grid.read_by_row(results, "split_id", "fold"),
         pooled=None,
     )
     return replace(scores, pooled=_pool(results, scores))
+
+
+def read_curves(results: xr.Dataset, dataset: object, metric: Metric) -> pd.DataFrame:
+    """Scores by k or by ensemble size, with a column for each method.
+
+    They are means over folds where the attribute ``pooled`` is false.
+    """
+    results = grid.at(upgraded(results), dataset=dataset)
+    scores = read_scores(results, metric.name)
+    if grid.is_feature_sweep(results):
+        curves = scores.frame(scores.overall).droplevel("dataset").drop("auto", errors="ignore")
+        curves = curves.set_axis(curves.index.astype(int)).sort_index()
+        curves.attrs["pooled"] = scores.pooled is not None
+        return curves
+    by_fold = grid.read_by_row(results, f"{metric.name}_by_size", "ensemble_size", "fold")[0]
+    by_fold = np.where((scores.status[0, :, None] == "done") & np.isfinite(by_fold), by_fold, np.nan)
+    weights = scores.applies * scores.n_test if metric.is_row_mean else scores.applies
+    values, is_pooled = mean_where(by_fold, weights[0, :, None]), metric.is_row_mean
+    pooled = read_pooled(results, "pooled_score_by_size", metric, "ensemble_size")
+    if scores.pooled is not None and pooled is not None and (np.isnan(values) >= np.isnan(pooled[0])).all():
+        values, is_pooled = pooled[0], True
+    sizes = pd.Index(grid.labels(results, "ensemble_size"), name="ensemble_size")
+    curves = pd.DataFrame(values.T, sizes, scores.methods)
+    # A method that has none of the sweep's sizes, or whose folds agree on none, is shown at its own.
+    own_sizes = mean_where(grid.read_by_row(results, "n_members", "fold"), scores.applies)[0]
+    own_scores = scores.overall if is_pooled else scores.means
+    for method, size, score in zip(scores.methods, own_sizes, own_scores[0], strict=True):
+        if curves[method].isna().all() and not np.isnan(size + score):
+            curves.loc[round(size), method] = score
+    curves = curves.sort_index()
+    curves.attrs["pooled"] = is_pooled
+    return curves

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from inspect import isfunction
 from typing import Any
 
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import cohen_kappa_score, get_scorer, get_scorer_names, make_scorer
 
+from dgse.scores.metrics import METRICS, Metric, find_metric
+from dgse.scores.scorers import standard_name
 from dgse.support.fingerprints import fingerprint
-from dgse.sweep.store.layout import BUILT_IN_SCORES, RESERVED_NAMES
+from dgse.sweep.store.layout import BUILT_IN_SCORES, RESERVED_NAMES, score_attributes
 
 # A scikit-learn scorer shows its function in its repr. These functions give a share of the rows.
 SHARES = re.compile(r"make_scorer\((\w*accuracy|f1|fbeta|precision|recall|jaccard)_score\b(?!.*=False)")
@@ -20,8 +22,15 @@ SHARES = re.compile(r"make_scorer\((\w*accuracy|f1|fbeta|precision|recall|jaccar
 class Score:
     name: str
     key: str  # its name in the store, where two scorers of one name must not meet
-    attributes: dict[str, Any]
-    scorer: Any = None
+    metric: Metric
+    scorer: Any = None  # None for those that every sweep has
+    is_by_metric: bool = False  # scikit-learn lacks it, and `scorer` is only the nearest, for searches
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        formula = {"scorer": self.metric.formula} if self.scorer and self.metric.formula else {}
+        unit = {} if self.metric.unit == 1 else {"unit": self.metric.unit}
+        return score_attributes(self.metric) | formula | unit
 
     @property
     def needs_model(self) -> bool:
@@ -41,7 +50,7 @@ def make_scores(scoring: Any, metric: str | None) -> list[Score]:
         for name, scorer in wanted.items()
         if name not in BUILT_IN_SCORES or scorer != name
     ]
-    return [Score(name, name, attributes) for name, attributes in BUILT_IN_SCORES.items()] + own
+    return [Score(name, name, METRICS[name]) for name in BUILT_IN_SCORES] + own
 
 
 def scorer_for_searches(scores: list[Score], metric: str | None) -> Any:
@@ -61,18 +70,28 @@ def _score(name: Any, scorer: Any) -> Score:
         )
     if RESERVED_NAMES.fullmatch(name):
         raise ValueError(f"The grid already uses the name {name!r}. Give that score another.")
-    attributes: dict[str, Any] = {"greater_is_better": 1}  # as for every scikit-learn scorer
-    if isinstance(scorer, str):
-        if scorer not in get_scorer_names():
-            close = difflib.get_close_matches(scorer, [*BUILT_IN_SCORES, *get_scorer_names()], n=3)
-            hint = (
-                f"Did you mean {' or '.join(close)}?" if close else "See sklearn.metrics.get_scorer_names()."
-            )
-            raise ValueError(f"Unknown score {scorer!r}. {hint}")
-        attributes["scorer"], scorer = scorer, get_scorer(scorer)
+    if isinstance(scorer, str) and scorer in METRICS and scorer not in get_scorer_names():
+        scorer = METRICS[scorer] if scorer in BUILT_IN_SCORES else find_metric(scorer)
+    if isinstance(scorer, Metric):
+        is_kappa = scorer.formula == "quadratic_kappa"
+        nearest = make_scorer(cohen_kappa_score, weights="quadratic") if is_kappa else get_scorer("neg_log_loss")
+        return Score(name, f"{name}@{fingerprint(scorer.score)[:16]}", scorer, nearest, is_by_metric=True)
+    formula = scorer if isinstance(scorer, str) else ""
+    if formula:
+        if formula not in get_scorer_names():
+            close = difflib.get_close_matches(formula, {*METRICS, *get_scorer_names()}, n=3)
+            hint = f"Did you mean {' or '.join(close)}?" if close else "See sklearn.metrics.get_scorer_names()."
+            raise ValueError(f"Unknown score {formula!r}. {hint}")
+        scorer = get_scorer(formula)
     elif not callable(scorer) or (isfunction(scorer) and scorer.__module__.startswith("sklearn.metrics")):
         raise ValueError(
             f"scoring[{name!r}] must be a scorer(estimator, X, y). Wrap a metric in make_scorer."
         )
-    attributes["percent"] = int(bool(SHARES.match(repr(scorer))))
-    return Score(name, f"{name}@{fingerprint(scorer)[:16]}", attributes, scorer)
+    metric = METRICS.get(formula or standard_name(scorer)) or Metric(
+        name,
+        name,
+        formula=formula,
+        reads="labels" if "response_method='predict'" in repr(scorer) else "probabilities",
+        is_percent=bool(SHARES.match(repr(scorer))),
+    )
+    return Score(name, f"{name}@{fingerprint(scorer)[:16]}", metric, scorer)

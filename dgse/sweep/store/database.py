@@ -6,19 +6,27 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from dgse.engine.errors import TaskFailed
+from dgse.scores.held_out import HeldOut
+from dgse.support.files import finish_replacing
 from dgse.sweep.errors import StoreError
 from dgse.sweep.store.migrations import APPLICATION_ID, MIGRATIONS, migrate, pack, unpack
-from dgse.sweep.store.rows import unpack_predictions, unpack_probabilities
+from dgse.sweep.store.rows import unpack_array, unpack_predictions, unpack_probabilities
 from dgse.sweep.work.outcome import Outcome, Summary
 
 STORE_NAME = "store.sqlite"
 LOCK_NAME = "writer.lock"
 # A reader and the writer take turns; neither holds the file for long.
 BUSY_SECONDS = 120
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+LOCK_ERRORS = (sqlite3.SQLITE_IOERR_LOCK, sqlite3.SQLITE_IOERR_RDLOCK, sqlite3.SQLITE_IOERR_CHECKRESERVEDLOCK)
 
 Manifest = dict[str, Any]
 
@@ -42,12 +50,49 @@ class Store:
             summary = blob and unpack(blob)
         return summary if summary and summary["scores"].keys() >= set(scores) else error
 
-    def rows(self, fingerprint: str, n_classes: int | None) -> tuple[Any, Any]:
-        """A cell's predictions and, given the number of classes, its probabilities. Either may be None."""
+    def predictions(self, fingerprint: str, classes: list[str], size: int | None = None) -> HeldOut | None:
+        """A cell's, at the method's own size or another. None if they were not kept."""
         with _explained(self._path):
-            predictions, chances = self._cell(fingerprint, "predictions, probabilities")
-            chances = unpack_probabilities(chances, n_classes) if chances and n_classes else None
-            return predictions and unpack_predictions(predictions), chances
+            blob, chances = self._cell(fingerprint, "predictions, probabilities")
+            if blob is None:
+                return None
+            rows, predicted, truth = unpack_predictions(blob).astype(np.intp)
+            if size is not None:
+                query = "SELECT predicted, probabilities FROM answers WHERE fingerprint = ? AND size = ?"
+                if (found := self._connection.execute(query, [fingerprint, size]).fetchone()) is None:
+                    return None
+                predicted, chances = unpack_array(found[0]).astype(np.intp), found[1]
+            unknown = np.broadcast_to(np.nan, (len(rows), len(classes)))
+            probabilities = unpack_probabilities(chances, len(classes)) if chances else unknown
+        return HeldOut(classes, rows, truth, predicted, probabilities)
+
+    def joined(self, dataset: dict[str, Any], cells: Iterable[str], size: int | None = None) -> HeldOut | None:
+        """The predictions of these cells, which are by fold, of one of a manifest's datasets."""
+        found = [self.predictions(cell, dataset["classes"], size) for cell in cells]
+        if not found or len(folds := list(filter(None, found))) < len(found):
+            return None
+        held_out, groups = HeldOut.joined(folds), dataset.get("groups")
+        return held_out if groups is None else replace(held_out, groups=np.array(groups)[held_out.rows])
+
+    def held_out(self, manifest: Manifest, dataset: int, method: int, k: int | str | None = None) -> HeldOut | None:
+        """A method's out-of-fold predictions, by its position in the manifest. None unless all are done."""
+        cells = sorted(cell[3:5] for cell in manifest["cells"] if list(cell[:3]) == [dataset, method, k])
+        return self.joined(manifest["datasets"][dataset], (fingerprint for _, fingerprint in cells))
+
+    def totals(self, fingerprint: str) -> tuple[np.ndarray, np.ndarray]:
+        """The sizes of a cell's curve, and the joined class totals at each."""
+        with _explained(self._path):
+            (blob,) = self._cell(fingerprint, "totals")
+            table = unpack_array(blob) if blob else np.empty((0, 1))
+        return table[:, 0], table[:, 1:]
+
+    def pooled(self, key: str) -> dict[str, Any] | None:
+        with _explained(self._path):
+            found = self._connection.execute("SELECT scores FROM pooled WHERE key = ?", [key]).fetchone()
+            return found and unpack(found[0])
+
+    def save_pooled(self, key: str, scores: dict[str, Any]) -> None:
+        self._write("REPLACE INTO pooled VALUES (?, ?)", [(key, pack(scores))])
 
     def save_manifest(self, manifest: Manifest) -> None:
         blob = pack(manifest)
@@ -57,7 +102,20 @@ class Store:
         """Commit cells by fingerprint, in one transaction: a commit costs more than a short cell's row."""
         with _explained(self._path):
             rows = [(key, *self._columns(key, result)) for key, result in results.items()]
-        self._write("REPLACE INTO cells VALUES (?, ?, ?, ?, ?)", rows)
+        answers = [
+            (key, *each)
+            for key, result in results.items()
+            if isinstance(result, Outcome)
+            for each in result.answers_by_size
+        ]
+        with _explained(self._path), self._connection:
+            self._connection.executemany("REPLACE INTO cells VALUES (?, ?, ?, ?, ?, ?)", rows)
+            # A cell that is run again for a scorer of labels keeps the probabilities that it had.
+            self._connection.executemany(
+                "INSERT INTO answers VALUES (?, ?, ?, ?) ON CONFLICT (fingerprint, size) DO UPDATE "
+                "SET probabilities = coalesce(excluded.probabilities, probabilities)",
+                answers,
+            )
 
     def note_written(self, content: bytes) -> None:
         self._write("REPLACE INTO written VALUES (?)", [(_digest(content),)])
@@ -73,11 +131,11 @@ class Store:
     def _columns(self, fingerprint: str, result: Outcome | TaskFailed) -> tuple[Any, ...]:
         # A cell is run again for a new score. What it held before, an earlier sweep still needs.
         if isinstance(result, TaskFailed):
-            return str(result), *self._cell(fingerprint, "summary, predictions, probabilities")
+            return str(result), *self._cell(fingerprint, "summary, predictions, probabilities, totals")
         summary = result.summary
         if isinstance(earlier := self.lookup(fingerprint), dict):
             summary |= {part: earlier[part] | summary[part] for part in ("scores", "curves", "score_errors")}
-        return None, pack(summary), result.predictions, result.probabilities
+        return None, pack(summary), result.predictions, result.probabilities, result.totals
 
     def _cell(self, fingerprint: str, columns: str) -> Any:
         found = self._connection.execute(f"SELECT {columns} FROM cells WHERE fingerprint = ?", [fingerprint])
@@ -96,6 +154,7 @@ def open_for_writing(folder: Path | None) -> Iterator[Store]:
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(_writer_lock(folder))
+            finish_replacing(folder)
         with _explained(path):
             # The default rollback journal, unlike a write-ahead log, also works on network volumes.
             connection = sqlite3.connect("" if folder is None else path, timeout=BUSY_SECONDS)
@@ -117,7 +176,9 @@ def open_for_reading(folder: Path) -> Iterator[Store]:
     with ExitStack() as stack:
         with _explained(path):
             # Not read-only: after a crash, the first to open the file must roll back the unfinished write.
-            connection = stack.enter_context(closing(sqlite3.connect(path, timeout=BUSY_SECONDS)))
+            connection = stack.enter_context(closing(sqlite3.connect(path, timeout=0)))
+            _check_locks(connection, folder)
+            connection.execute(f"PRAGMA busy_timeout = {1000 * BUSY_SECONDS}")
             if (version := _version(connection, path)) < len(MIGRATIONS):
                 original, connection = connection, stack.enter_context(closing(sqlite3.connect("")))
                 original.backup(connection)  # reading changes no file, so a temporary copy is migrated
@@ -157,19 +218,56 @@ def _writer_lock(folder: Path) -> Iterator[None]:
         yield
 
 
+def _check_locks(connection: sqlite3.Connection, folder: Path) -> None:
+    """Fail at once where waiting for the writer would be in vain."""
+    try:
+        connection.execute("PRAGMA schema_version")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or _trouble_with(folder) == errno.ENOLCK:
+            raise
+
+
+def _trouble_with(folder: Path) -> int | None:
+    """Why a new file in the folder cannot be written and locked, as an errno; None if it can.
+
+    SQLite's own codes do not tell: it takes a file system without locks for a busy one, and cannot open a
+    file on a full disk.
+    """
+    try:
+        with TemporaryDirectory(dir=folder, prefix=".") as scratch:
+            Path(scratch, "room").write_bytes(bytes(8192))
+            with closing(sqlite3.connect(Path(scratch, "lock"), timeout=0)) as connection:
+                connection.execute("PRAGMA schema_version")
+    except OSError as error:
+        return error.errno
+    except sqlite3.OperationalError:
+        return errno.ENOLCK
+    return None
+
+
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.DatabaseError, zlib.error) as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        extended = getattr(error, "sqlite_errorcode", 0)
+        code, cannot_open = extended & 0xFF, (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM)
+        trouble = _trouble_with(path.parent) if code in (sqlite3.SQLITE_BUSY, *cannot_open) else None
+        if trouble == errno.ENOLCK or extended in LOCK_ERRORS:
+            raise StoreError(
+                f"The file system of {path.parent} does not support locks, which the store needs. Use a "
+                "folder on another disk, or mount this one with locking. A results.nc there still opens by "
+                "its own path."
+            ) from None
         if code == sqlite3.SQLITE_BUSY:
             raise StoreError(
                 f"Another sweep is already writing to {path.parent}. Wait for it, or use another folder."
             ) from None
-        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            raise disk_error(path, error) from None
-        if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM):
+        if code == sqlite3.SQLITE_FULL or extended == sqlite3.SQLITE_IOERR_WRITE or trouble in NO_ROOM:
+            raise write_error(path, OSError(errno.ENOSPC, str(error))) from None
+        if code == sqlite3.SQLITE_IOERR:
+            raise StoreError(f"The disk or the network failed while {path} was in use ({error}).") from None
+        if code in cannot_open:
             raise StoreError(f"Cannot open {path}: {error}. Check the folder's permissions.") from None
         raise StoreError(
             f"{path} is damaged ({error}) and was left as it is. Move it aside to start afresh; a results.nc "
@@ -177,10 +275,12 @@ def _explained(path: Path) -> Iterator[None]:
         ) from None
 
 
-def disk_error(path: Path, cause: Exception) -> StoreError:
+def write_error(path: Path, cause: OSError) -> StoreError:
+    if cause.errno not in NO_ROOM:
+        return StoreError(f"Cannot write {path}: {cause.strerror or cause}. Cells already stored are safe.")
     error = StoreError(
-        f"Cannot write {path}: the disk is full or failing ({cause}). Cells already stored are safe: make "
-        "room and run the same sweep again."
+        f"Cannot write {path}: the disk is full or failing ({cause.strerror}). Cells already stored are "
+        "safe: make room and run the same sweep again."
     )
     error.errno = errno.ENOSPC
     return error

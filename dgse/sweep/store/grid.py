@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from dgse.scores.confusion import CONFIDENCE_BINS
 from dgse.sweep.store.database import Manifest, Store
-from dgse.sweep.store.layout import CONFIDENCE_BINS, completed, k_axis
+from dgse.sweep.store.layout import CALIBRATION_FIELDS, completed, k_axis
+from dgse.sweep.store.pooling import add_pooled
+from dgse.sweep.store.predictions import add_predictions
 from dgse.sweep.store.selections import add_selections, padded
-from dgse.sweep.store.single_split import add_test_rows
 from dgse.sweep.work.outcome import Summary
 
 # A cell's place in the grid is (dataset, method, [k,] fold).
@@ -38,7 +40,8 @@ def build_grid(store: Store, manifest: Manifest) -> xr.Dataset:
         _add_curves(grid, done, manifest)
         _add_codes(grid, done)
     _add_datasets(grid, datasets)
-    add_test_rows(grid, done, manifest, store)
+    add_pooled(grid, manifest, store)
+    add_predictions(grid, done, manifest, store)
     return completed(grid)
 
 
@@ -93,9 +96,8 @@ def _add_cells(
         grid[name] = gathered(methodcaller("get", name, missing), missing)
     grid["status"], grid["error"] = (dims, status), (dims, errors)
     grid["confusion"] = (*dims[:-1], "true_class", "predicted_class"), confusion
-    if "calibration_error" in grid:
-        grid.coords["calibration_field"] = ["rows", "confidence", "correct"]
-        grid["calibration"] = (*dims[:-1], "confidence_bin", "calibration_field"), calibration
+    grid.coords["calibration_field"] = CALIBRATION_FIELDS
+    grid["calibration"] = (*dims[:-1], "confidence_bin", "calibration_field"), calibration
     return done
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dgse.support.files import local_path
+from dgse.scores.held_out import HeldOut
+from dgse.support.files import finish_replacing, local_path
 from dgse.sweep.errors import StoreError
 from dgse.sweep.store.database import STORE_NAME, open_for_reading
 from dgse.sweep.store.grid import build_grid
@@ -46,6 +47,7 @@ def load_results(out: str | os.PathLike[str], merged: bool = False) -> xr.Datase
     (1, 1, 3)
     """
     path = local_path(out, "out")
+    finish_replacing(path)
     if (path / STORE_NAME).exists():
         with open_for_reading(path) as store:
             return build_grid(store, merge(store.manifests(-1 if merged else 1)))
@@ -108,23 +110,17 @@ def load_predictions(
                 raise ValueError(f"The sweep has no {role} {value!r}. Choose from {known}.")
         wanted = [choices[0].index(dataset), choices[1].index(method), k]
         labels = np.array(manifest["datasets"][wanted[0]]["classes"], dtype=object)
-        lines, chances = [np.empty((4, 0), dtype=int)], [np.empty((0, len(labels)))]
-        for cell in sorted(
-            (cell for cell in manifest["cells"] if cell[:3] == wanted), key=lambda cell: cell[3]
-        ):
-            stored = (store.rows(key, len(labels) if probabilities else None) for key in cell[4:])
-            if found := next((rows for rows in stored if rows[0] is not None), None):
-                lines.append(np.vstack([np.full(n_rows := found[0].shape[1], cell[3]), found[0]]))
-                chances.append(
-                    np.broadcast_to(np.nan, (n_rows, len(labels))) if found[1] is None else found[1]
-                )
-    folds, rows, predicted, truth = np.hstack(lines)
-    table = pd.DataFrame({"fold": folds, "row": rows, "predicted": labels[predicted]})
+        parts = {}
+        for cell in sorted((cell for cell in manifest["cells"] if cell[:3] == wanted), key=lambda cell: cell[3]):
+            if found := next(filter(None, (store.predictions(key, list(labels)) for key in cell[4:])), None):
+                parts[cell[3]] = found
+    none = np.empty(0, dtype=np.intp)
+    rows = HeldOut.joined([*parts.values(), HeldOut(list(labels), none, none, none, np.empty((0, len(labels))))])
+    folds = np.array(list(parts), dtype=int)[rows.folds]
+    table = pd.DataFrame({"fold": folds, "row": rows.rows, "predicted": labels[rows.predicted]})
     if not probabilities:
         return table
-    if (truth < 0).any():
-        raise ValueError(
-            "dgse 1.0 stored these cells, without probabilities. Run the sweep again to get them."
-        )
-    table["true"] = labels[truth]
-    return table.join(pd.DataFrame(np.vstack(chances), columns=labels).add_prefix("probability_"))
+    if (rows.truth < 0).any():
+        raise ValueError("dgse 1.0 stored these cells, without probabilities. Run the sweep again to get them.")
+    table["true"] = labels[rows.truth]
+    return table.join(pd.DataFrame(rows.probabilities, columns=labels).add_prefix("probability_"))

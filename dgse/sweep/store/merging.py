@@ -18,11 +18,13 @@ def merge(manifests: list[Manifest]) -> Manifest:
         specification, suffix = manifest["specification"], f" (sweep {number})"
         splitting = [specification[key] for key in ("cv", "repeats", "random_state")]
         dataset_names = [
-            _claim(datasets, name, suffix, data | {"splitting": splitting}, ignoring=("audit", "features"))
+            _claim(datasets, name, suffix, data | {"splitting": splitting}, ignoring=("audit", "features", "groups"))
             for name, data in zip(specification["datasets"], manifest["datasets"], strict=True)
         ]
         for name, data in zip(dataset_names, manifest["datasets"], strict=True):
             datasets[name]["features"] = datasets[name]["features"] or data["features"]
+            if "groups" in data:  # None means that there are none, which `_claim` takes for unknown
+                datasets[name].setdefault("groups", data["groups"])
         # Results of two versions of dgse on one dataset must not be mixed in one row.
         computed_by = {("code", name): manifest["code"] for name in dataset_names}
         own_methods, names = list(specification["methods"].items()), {}

@@ -2,16 +2,16 @@
 
 import io
 import warnings
-from itertools import count
 from pathlib import Path
 
 import xarray as xr
 from xarray.backends import H5NetCDFStore
 
-from dgse.support.files import replacing
+from dgse.support.files import replacing, unused_name
 from dgse.sweep.errors import StoreError
-from dgse.sweep.store.database import Store, check_format, disk_error
+from dgse.sweep.store.database import Store, check_format, write_error
 from dgse.sweep.store.layout import FORMAT_VERSION, completed, k_axis
+from dgse.sweep.store.migrations import upgraded
 
 RESULTS_NAME = "results.nc"
 # A compressed variable has an index of a few kilobytes, which a smaller one does not repay.
@@ -28,7 +28,7 @@ def read_netcdf(path: Path) -> xr.Dataset:
     check_format(int(grid.attrs["format_version"]), FORMAT_VERSION, path)
     if "k" in grid.dims:
         grid = grid.assign_coords(k=k_axis(grid["k"].values.tolist()))
-    return completed(grid)
+    return completed(upgraded(grid))
 
 
 def check_replaceable(path: Path) -> None:
@@ -59,12 +59,9 @@ def write_netcdf(grid: xr.Dataset, path: Path, store: Store) -> None:
         with replacing(path) as draft:
             draft.write_bytes(content)
             if path.exists() and not store.has_written(path.read_bytes()):
-                aside = next(
-                    other for n in count(1) if not (other := path.with_stem(f"results-{n}")).exists()
-                )
-                path.rename(aside)
+                path.rename(aside := unused_name(path))
                 warnings.warn(
                     f"{path} may hold what this store does not, so it is now {aside.name}.", stacklevel=2
                 )
     except OSError as error:
-        raise disk_error(path, error) from None
+        raise write_error(path, error) from None

@@ -1,5 +1,6 @@
 """What a cell keeps of each test row, as compressed bytes."""
 
+import io
 import zlib
 
 import numpy as np
@@ -9,6 +10,15 @@ STEPS_PER_NAT = 1800
 ZERO = 2**16 - 1
 # With more classes than this, a row keeps half as many, each with its position: at most 300 bytes either way.
 ALL_CLASSES_UP_TO = 100
+
+
+def pack_array(values: np.ndarray) -> bytes:
+    np.save(file := io.BytesIO(), values, allow_pickle=False)
+    return zlib.compress(file.getvalue(), 1)
+
+
+def unpack_array(blob: bytes) -> np.ndarray:
+    return np.load(io.BytesIO(zlib.decompress(blob)), allow_pickle=False)
 
 
 def pack_predictions(rows: np.ndarray, predicted: np.ndarray, truth: np.ndarray) -> bytes:

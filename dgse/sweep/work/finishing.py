@@ -14,13 +14,16 @@ from dgse.ensembles.plan import StagedPlan
 from dgse.ensembles.weighting import fit_weighted
 from dgse.learners.adapting import AdaptedClassifier
 from dgse.learners.pipelines import last_step, with_last_step
-from dgse.sweep.store.rows import pack_predictions, pack_probabilities
+from dgse.support.redaction import redact
+from dgse.sweep.store.rows import pack_array, pack_predictions, pack_probabilities
 from dgse.sweep.work.members import CODE_COLUMNS_KEPT, Progress
 from dgse.sweep.work.outcome import Outcome, Summary
-from dgse.sweep.work.scoring import Answers, FoldScorer
+from dgse.sweep.work.scoring import Answers, FoldScorer, Point
 from dgse.sweep.work.starting import Started
 
 Scored = tuple[FoldScorer, Answers, Summary]
+# A cell whose size curve would need more than this, for the sake of a scorer, keeps none of it.
+MOST_ANSWER_BYTES = 200_000_000
 
 
 def finish(workload: Any, started: Started, progress: Progress) -> Any:
@@ -49,17 +52,32 @@ def finish(workload: Any, started: Started, progress: Progress) -> Any:
     else:
         scorer, answers, facts = _score_model(workload, started, progress, model)
     facts |= started.facts | {"fit_seconds": fit_seconds, "split_id": started.cell.split_id}
-    summary = facts | _summary(started, progress, scorer, answers)
-    if not (plan and plan.has_size_curve) and (size := facts["n_members"]) in (workload.sizes or [size]):
-        summary |= {"sizes": [size], "curves": {key: [score] for key, score in summary["scores"].items()}}
+    own, size = scorer.scores(answers, progress.score_errors), facts["n_members"]
+    curve = dict(zip(started.sizes, progress.curve, strict=True))
+    if not (plan and plan.has_size_curve) and size in (workload.sizes or [size]):
+        curve = {size: own}
+    values = scorer.values([own, *curve.values()])
+    facts |= {
+        "scores": {key: scores[0] for key, scores in values.items()},
+        "sizes": list(curve),
+        "curves": {key: scores[1:] for key, scores in values.items()},
+    }
     test_rows = workload.data.splits[started.cell.fold].test
     return Outcome(
-        summary,
+        facts | _summary(started, progress, scorer, answers),
         pack_predictions(test_rows, answers.predicted, scorer.truth),
         pack_probabilities(answers.probabilities, scorer.known, scorer.truth),
+        pack_array(np.column_stack([list(curve), [point.totals for point in curve.values()]])),
+        _answers_by_size(curve),
         started.fit_seconds + progress.seconds + perf_counter() - began,
         max(1, started.members_before + progress.n_members),
     )
+
+
+def _answers_by_size(curve: dict[int, Point]) -> list[tuple[int, bytes, bytes | None]]:
+    kept = [(size, point.predicted, point.probabilities) for size, point in curve.items() if point.predicted]
+    n_bytes = sum(len(predicted) + len(probabilities or b"") for _, predicted, probabilities in kept)
+    return kept if n_bytes <= MOST_ANSWER_BYTES else []
 
 
 def _ensemble_of(workload: Any, started: Started, members: list[Any], size: int) -> Any:
@@ -95,7 +113,8 @@ def _score_model(workload: Any, started: Started, progress: Progress, model: Any
         progress.columns = list(classifier.code_matrix_.T[:CODE_COLUMNS_KEPT])
     facts: Summary = {"n_members": len(getattr(classifier, "estimators_", [classifier]))}
     if hasattr(classifier, "best_params_"):
-        facts["chosen_params"] = json.dumps(classifier.best_params_, default=_plain, ensure_ascii=False)
+        chosen = json.dumps(classifier.best_params_, default=_plain, ensure_ascii=False)
+        facts["chosen_params"] = redact(chosen, classifier, classifier.best_params_)
     return scorer, scorer.answers_of(model), facts
 
 
@@ -104,13 +123,10 @@ def _plain(value: Any) -> Any:
 
 
 def _summary(started: Started, progress: Progress, scorer: FoldScorer, answers: Answers) -> Summary:
-    scores, n_classes = scorer.scores(answers, progress.score_errors), len(scorer.classes)
+    n_classes = len(scorer.classes)
     pairs, counts = np.unique(scorer.truth.astype(int) * n_classes + answers.predicted, return_counts=True)
-    summary = {
-        "scores": scores,
+    summary: Summary = {
         "score_errors": progress.score_errors,
-        "sizes": started.sizes,
-        "curves": {key: [point[key] for point in progress.curve] for key in scores},
         "confusion": [part.tolist() for part in (*np.divmod(pairs, n_classes), counts)],
     }
     if answers.probabilities is not None:

@@ -12,5 +12,8 @@ class Outcome:
     summary: Summary
     predictions: bytes
     probabilities: bytes | None
+    totals: bytes  # each size of the curve, with its class totals
+    # Each size with its predictions and probabilities, if a score can be pooled only from those.
+    answers_by_size: list[tuple[int, bytes, bytes | None]]
     seconds: float  # all that the workers spent on it
     members_trained: int

@@ -1,49 +1,51 @@
 """Score what a model says about a fold's test rows."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from dgse.engine.errors import describe_error
 from dgse.ensembles.inputs import take
+from dgse.scores.confusion import CONFIDENCE_BINS, ClassTotals, confidence_bins
+from dgse.scores.held_out import HeldOut
+from dgse.scores.metrics import METRICS, losses
+from dgse.scores.scorers import KnownAnswers
 from dgse.sweep.spec.scores import Score
-from dgse.sweep.store.layout import CONFIDENCE_BINS
-
-EPS = np.finfo(np.float64).eps
+from dgse.sweep.store.layout import BUILT_IN_SCORES
+from dgse.sweep.store.rows import pack_array, pack_probabilities
 
 
 @dataclass(frozen=True)
 class Answers:
     predicted: np.ndarray  # positions among the dataset's classes
     probabilities: np.ndarray | None  # a column for each of the model's classes
-    model: Any  # what a scorer is given
+    model: Any = None  # None for an ensemble whose members voted elsewhere
 
 
-class KnownAnswers(ClassifierMixin, BaseEstimator):
-    """Stands in for an ensemble whose members voted elsewhere, so that scikit-learn's scorers can ask it."""
+class Point(NamedTuple):
+    """A fold at one ensemble size: all that it takes to score it, alone or pooled with the others."""
 
-    def __init__(self, classes: np.ndarray, probabilities: np.ndarray) -> None:
-        self.classes_ = self.classes = classes
-        self.probabilities = probabilities
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.probabilities.argmax(axis=1)]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return self.probabilities.copy()
+    totals: np.ndarray  # as `ClassTotals.of_joined` takes them
+    scores: dict[str, float]  # by key, those that the totals do not determine
+    # Packed, and only if one of those scores will need them.
+    predicted: bytes | None = None
+    probabilities: bytes | None = None
 
 
 class FoldScorer:
     """Scores a model on a fold's test rows, whichever of the dataset's classes it was trained on."""
 
     def __init__(self, classes: np.ndarray, truth: np.ndarray, X: Any, known: Any, own: list[Score]) -> None:
-        self.classes, self.truth, self._X, self._own_scores = classes, truth, X, own
+        self.classes, self.truth, self._X = classes, truth, X
         self._position = {label: position for position, label in enumerate(classes.tolist())}
         self.known = self.positions(known)
         self._columns = np.full(len(classes), -1)
         self._columns[self.known] = np.arange(len(self.known))
+        self._rows, self._actual = np.arange(len(truth)), np.bincount(truth, minlength=len(classes))
+        metrics = {name: METRICS[name] for name in BUILT_IN_SCORES} | {each.key: each.metric for each in own}
+        self._of_totals = {key: metric.of_totals for key, metric in metrics.items() if metric.of_totals}
+        self._others = [score for score in own if score.key not in self._of_totals]
 
     def positions(self, labels: Any) -> np.ndarray:
         try:
@@ -52,8 +54,7 @@ class FoldScorer:
             raise ValueError(f"The classifier gave {error}, which is not one of the classes.") from None
 
     def answers_from(self, probabilities: np.ndarray) -> Answers:
-        model = KnownAnswers(self.classes[self.known], probabilities)
-        return Answers(self.known[probabilities.argmax(axis=1)], probabilities, model)
+        return Answers(self.known[probabilities.argmax(axis=1)], probabilities)
 
     def answers_of(self, model: Any) -> Answers:
         predicted = self.positions(model.predict(take(self._X)))
@@ -62,54 +63,54 @@ class FoldScorer:
         )
         return Answers(predicted, probabilities, model)
 
-    def scores(self, answers: Answers, errors: dict[str, str]) -> dict[str, float]:
-        """Each score by its key. A scorer that fails gives NaN, and leaves its reason in `errors`."""
-        scores = label_scores(self.truth, answers.predicted) | {
-            "log_loss": np.nan,
-            "calibration_error": np.nan,
-        }
-        if answers.probabilities is not None:
-            chances = self._chance_of(self.truth, answers.probabilities)
-            _, confidence, correct = self._band_sums(answers)
-            scores["log_loss"] = -_mean(np.log(np.minimum(np.maximum(chances, EPS), 1 - EPS)))
-            scores["calibration_error"] = float(abs(confidence - correct).sum()) / len(chances)
-        for own in self._own_scores:
+    def scores(self, answers: Answers, errors: dict[str, str]) -> Point:
+        """A scorer that fails gives NaN, and leaves its reason in `errors`."""
+        if not self._others:
+            return Point(self._totals(answers), {})
+        scores = {}
+        for score in self._others:
             try:
-                scores[own.key] = float(own.scorer(answers.model, take(self._X), self.classes[self.truth]))
+                scores[score.key] = self._score(score, answers)
             except Exception as error:
-                scores[own.key], errors[own.key] = np.nan, describe_error(error)
-        return scores
+                scores[score.key], errors[score.key] = np.nan, describe_error(error, score.scorer, answers.model)
+        chances = answers.probabilities if any(each.metric.reads != "labels" for each in self._others) else None
+        packed = pack_array(answers.predicted), pack_probabilities(chances, self.known, self.truth)
+        return Point(self._totals(answers), scores, *packed)
+
+    def values(self, points: list[Point]) -> dict[str, list[float]]:
+        """By key, each point's score. All at once, since a size curve has a point for every member."""
+        totals = ClassTotals.of_joined(np.array([point.totals for point in points]))
+        values = {key: formula(totals).tolist() for key, formula in self._of_totals.items()}
+        return values | {score.key: [point.scores[score.key] for point in points] for score in self._others}
 
     def calibration(self, answers: Answers) -> np.ndarray:
-        """For each band of confidence in the predicted class: its rows, their confidence, and their hits."""
-        return np.column_stack(self._band_sums(answers))
-
-    def _band_sums(self, answers: Answers) -> list[np.ndarray]:
+        """For each bin of confidence in the predicted class: its rows, their confidence, and their hits."""
         confidence = self._chance_of(answers.predicted, answers.probabilities)
-        bins = np.maximum(np.fmin(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1), 0).astype(np.intp)
-        sums = (None, confidence, answers.predicted == self.truth)
-        return [np.bincount(bins, weights, CONFIDENCE_BINS) for weights in sums]
+        bins, sums = confidence_bins(confidence), (None, confidence, answers.predicted == self.truth)
+        return np.column_stack([np.bincount(bins, weights, CONFIDENCE_BINS) for weights in sums])
+
+    def _totals(self, answers: Answers) -> np.ndarray:
+        predicted, n_classes = answers.predicted, len(self.classes)
+        is_right = predicted == self.truth
+        counts = self._actual, np.bincount(predicted, None, n_classes), np.bincount(predicted, is_right, n_classes)
+        if answers.probabilities is None:
+            return np.concatenate([*counts, np.full(CONFIDENCE_BINS + 1, np.nan)])
+        confidence = self._chance_of(predicted, answers.probabilities)
+        overconfidence = np.bincount(confidence_bins(confidence), confidence - is_right, CONFIDENCE_BINS)
+        loss = losses(self._chance_of(self.truth, answers.probabilities)).sum(keepdims=True)
+        return np.concatenate([*counts, overconfidence, loss])
+
+    def _score(self, score: Score, answers: Answers) -> float:
+        if score.is_by_metric:
+            chances = np.full((len(self.truth), len(self.classes)), np.nan)
+            if answers.probabilities is not None:
+                chances[:], chances[:, self.known] = 0, answers.probabilities
+            return score.metric.of(HeldOut(self.classes.tolist(), self._rows, self.truth, answers.predicted, chances))
+        model = answers.model
+        if model is None:
+            model = KnownAnswers(self.classes[self.known], self.classes[answers.predicted], answers.probabilities)
+        return float(score.scorer(model, take(self._X), self.classes[self.truth]))
 
     def _chance_of(self, classes: np.ndarray, probabilities: Any) -> np.ndarray:
         columns = self._columns[classes]
-        return np.where(columns < 0, 0, probabilities[np.arange(len(columns)), columns].astype(np.float64))
-
-
-def label_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    """These equal scikit-learn's, without its cost per call."""
-    n_classes = max(truth.max(), predicted.max()) + 1
-    right = truth[truth == predicted]
-    actual = np.bincount(truth, minlength=n_classes)
-    mentions = actual + np.bincount(predicted, minlength=n_classes)
-    hits = np.bincount(right, minlength=n_classes)
-    (tested,), (mentioned,) = actual.nonzero(), mentions.nonzero()
-    return {
-        "accuracy": len(right) / len(truth),
-        "balanced_accuracy": _mean(hits[tested] / actual[tested]),
-        "f1_macro": 2 * _mean(hits[mentioned] / mentions[mentioned]),
-    }
-
-
-def _mean(values: np.ndarray) -> float:
-    """As `numpy.mean`, whose overhead shows when a size curve scores a fold after every member."""
-    return float(values.sum()) / len(values)
+        return np.where(columns < 0, 0, probabilities[self._rows, columns].astype(np.float64))

@@ -1,4 +1,4 @@
-"""Significance tests on plain arrays. All are two-sided."""
+"""Two-sided tests on scores: across datasets, and across folds where the predictions are not at hand."""
 
 from __future__ import annotations
 
@@ -9,20 +9,21 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from dgse.report.statistics.scores import DECIMALS
-
+# Scores that agree to this many decimals are equal: the order of a sum must not break a tie.
+DECIMALS = 12
 ALPHA = 0.05
 # Folds that differ in size by a row move a pooled score by less, and leave the textbook test as it is.
 NEGLIGIBLE_SHARE_OF_ERROR = 0.1
 
 
-class TTest(NamedTuple):
-    """The statistic, its p-value, and the 95% interval of the difference."""
+class Difference(NamedTuple):
+    """One score less another, with its 95% interval and its test."""
 
-    t: float = math.nan
-    p_value: float = math.nan
+    estimate: float = math.nan
     low: float = math.nan
     high: float = math.nan
+    t: float = math.nan
+    p_value: float = math.nan
 
 
 def corrected_error(values: np.ndarray, n_train: float, n_test: float) -> float:
@@ -37,10 +38,10 @@ def corrected_error(values: np.ndarray, n_train: float, n_test: float) -> float:
 
 def corrected_t_test(
     differences: np.ndarray, n_train: float, n_test: float, pooled: float | None = None
-) -> TTest:
+) -> Difference:
     """Test the differences between two methods' fold scores, or that between their `pooled` scores."""
     if len(differences) < 2:
-        return TTest()
+        return Difference()
     differences = differences.round(DECIMALS)
     estimate, error = differences.mean(), corrected_error(differences, n_train, n_test)
     # Pooling can give a few rows of a rare class far more weight than their folds do. The folds' spread
@@ -49,7 +50,7 @@ def corrected_t_test(
         estimate, error = pooled, math.hypot(error, pooled - estimate)
     t, degrees = estimate / error, len(differences) - 1
     margin = error * special.stdtrit(degrees, 1 - ALPHA / 2)
-    return TTest(t, 2 * special.stdtr(degrees, -abs(t)), estimate - margin, estimate + margin)
+    return Difference(estimate, estimate - margin, estimate + margin, t, 2 * special.stdtr(degrees, -abs(t)))
 
 
 def _rank_sum_chances(ranks: np.ndarray, largest: int) -> np.ndarray:

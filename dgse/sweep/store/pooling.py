@@ -1,0 +1,128 @@
+"""Scores of all a method's out-of-fold predictions taken together.
+
+A fold that lacks the rare classes leaves them out of its macro score, so the mean over folds is too high.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dgse.scores.bootstrap import N_DRAWS, Bootstrap
+from dgse.scores.confusion import ClassTotals
+from dgse.scores.held_out import HeldOut
+from dgse.scores.metrics import Metric
+from dgse.scores.scorers import scoring_by
+from dgse.sweep.store.database import Manifest, Store
+from dgse.sweep.store.layout import pool_sums, standard_metric
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from dgse.sweep.spec.scores import Score
+
+# A scorer is called for each resample, where a formula does them all in one product.
+SCORER_DRAWS = 100
+# Stored probabilities are rounded, so a scorer of predictions repeats a fold's score only this closely.
+REPLAY_TOLERANCE = 0.01
+
+
+def pool_scorers(store: Store, manifest: Manifest, scores: list[Score], labels: Sequence[np.ndarray]) -> None:
+    """Pool and store the scores that no sums determine, while their scorers are at hand.
+
+    `labels` has each dataset's classes, as its learners were given them.
+    """
+    scores = [score for score in scores if score.metric.of_totals is None]
+    for place, cells in _runs(manifest) if scores else ():
+        missing = [score for score in scores if store.pooled(_key(score.key, cells)) is None]
+        found = [store.lookup(cell, [score.key for score in scores]) for cell in cells] if missing else []
+        summaries = [summary for summary in found if isinstance(summary, dict)]
+        dataset = manifest["datasets"][place[0]]
+        if len(summaries) < len(cells) or (held_out := store.joined(dataset, cells)) is None:
+            continue
+        metrics = {}
+        for score in missing:
+            metric = score.metric
+            if not metric.is_computable:
+                metric = replace(metric, score=scoring_by(score.scorer, labels[place[0]]))
+                if not _repeats(metric, held_out, [summary["scores"][score.key] for summary in summaries]):
+                    store.save_pooled(_key(score.key, cells), {})
+                    continue
+            metrics[score.key] = metric
+        curves: dict[str, dict[int, float]] = {key: {} for key in metrics}
+        for size in set.intersection(*(set(summary["sizes"]) for summary in summaries)) if metrics else ():
+            if (at_size := store.joined(dataset, cells, size)) is not None:
+                for key, metric in metrics.items():
+                    curves[key][size] = metric.of(at_size)
+        for score in (score for score in missing if score.key in metrics):
+            metric, draws = metrics[score.key], []
+            if not score.metric.is_computable or metric.reads == "probabilities":  # else the grid's rows do
+                bootstrap = Bootstrap(held_out.units, n_draws=N_DRAWS if score.metric.is_computable else SCORER_DRAWS)
+                draws = bootstrap.drawn(metric.score, held_out).tolist()
+            pooled = {"score": metric.of(held_out), "curve": list(curves[score.key].items()), "draws": draws}
+            store.save_pooled(_key(score.key, cells), pooled)
+
+
+def _repeats(metric: Metric, held_out: HeldOut, by_fold: list[float]) -> bool:
+    """Whether predictions alone give a scorer's values. If not, it looks at the model or the features."""
+    scored = np.flatnonzero(np.isfinite(by_fold))
+    again = (metric.of(held_out.take(held_out.folds == fold)) for fold in scored[:3])
+    return all(np.isclose(value, by_fold[fold], REPLAY_TOLERANCE, 1e-12) for fold, value in zip(scored, again, strict=False))
+
+
+def add_pooled(grid: xr.Dataset, manifest: Manifest, store: Store) -> None:
+    grid["pooled_score"] = pool_sums(grid)
+    names, pooled = grid["score_name"].values.tolist(), grid["pooled_score"].values
+    formulas = [metric and metric.of_totals for metric in (standard_metric(grid, name) for name in names)]
+    axis = grid["ensemble_size"].values if "ensemble_size" in grid.dims else np.empty(0)
+    curves, draws = np.full((*pooled.shape, len(axis)), np.nan), {}
+    for place, cells in _runs(manifest):
+        if (grid["status"].values[place] == "done").sum() < len(cells):
+            continue
+        sizes, totals = _pooled_totals(store, cells) if len(axis) else (np.empty(0), None)
+        for position, (name, formula) in enumerate(zip(names, formulas, strict=True)):
+            at = (*place, position)
+            if formula and totals:
+                curves[at][np.searchsorted(axis, sizes)] = formula(totals)
+            elif not formula and (found := store.pooled(_key(manifest["scores"][name]["key"], cells))):
+                pooled[at] = found["score"]
+                for size, score in found["curve"] if len(axis) else ():
+                    curves[at][np.searchsorted(axis, size)] = score
+                draws |= {at: found["draws"]} if found["draws"] else {}
+    dims = grid["pooled_score"].dims
+    if len(axis):
+        grid["pooled_score_by_size"] = (*dims, "ensemble_size"), curves
+    if draws:
+        resampled = np.full((*pooled.shape, N_DRAWS), np.nan)
+        for at, values in draws.items():
+            resampled[at][: len(values)] = values
+        grid["resampled_score"] = (*dims, "resample"), resampled
+
+
+def _pooled_totals(store: Store, cells: tuple[str, ...]) -> tuple[np.ndarray, ClassTotals | None]:
+    """At the sizes that every fold has."""
+    sizes, sums = store.totals(cells[0])
+    for cell in cells[1:]:
+        own_sizes, own = store.totals(cell)
+        sizes, here, there = np.intersect1d(sizes, own_sizes, return_indices=True)
+        if not len(sizes):
+            break
+        sums = sums[here] + own[there]
+    return sizes, ClassTotals.of_joined(sums) if len(sizes) else None
+
+
+def _runs(manifest: Manifest) -> Iterator[tuple[tuple[int, ...], tuple[str, ...]]]:
+    """Each place in the grid, with its cells by fold. In a merged grid, a place can have several such runs."""
+    ks, folds = manifest["specification"].get("k"), defaultdict(list)
+    for dataset, method, k, _, *fingerprints in sorted(manifest["cells"], key=lambda cell: cell[3]):
+        folds[(dataset, method) if k is None else (dataset, method, ks.index(k))].append(fingerprints)
+    return ((place, cells) for place, each in folds.items() for cells in zip(*each, strict=False))
+
+
+def _key(score: str, cells: tuple[str, ...]) -> str:
+    return hashlib.sha256(" ".join([score, *cells]).encode()).hexdigest()
