@@ -149,7 +149,9 @@ def _read_lines(path: Path) -> list[list[str]]:
     return lines
 
 
-def _filled(entries: list[tuple[Any, Any, Any]], classes: Sequence[str], default: np.ndarray | None) -> np.ndarray:
+def _filled(
+    entries: list[tuple[Any, Any, Any]], classes: Sequence[str], default: np.ndarray | None
+) -> np.ndarray:
     # A label that is a number may be written as 1 or as 1.0.
     by_number = {_number(label): position for position, label in enumerate(classes)}
     by_text = {label: position for position, label in enumerate(classes)}

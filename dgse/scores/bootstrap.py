@@ -37,7 +37,9 @@ class Bootstrap:
         self._blocks = (generator.permutation(self.n_units) % n_blocks)[self.units]
         drawn = generator.integers(n_blocks, size=(n_draws, n_blocks))
         # By block and resample. Small, since a report keeps a bootstrap for each dataset.
-        self._counts = np.column_stack([np.bincount(each, minlength=n_blocks).astype(np.uint8) for each in drawn])
+        self._counts = np.column_stack(
+            [np.bincount(each, minlength=n_blocks).astype(np.uint8) for each in drawn]
+        )
 
     def whole(self, score: Scoring, held_out: HeldOut) -> Any:
         return self._apply(score, held_out, np.ones_like(self._counts[:, :1]))[0]
@@ -58,7 +60,9 @@ class Bootstrap:
         draws = self.drawn(metric.score, one) - self.drawn(metric.score, other)
         return self.difference(metric, metric.of(one) - metric.of(other), draws, differ(metric, one, other))
 
-    def difference(self, metric: Metric, estimate: float, draws: np.ndarray, differs: np.ndarray) -> Difference:
+    def difference(
+        self, metric: Metric, estimate: float, draws: np.ndarray, differs: np.ndarray
+    ) -> Difference:
         """From the difference in each resample, and where the two methods' answers differ."""
         if self.n_units < 2 or not isfinite(estimate + spread(draws)):
             return Difference(estimate)
@@ -91,9 +95,7 @@ class Bootstrap:
         n_units = np.bincount(np.unique(self.units * len(sizes) + truth) % len(sizes), minlength=len(sizes))
         return np.where(np.bincount(truth, truth != held_out.predicted, len(sizes)) == 0, n_units, sizes)
 
-    def _apply(
-        self, score: Scoring, held_out: HeldOut, weights: np.ndarray
-    ) -> np.ndarray:
+    def _apply(self, score: Scoring, held_out: HeldOut, weights: np.ndarray) -> np.ndarray:
         def add(bins: np.ndarray, n_bins: int, values: np.ndarray | int = 1) -> np.ndarray:
             values = np.broadcast_to(values, bins.shape).astype(float)
             by_block = sparse.csr_matrix((values, (bins, self._blocks)), (n_bins, len(part)))

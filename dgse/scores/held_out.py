@@ -23,7 +23,9 @@ class HeldOut:
 
     @classmethod
     def joined(cls, folds: list[Self]) -> Self:
-        arrays = zip(*((each.rows, each.truth, each.predicted, each.probabilities) for each in folds), strict=True)
+        arrays = zip(
+            *((each.rows, each.truth, each.predicted, each.probabilities) for each in folds), strict=True
+        )
         numbers = np.repeat(np.arange(len(folds)), [len(each.rows) for each in folds])
         rows, truth, predicted, probabilities = map(np.concatenate, arrays)
         return cls(folds[0].classes, rows, truth, predicted, probabilities, folds=numbers)

@@ -159,7 +159,10 @@ def _log_loss_of_totals(sign: int, totals: ClassTotals) -> np.ndarray:
 
 
 def _calibration_error(held_out: HeldOut, add: Summing) -> np.ndarray:
-    bins, gaps = confidence_bins(held_out.confidence), held_out.confidence - (held_out.truth == held_out.predicted)
+    bins, gaps = (
+        confidence_bins(held_out.confidence),
+        held_out.confidence - (held_out.truth == held_out.predicted),
+    )
     return np.abs(add(bins, CONFIDENCE_BINS, gaps)).sum(-1) / add(bins, CONFIDENCE_BINS).sum(-1)
 
 
@@ -225,7 +228,10 @@ def _standard_metrics() -> dict[str, Metric]:
             reads="chances",
             is_row_mean=True,
         )
-    ranking, loss = replace(number, reads="probabilities"), replace(number, reads="probabilities", is_row_mean=True)
+    ranking, loss = (
+        replace(number, reads="probabilities"),
+        replace(number, reads="probabilities", is_row_mean=True),
+    )
     metrics |= {
         "calibration_error": replace(
             share, score=_calibration_error, of_totals=_calibration_error_of_totals, sign=-1, reads="chances"
@@ -262,11 +268,15 @@ def cost_metric(costs: np.ndarray) -> Metric:
 def find_metric(name: str) -> Metric:
     """A score by which to choose or evaluate a model."""
     if name == "expected_cost":
-        raise ValueError("expected_cost needs a table of costs: give --costs (costs=) in place of the metric.")
+        raise ValueError(
+            "expected_cost needs a table of costs: give --costs (costs=) in place of the metric."
+        )
     # Guessing by the classes' shares is perfectly calibrated, so that score alone prefers no model.
     names = [each for each in METRICS if each not in ("calibration_error", "expected_cost")]
     if name not in names:
         close = difflib.get_close_matches(str(name), names, n=1)
         hint = f" Did you mean {close[0]}?" if close else ""
-        raise ValueError(f"There is no interval for the metric {name!r}.{hint} Choose from {', '.join(names)}.")
+        raise ValueError(
+            f"There is no interval for the metric {name!r}.{hint} Choose from {', '.join(names)}."
+        )
     return METRICS[name]

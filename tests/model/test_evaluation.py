@@ -15,7 +15,7 @@ from dgse.report import evaluation_summary
 from dgse.scores.bootstrap import Bootstrap
 from dgse.scores.held_out import HeldOut
 from dgse.scores.metrics import METRICS
-from dgse.sweep.work.scoring import KnownAnswers
+from dgse.scores.scorers import KnownAnswers
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 
@@ -30,7 +30,7 @@ def test_scores_equal_scikit_learns_in_any_resample(n_classes):
     held_out = HeldOut(list("abcd")[:n_classes], np.arange(80), truth, chances.argmax(1), chances)
     bootstrap = Bootstrap(held_out.rows, 0, 2)
     counts = bootstrap.drawn(lambda held, add: add(held.rows, 80), held_out).astype(int)
-    for name in METRICS.keys() - {"log_loss", "roc_auc" if n_classes > 2 else ""}:
+    for name in (METRICS.keys() & metrics.get_scorer_names()) - {"roc_auc" if n_classes > 2 else ""}:
         ours = [
             bootstrap.whole(METRICS[name].score, held_out),
             *bootstrap.drawn(METRICS[name].score, held_out),
@@ -38,7 +38,7 @@ def test_scores_equal_scikit_learns_in_any_resample(n_classes):
         for score, rows in zip(
             ours, [held_out.rows, *(np.repeat(held_out.rows, c) for c in counts)], strict=True
         ):
-            model = KnownAnswers(np.arange(n_classes), chances[rows])
+            model = KnownAnswers(np.arange(n_classes), held_out.predicted[rows], chances[rows])
             assert score == pytest.approx(metrics.get_scorer(name)(model, rows, truth[rows])), name
 
 

@@ -8,8 +8,8 @@ from sklearn import metrics
 from dgse import report
 from dgse.report.statistics.comparison import Comparison
 from dgse.report.statistics.intervals import score_intervals
-from dgse.report.statistics.significance import signed_rank_interval
 from dgse.scores.confusion import FROM_CONFUSION, ClassTotals, wilson_interval
+from dgse.scores.significance import signed_rank_interval
 from tests.report.grids import grid_of_predictions, make_grid, noisy, with_score
 
 # Two rare classes, each of one row, in the first of five folds.

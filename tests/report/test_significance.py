@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from dgse.report import corrected_t_tests, friedman_test, score_table, wilcoxon_tests, win_tie_loss
-from dgse.report.statistics.significance import corrected_t_test, datasets_needed, holm, signed_rank_test
+from dgse.scores.significance import corrected_t_test, datasets_needed, holm, signed_rank_test
 from tests.report.grids import make_grid, noisy, with_status
 
 

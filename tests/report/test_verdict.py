@@ -10,8 +10,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.metrics import get_scorer
 
 from dgse import report
-from dgse.report.statistics.baseline import baseline_score
 from dgse.scores.confusion import FROM_CONFUSION
+from dgse.scores.metrics import METRICS
 from tests.report.grids import grid_of_predictions, make_grid, noisy, with_score
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -29,7 +29,7 @@ def test_the_baseline_is_scikit_learns_dummy(name):
     X = np.zeros((len(Y), 1))
     with warnings.catch_warnings(action="ignore"):  # precision is undefined for two classes
         expected = get_scorer(name)(DummyClassifier().fit(X, Y), X, Y)
-    assert baseline_score(name, np.array([240, 40, 20])) == pytest.approx(expected)
+    assert METRICS[name].baselines(np.array([240, 40, 20]))[0] == pytest.approx(expected)
 
 
 def test_the_baseline_is_given_when_beaten_and_leads_when_not():

@@ -32,7 +32,7 @@ from dgse import AdaBoostM1Classifier, BaggingEnsembleClassifier, PAMSelector, S
 from dgse.data import TableEncoder
 from dgse.ensembles.named import make_method
 from dgse.sweep import fit_on_cluster, load_predictions, sweep_ensembles
-from dgse.sweep.work.scoring import label_scores
+from dgse.sweep.work.scoring import Answers, FoldScorer
 from tests.spies import LoggedTransformer, Spy, records
 
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
@@ -207,7 +207,9 @@ def test_scores_equal_scikit_learns(pairs):
         metrics.balanced_accuracy_score(truth, predicted),
         metrics.f1_score(truth, predicted, average="macro"),
     ]
-    np.testing.assert_allclose(list(label_scores(truth, predicted).values()), expected)
+    scorer = FoldScorer(np.arange(5), truth, None, [], [])
+    values = scorer.values([scorer.scores(Answers(predicted, None), {})])
+    np.testing.assert_allclose([values[name][0] for name in list(SCORING)[:3]], expected)
 
 
 @pytest.mark.parametrize(

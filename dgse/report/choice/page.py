@@ -16,7 +16,7 @@ from dgse.report.plots import canvas
 from dgse.report.plots.intervals import draw_intervals
 from dgse.report.plots.pictures import PANEL_WIDTH, picture
 from dgse.report.rendering import write_page
-from dgse.report.statistics.metrics import Metric
+from dgse.scores.metrics import Metric
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

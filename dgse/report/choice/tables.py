@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from dgse.report.choice.words import metric_named
-from dgse.report.statistics.metrics import BUILT_IN, Metric
 from dgse.report.words.phrases import printable
+from dgse.scores.metrics import METRICS, Metric
 
 if TYPE_CHECKING:
     from dgse.model import Choice, Evaluation
@@ -39,7 +39,7 @@ def score_texts(evaluation: Evaluation) -> pd.DataFrame:
 
 
 def class_texts(evaluation: Evaluation) -> pd.DataFrame:
-    share, classes = BUILT_IN["accuracy"], evaluation.by_class
+    share, classes = METRICS["accuracy"], evaluation.by_class
     rows = [
         (
             f"{row.rows:,}",

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from dgse.model.choosing.rule import NEAR, NEAR_WITH_FEWER_COLUMNS
 from dgse.model.choosing.shortlist import BASELINE
-from dgse.report.statistics.metrics import BUILT_IN, Metric
 from dgse.report.words.phrases import counted, listing, printable
+from dgse.scores.metrics import METRICS, Metric
 
 if TYPE_CHECKING:
     from dgse.model import Choice
@@ -18,10 +18,7 @@ LEAST_SHARE_NAMED = 0.05  # of the greatest loss
 
 
 def metric_named(name: str) -> Metric:
-    if name in BUILT_IN:
-        return BUILT_IN[name]
-    is_share = name.startswith(("f1", "precision", "recall", "jaccard"))
-    return Metric(name, name, is_percent=is_share, decimals=2 if is_share else 3, formula=name)
+    return METRICS[name]
 
 
 def shown(metric: Metric, value: float) -> str:

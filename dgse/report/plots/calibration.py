@@ -9,8 +9,7 @@ import numpy as np
 from dgse.report.plots.canvas import BLUE, axes_or_new
 from dgse.report.plots.entries import find_predictions
 from dgse.report.statistics import classes
-from dgse.report.statistics.pooling import calibration_error
-from dgse.scores.confusion import wilson_interval
+from dgse.scores.confusion import calibration_error, wilson_interval
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-    from dgse.report.statistics.metrics import Metric
+    from dgse.scores.metrics import Metric
 
 # Okabe and Ito's colours for colour-blind readers, with a wine red for their faint yellow.
 COLOURS = ("#555555", "#e69f00", "#56b4e9", "#009e73", "#0072b2", "#d55e00", "#cc79a7", "#882255")

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from dgse.report.plots.canvas import add_legend, axes_or_new, label, method_style, score_label, tidy
-from dgse.report.statistics.grid import at, choose, is_feature_sweep, labels, read_by_row
+from dgse.report.statistics.grid import choose, is_feature_sweep
 from dgse.report.statistics.metrics import Metric, find_metric
-from dgse.report.statistics.pooling import MEANS_OVER_ROWS
-from dgse.report.statistics.scores import mean_where, read_scores
+from dgse.report.statistics.scores import read_curves
 from dgse.report.words.phrases import ALL_FEATURES
 
 if TYPE_CHECKING:
@@ -98,32 +96,9 @@ def _plot(results: xr.Dataset, dataset: str | None, metric: Metric, ax: Axes | N
     notes = [" (no result)" * bool(curves[method].isna().all()) for method in curves]
     add_legend(ax, lines, [label(method) + note for method, note in zip(curves, notes, strict=True)])
     ax.set_title(label(name))
-    if not is_feature_sweep(results) and metric.formula not in MEANS_OVER_ROWS:
+    if not curves.attrs["pooled"]:
         ax.set_ylabel(f"{score_label(metric)}\nmean over folds, not pooled")
     return ax
-
-
-def read_curves(results: xr.Dataset, dataset: object, metric: Metric) -> pd.DataFrame:
-    """Scores by k, or means over folds by size, with a column for each method. NaN if a fold has none."""
-    one_dataset = at(results, dataset=dataset)
-    scores = read_scores(one_dataset, metric.name)
-    if is_feature_sweep(results):
-        curves = scores.frame(scores.overall).droplevel("dataset").drop("auto", errors="ignore")
-        return curves.set_axis(curves.index.astype(int)).sort_index()
-    by_size = read_by_row(one_dataset, f"{metric.name}_by_size", "ensemble_size", "fold")[0]
-    status = scores.status[0, :, None]
-    means = mean_where(
-        np.where((status == "done") & np.isfinite(by_size), by_size, np.nan), status != "skipped"
-    )
-    curves = pd.DataFrame(
-        means.T, pd.Index(labels(results, "ensemble_size"), name="ensemble_size"), scores.methods
-    )
-    # A method that has none of the sweep's sizes, or whose folds agree on none, is shown at its own.
-    own_sizes = mean_where(read_by_row(one_dataset, "n_members", "fold"), scores.applies)[0]
-    for method, size, mean in zip(scores.methods, own_sizes, scores.means[0], strict=True):
-        if curves[method].isna().all() and not np.isnan(size + mean):
-            curves.loc[round(size), method] = mean
-    return curves.sort_index()
 
 
 def draw_curves(ax: Axes, curves: pd.DataFrame, metric: Metric) -> list[Line2D]:

@@ -17,11 +17,11 @@ from dgse.report.plots.canvas import (
     rows_height,
     score_label,
 )
-from dgse.report.statistics.baseline import find_baseline, has_baseline
+from dgse.report.statistics.baseline import find_baseline
 from dgse.report.statistics.comparison import Comparison
 from dgse.report.statistics.grid import choose
 from dgse.report.statistics.intervals import score_intervals
-from dgse.report.statistics.metrics import Metric
+from dgse.scores.metrics import Metric
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -70,7 +70,7 @@ def plot_scores(
 
 
 def baseline_of(comparison: Comparison, dataset: str) -> float | None:
-    found = find_baseline(comparison, dataset) if has_baseline(comparison.metric) else None
+    found = find_baseline(comparison, dataset) if comparison.metric.has_baseline else None
     return found.to_beat if found else None
 
 

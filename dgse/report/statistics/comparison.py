@@ -14,6 +14,8 @@ import pandas as pd
 from dgse.report.statistics.grid import at, selected_size
 from dgse.report.statistics.rows import Resamples, is_at_own_size
 from dgse.report.statistics.scores import Scores, mean_where, read_class_totals, read_pooled, read_scores
+from dgse.report.words.phrases import ALL_FEATURES
+from dgse.scores.confusion import ClassTotals
 from dgse.scores.significance import (
     ALPHA,
     DECIMALS,
@@ -25,8 +27,6 @@ from dgse.scores.significance import (
     signed_rank_test,
 )
 from dgse.sweep.store.migrations import upgraded
-from dgse.report.words.phrases import ALL_FEATURES
-from dgse.scores.confusion import ClassTotals
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -76,9 +76,7 @@ def best_methods(scores: pd.Series, sign: int) -> list:
     return list(scores.index[sign * scores == (sign * scores).max()])
 
 
-def _test(
-    scores: Scores, on_rows: OnRows, row: int, first: int, second: int
-) -> dict:
+def _test(scores: Scores, on_rows: OnRows, row: int, first: int, second: int) -> dict:
     paired = scores.paired[row, first, second]
     differences = (scores.values[row, first] - scores.values[row, second])[paired]
     pooled = (
@@ -105,9 +103,7 @@ def _tests_by_row(scores: Scores, on_rows: OnRows) -> list[pd.DataFrame]:
     columns = [*PAIR, "difference", "t", "p_value", "p_holm", "outcome", "pooled_difference", "low", "high"]
     tables = []
     for row in range(len(scores.rows)):
-        tests = [
-            _test(scores, on_rows, row, *pair) for pair in combinations(range(len(scores.methods)), 2)
-        ]
+        tests = [_test(scores, on_rows, row, *pair) for pair in combinations(range(len(scores.methods)), 2)]
         advantage = [scores.metric.sign * test["t"] for test in tests]
         tables.append(pd.DataFrame(_with_outcomes(tests, advantage), columns=columns))
     return tables
@@ -165,7 +161,9 @@ class Comparison:
     @cached_property
     def resamples(self) -> Resamples:
         stored = read_pooled(self.results, "resampled_score", self.metric, "resample")
-        overall = np.full(self.by_row.means.shape, np.nan) if self.by_row.pooled is None else self.by_row.overall
+        overall = (
+            np.full(self.by_row.means.shape, np.nan) if self.by_row.pooled is None else self.by_row.overall
+        )
         return Resamples(self.results, self.metric, overall, stored)
 
     @cached_property
@@ -188,15 +186,15 @@ class Comparison:
 
     @cached_property
     def dataset_tests(self) -> dict[str, pd.DataFrame]:
-        return dict(
-            zip(self.by_dataset.rows, _tests_by_row(self.by_dataset, self._test_over_k), strict=True)
-        )
+        return dict(zip(self.by_dataset.rows, _tests_by_row(self.by_dataset, self._test_over_k), strict=True))
 
     @cached_property
     def row_tests(self) -> list[pd.DataFrame]:
         if self.by_row is self.by_dataset:
             return list(self.dataset_tests.values())
-        return _tests_by_row(self.by_row, lambda row, *pair: self.resamples.difference(np.array([row]), *pair))
+        return _tests_by_row(
+            self.by_row, lambda row, *pair: self.resamples.difference(np.array([row]), *pair)
+        )
 
     def _test_over_k(self, dataset: int, first: int, second: int) -> Difference | None:
         rows = self.rows_of(self.by_dataset.rows[dataset])

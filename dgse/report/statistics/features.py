@@ -12,9 +12,9 @@ import pandas as pd
 
 from dgse.report.statistics.grid import at, is_feature_sweep, labels, read
 from dgse.report.statistics.scores import read_scores
+from dgse.report.words.phrases import ALL_FEATURES
 from dgse.scores.significance import DECIMALS
 from dgse.sweep.store.migrations import upgraded
-from dgse.report.words.phrases import ALL_FEATURES
 
 if TYPE_CHECKING:
     import xarray as xr

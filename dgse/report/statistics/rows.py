@@ -76,8 +76,15 @@ class Resampled:
 class Resamples:
     """One score's bootstrap. `overall` is by place, and `stored` has the draws that the sweep made."""
 
-    def __init__(self, results: xr.Dataset, metric: Metric, overall: np.ndarray, stored: np.ndarray | None) -> None:
-        self._predictions, self._metric, self._overall, self._stored = Predictions(results), metric, overall, stored
+    def __init__(
+        self, results: xr.Dataset, metric: Metric, overall: np.ndarray, stored: np.ndarray | None
+    ) -> None:
+        self._predictions, self._metric, self._overall, self._stored = (
+            Predictions(results),
+            metric,
+            overall,
+            stored,
+        )
         self._bootstraps: dict[bytes, Bootstrap] = {}
         self.at = cache(self._resample)
 
@@ -94,7 +101,9 @@ class Resamples:
             return None
         model = pairs[0][0]
         for each in (each for pair in pairs for each in pair):
-            if each.bootstrap is not model.bootstrap or not np.array_equal(each.held_out.rows, model.held_out.rows):
+            if each.bootstrap is not model.bootstrap or not np.array_equal(
+                each.held_out.rows, model.held_out.rows
+            ):
                 return None
         return model.bootstrap.difference(
             self._metric,

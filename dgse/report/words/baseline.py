@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dgse.report.statistics.baseline import LOG_LOSS_SIGNS, Baseline, never_predicted
+from dgse.report.statistics.baseline import Baseline, never_predicted
 from dgse.report.statistics.comparison import Comparison
 from dgse.report.words.phrases import listing, method_listing, printable
 
@@ -12,7 +12,7 @@ MOST_GROUPS = 3
 
 
 def _guess(baseline: Baseline, named: str = "") -> str:
-    if baseline.metric.formula in LOG_LOSS_SIGNS:
+    if baseline.metric.is_log_loss:
         return "always guessing the classes' shares"
     return f"always guessing the largest class{named}"
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import pandas as pd
 
 from dgse.report.statistics.comparison import Comparison, best_methods, outcomes_for
-from dgse.report.statistics.significance import ALPHA, datasets_needed, signed_rank_interval
 from dgse.report.words.one_dataset import MOST_RIVALS
 from dgse.report.words.phrases import counted, listing, method_listing, p_text
 from dgse.report.words.standing import has, leads, pam_standing, standing
+from dgse.scores.significance import ALPHA, datasets_needed, signed_rank_interval
 
 
 def has_enough_datasets(comparison: Comparison) -> bool:

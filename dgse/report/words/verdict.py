@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import chain
 
-from dgse.report.statistics.baseline import Baseline, find_baseline, has_baseline
+from dgse.report.statistics.baseline import Baseline, find_baseline
 from dgse.report.statistics.comparison import Comparison
 from dgse.report.words import baseline as baseline_words
 from dgse.report.words import cautions
@@ -75,7 +75,7 @@ def reach_verdict(comparison: Comparison) -> Verdict:
 
 def _baselines(comparison: Comparison) -> dict[str, Baseline]:
     """What guessing would get from a user's scorer is unknown, so accuracy then stands in for it."""
-    judged = comparison if has_baseline(comparison.metric) else Comparison(comparison.results, "accuracy")
+    judged = comparison if comparison.metric.has_baseline else Comparison(comparison.results, "accuracy")
     return {name: found for name in judged.overall.index if (found := find_baseline(judged, name))}
 
 

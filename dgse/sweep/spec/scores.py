@@ -74,13 +74,17 @@ def _score(name: Any, scorer: Any) -> Score:
         scorer = METRICS[scorer] if scorer in BUILT_IN_SCORES else find_metric(scorer)
     if isinstance(scorer, Metric):
         is_kappa = scorer.formula == "quadratic_kappa"
-        nearest = make_scorer(cohen_kappa_score, weights="quadratic") if is_kappa else get_scorer("neg_log_loss")
+        nearest = (
+            make_scorer(cohen_kappa_score, weights="quadratic") if is_kappa else get_scorer("neg_log_loss")
+        )
         return Score(name, f"{name}@{fingerprint(scorer.score)[:16]}", scorer, nearest, is_by_metric=True)
     formula = scorer if isinstance(scorer, str) else ""
     if formula:
         if formula not in get_scorer_names():
             close = difflib.get_close_matches(formula, {*METRICS, *get_scorer_names()}, n=3)
-            hint = f"Did you mean {' or '.join(close)}?" if close else "See sklearn.metrics.get_scorer_names()."
+            hint = (
+                f"Did you mean {' or '.join(close)}?" if close else "See sklearn.metrics.get_scorer_names()."
+            )
             raise ValueError(f"Unknown score {formula!r}. {hint}")
         scorer = get_scorer(formula)
     elif not callable(scorer) or (isfunction(scorer) and scorer.__module__.startswith("sklearn.metrics")):

@@ -66,7 +66,9 @@ class Store:
             probabilities = unpack_probabilities(chances, len(classes)) if chances else unknown
         return HeldOut(classes, rows, truth, predicted, probabilities)
 
-    def joined(self, dataset: dict[str, Any], cells: Iterable[str], size: int | None = None) -> HeldOut | None:
+    def joined(
+        self, dataset: dict[str, Any], cells: Iterable[str], size: int | None = None
+    ) -> HeldOut | None:
         """The predictions of these cells, which are by fold, of one of a manifest's datasets."""
         found = [self.predictions(cell, dataset["classes"], size) for cell in cells]
         if not found or len(folds := list(filter(None, found))) < len(found):
@@ -74,7 +76,9 @@ class Store:
         held_out, groups = HeldOut.joined(folds), dataset.get("groups")
         return held_out if groups is None else replace(held_out, groups=np.array(groups)[held_out.rows])
 
-    def held_out(self, manifest: Manifest, dataset: int, method: int, k: int | str | None = None) -> HeldOut | None:
+    def held_out(
+        self, manifest: Manifest, dataset: int, method: int, k: int | str | None = None
+    ) -> HeldOut | None:
         """A method's out-of-fold predictions, by its position in the manifest. None unless all are done."""
         cells = sorted(cell[3:5] for cell in manifest["cells"] if list(cell[:3]) == [dataset, method, k])
         return self.joined(manifest["datasets"][dataset], (fingerprint for _, fingerprint in cells))
@@ -251,7 +255,10 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except (sqlite3.DatabaseError, zlib.error) as error:
         extended = getattr(error, "sqlite_errorcode", 0)
-        code, cannot_open = extended & 0xFF, (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM)
+        code, cannot_open = (
+            extended & 0xFF,
+            (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM),
+        )
         trouble = _trouble_with(path.parent) if code in (sqlite3.SQLITE_BUSY, *cannot_open) else None
         if trouble == errno.ENOLCK or extended in LOCK_ERRORS:
             raise StoreError(

@@ -38,7 +38,8 @@ def score_names(grid: xr.Dataset) -> list[str]:
     return [
         str(name)
         for name, values in grid.data_vars.items()
-        if name in BUILT_IN_SCORES or ("greater_is_better" in values.attrs and not str(name).endswith("_by_size"))
+        if name in BUILT_IN_SCORES
+        or ("greater_is_better" in values.attrs and not str(name).endswith("_by_size"))
     ]
 
 
@@ -61,7 +62,11 @@ def pool_sums(grid: xr.Dataset) -> xr.DataArray:
 
     pooled, axes = np.full((*is_complete.shape, len(names)), np.nan), ("true_class", "predicted_class")
     if "confusion" in grid and grid.sizes.get(axes[0], 0) == grid.sizes.get(axes[1]):
-        bins = values(grid["calibration"].sel(calibration_field=CALIBRATION_FIELDS), "confidence_bin", "calibration_field")
+        bins = values(
+            grid["calibration"].sel(calibration_field=CALIBRATION_FIELDS),
+            "confidence_bin",
+            "calibration_field",
+        )
         has_bins = np.nansum(bins, axis=(-2, -1))[..., None] > 0
         totals = replace(
             ClassTotals.of(values(grid["confusion"], *axes)),
@@ -83,7 +88,9 @@ def completed(grid: xr.Dataset) -> xr.Dataset:
         for name, variable in grid.variables.items()
         if variable.dtype.kind == "U"
     }
-    grid = grid.assign_coords({name: texts.pop(name) for name in texts.keys() & grid.coords.keys()}).assign(texts)
+    grid = grid.assign_coords({name: texts.pop(name) for name in texts.keys() & grid.coords.keys()}).assign(
+        texts
+    )
     for name, variable in grid.variables.items():
         if variable.dtype.kind == "O":
             # As characters: xarray reloads other text at a fixed width, and later cuts longer names to it.

@@ -111,16 +111,22 @@ def load_predictions(
         wanted = [choices[0].index(dataset), choices[1].index(method), k]
         labels = np.array(manifest["datasets"][wanted[0]]["classes"], dtype=object)
         parts = {}
-        for cell in sorted((cell for cell in manifest["cells"] if cell[:3] == wanted), key=lambda cell: cell[3]):
+        for cell in sorted(
+            (cell for cell in manifest["cells"] if cell[:3] == wanted), key=lambda cell: cell[3]
+        ):
             if found := next(filter(None, (store.predictions(key, list(labels)) for key in cell[4:])), None):
                 parts[cell[3]] = found
     none = np.empty(0, dtype=np.intp)
-    rows = HeldOut.joined([*parts.values(), HeldOut(list(labels), none, none, none, np.empty((0, len(labels))))])
+    rows = HeldOut.joined(
+        [*parts.values(), HeldOut(list(labels), none, none, none, np.empty((0, len(labels))))]
+    )
     folds = np.array(list(parts), dtype=int)[rows.folds]
     table = pd.DataFrame({"fold": folds, "row": rows.rows, "predicted": labels[rows.predicted]})
     if not probabilities:
         return table
     if (rows.truth < 0).any():
-        raise ValueError("dgse 1.0 stored these cells, without probabilities. Run the sweep again to get them.")
+        raise ValueError(
+            "dgse 1.0 stored these cells, without probabilities. Run the sweep again to get them."
+        )
     table["true"] = labels[rows.truth]
     return table.join(pd.DataFrame(rows.probabilities, columns=labels).add_prefix("probability_"))

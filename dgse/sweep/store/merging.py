@@ -18,7 +18,13 @@ def merge(manifests: list[Manifest]) -> Manifest:
         specification, suffix = manifest["specification"], f" (sweep {number})"
         splitting = [specification[key] for key in ("cv", "repeats", "random_state")]
         dataset_names = [
-            _claim(datasets, name, suffix, data | {"splitting": splitting}, ignoring=("audit", "features", "groups"))
+            _claim(
+                datasets,
+                name,
+                suffix,
+                data | {"splitting": splitting},
+                ignoring=("audit", "features", "groups"),
+            )
             for name, data in zip(specification["datasets"], manifest["datasets"], strict=True)
         ]
         for name, data in zip(dataset_names, manifest["datasets"], strict=True):

@@ -113,7 +113,10 @@ def migrate(store: sqlite3.Connection, version: int) -> None:
 
 def upgraded(grid: xr.Dataset) -> xr.Dataset:
     """A grid of any format, or a slice of one, with today's variables. What it never held is left blank."""
-    if "status" not in getattr(grid, "data_vars", ()) or grid.attrs.get("format_version", 0) >= FORMAT_VERSION:
+    if (
+        "status" not in getattr(grid, "data_vars", ())
+        or grid.attrs.get("format_version", 0) >= FORMAT_VERSION
+    ):
         return grid
     grid = grid.copy()
     cell = grid["status"].dims

@@ -62,7 +62,9 @@ def pool_scorers(store: Store, manifest: Manifest, scores: list[Score], labels: 
         for score in (score for score in missing if score.key in metrics):
             metric, draws = metrics[score.key], []
             if not score.metric.is_computable or metric.reads == "probabilities":  # else the grid's rows do
-                bootstrap = Bootstrap(held_out.units, n_draws=N_DRAWS if score.metric.is_computable else SCORER_DRAWS)
+                bootstrap = Bootstrap(
+                    held_out.units, n_draws=N_DRAWS if score.metric.is_computable else SCORER_DRAWS
+                )
                 draws = bootstrap.drawn(metric.score, held_out).tolist()
             pooled = {"score": metric.of(held_out), "curve": list(curves[score.key].items()), "draws": draws}
             store.save_pooled(_key(score.key, cells), pooled)
@@ -72,7 +74,10 @@ def _repeats(metric: Metric, held_out: HeldOut, by_fold: list[float]) -> bool:
     """Whether predictions alone give a scorer's values. If not, it looks at the model or the features."""
     scored = np.flatnonzero(np.isfinite(by_fold))
     again = (metric.of(held_out.take(held_out.folds == fold)) for fold in scored[:3])
-    return all(np.isclose(value, by_fold[fold], REPLAY_TOLERANCE, 1e-12) for fold, value in zip(scored, again, strict=False))
+    return all(
+        np.isclose(value, by_fold[fold], REPLAY_TOLERANCE, 1e-12)
+        for fold, value in zip(scored, again, strict=False)
+    )
 
 
 def add_pooled(grid: xr.Dataset, manifest: Manifest, store: Store) -> None:

@@ -11,7 +11,9 @@ from dgse.sweep.store.database import Manifest, Store
 MAX_VALUES = 50_000_000
 
 
-def add_predictions(grid: xr.Dataset, done: Container[tuple[int, ...]], manifest: Manifest, store: Store) -> None:
+def add_predictions(
+    grid: xr.Dataset, done: Container[tuple[int, ...]], manifest: Manifest, store: Store
+) -> None:
     datasets, dims, ks = manifest["datasets"], grid["status"].dims[:-1], manifest["specification"].get("k")
     # Where each fold's rows start. Without a dataset's groups, its rows would pass for independent.
     starts = {
@@ -28,7 +30,9 @@ def add_predictions(grid: xr.Dataset, done: Container[tuple[int, ...]], manifest
         place = (dataset, method) if k is None else (dataset, method, ks.index(k))
         if dataset not in starts or (*place, fold) not in done:
             continue
-        found = next(filter(None, (store.predictions(key, datasets[dataset]["classes"]) for key in fingerprints)))
+        found = next(
+            filter(None, (store.predictions(key, datasets[dataset]["classes"]) for key in fingerprints))
+        )
         part = slice(*starts[dataset][fold : fold + 2])
         numbers[dataset, part], folds[dataset, part], truth[dataset, part] = found.rows, fold, found.truth
         predicted[place][part], confidence[place][part] = found.predicted, found.confidence

@@ -72,8 +72,13 @@ class FoldScorer:
             try:
                 scores[score.key] = self._score(score, answers)
             except Exception as error:
-                scores[score.key], errors[score.key] = np.nan, describe_error(error, score.scorer, answers.model)
-        chances = answers.probabilities if any(each.metric.reads != "labels" for each in self._others) else None
+                scores[score.key], errors[score.key] = (
+                    np.nan,
+                    describe_error(error, score.scorer, answers.model),
+                )
+        chances = (
+            answers.probabilities if any(each.metric.reads != "labels" for each in self._others) else None
+        )
         packed = pack_array(answers.predicted), pack_probabilities(chances, self.known, self.truth)
         return Point(self._totals(answers), scores, *packed)
 
@@ -92,7 +97,11 @@ class FoldScorer:
     def _totals(self, answers: Answers) -> np.ndarray:
         predicted, n_classes = answers.predicted, len(self.classes)
         is_right = predicted == self.truth
-        counts = self._actual, np.bincount(predicted, None, n_classes), np.bincount(predicted, is_right, n_classes)
+        counts = (
+            self._actual,
+            np.bincount(predicted, None, n_classes),
+            np.bincount(predicted, is_right, n_classes),
+        )
         if answers.probabilities is None:
             return np.concatenate([*counts, np.full(CONFIDENCE_BINS + 1, np.nan)])
         confidence = self._chance_of(predicted, answers.probabilities)
@@ -105,10 +114,14 @@ class FoldScorer:
             chances = np.full((len(self.truth), len(self.classes)), np.nan)
             if answers.probabilities is not None:
                 chances[:], chances[:, self.known] = 0, answers.probabilities
-            return score.metric.of(HeldOut(self.classes.tolist(), self._rows, self.truth, answers.predicted, chances))
+            return score.metric.of(
+                HeldOut(self.classes.tolist(), self._rows, self.truth, answers.predicted, chances)
+            )
         model = answers.model
         if model is None:
-            model = KnownAnswers(self.classes[self.known], self.classes[answers.predicted], answers.probabilities)
+            model = KnownAnswers(
+                self.classes[self.known], self.classes[answers.predicted], answers.probabilities
+            )
         return float(score.scorer(model, take(self._X), self.classes[self.truth]))
 
     def _chance_of(self, classes: np.ndarray, probabilities: Any) -> np.ndarray:
