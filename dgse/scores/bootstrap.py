@@ -30,7 +30,7 @@ class Interval(NamedTuple):
 class Bootstrap:
     """The same resamples for every method. `units` has each prediction's group, or else its row."""
 
-    def __init__(self, units: np.ndarray, seed: int = 0, n_draws: int = N_DRAWS) -> None:
+    def __init__(self, units: Any, seed: int = 0, n_draws: int = N_DRAWS) -> None:
         generator, self.units = np.random.default_rng(seed), pd.factorize(units, sort=True)[0]
         self.n_units = int(self.units.max()) + 1
         n_blocks = min(self.n_units, MOST_BLOCKS)

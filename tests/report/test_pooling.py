@@ -1,15 +1,21 @@
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
+from sklearn.naive_bayes import GaussianNB
 
-from dgse import report
+from dgse import BaggingEnsembleClassifier, report
 from dgse.report.statistics.comparison import Comparison
 from dgse.report.statistics.intervals import score_intervals
+from dgse.report.statistics.metrics import find_metric
+from dgse.report.statistics.scores import read_curves
 from dgse.scores.confusion import FROM_CONFUSION, ClassTotals, wilson_interval
 from dgse.scores.significance import signed_rank_interval
+from dgse.sweep import load_predictions, load_results, sweep_ensembles
 from tests.report.grids import grid_of_predictions, make_grid, noisy, with_score
 
 # Two rare classes, each of one row, in the first of five folds.
@@ -102,3 +108,94 @@ def test_the_interval_across_datasets_ends_where_wilcoxons_test_turns(count):
     shifts = [low - 1e-9, low + 1e-9, high - 1e-9, high + 1e-9]
     rejected = [stats.wilcoxon(differences - shift, method="exact").pvalue < 0.05 for shift in shifts]
     assert rejected == [True, False, False, True]
+
+
+def mean_recall(truth, predicted):
+    return np.mean([np.mean(predicted[truth == label] == label) for label in np.unique(truth)])
+
+
+RARE = np.repeat([10, 9, 8, 7, 6], [40, 30, 20, 2, 2])
+FEATURES = np.random.default_rng(0).normal(size=(len(RARE), 3)) + np.where(RARE > 7, RARE, 10)[:, None]
+NAMES = {
+    "by_name": "balanced_accuracy",
+    "wrapped": metrics.make_scorer(metrics.balanced_accuracy_score),
+    "mine": metrics.make_scorer(mean_recall),
+    "function": lambda model, X, y: mean_recall(y, model.predict(X)),
+}
+
+
+def sweep_rare(methods, scoring, **options):
+    with warnings.catch_warnings(action="ignore"):  # of the small classes
+        return sweep_ensembles(
+            {"t": (FEATURES, RARE)},
+            methods,
+            estimator="nb",
+            scoring=scoring,
+            cv=4,
+            workers=0,
+            progress=False,
+            **options,
+        )
+
+
+@pytest.fixture(
+    scope="module", params=[["by_name", "wrapped", "mine"], ["function"]], ids=["votes", "models"]
+)
+def renamed(request, tmp_path_factory):
+    out, scoring = tmp_path_factory.mktemp("renamed"), {name: NAMES[name] for name in request.param}
+    grid = sweep_rare(["tree", "bagging"], scoring, sizes=[1, 3, 25], out=out)
+    assert load_results(out).identical(grid)
+    return load_results(out / "results.nc"), list(scoring)
+
+
+def test_a_score_is_the_same_under_any_name_and_at_every_size(renamed):
+    grid, names = renamed
+    totals = ClassTotals.of(grid.confusion.values[0])
+    three = sweep_rare({"three": BaggingEnsembleClassifier(GaussianNB(), 3, random_state=0)}, None)
+    at_three = FROM_CONFUSION["balanced_accuracy"](ClassTotals.of(three.confusion.values)).item()
+    for name in ["balanced_accuracy", *names]:
+        table, curves = report.score_table(grid, metric=name), read_curves(grid, "t", find_metric(grid, name))
+        np.testing.assert_allclose(table["pooled"], (totals.correct / totals.actual).mean(axis=1))
+        assert (table["mean"] > table["pooled"] + 0.05).all()
+        assert curves.attrs["pooled"]
+        assert [curves.loc[1, "tree"], curves.loc[25, "bagging"]] == pytest.approx(table["pooled"].tolist())
+        assert curves.loc[3, "bagging"] == pytest.approx(at_three)
+        assert report.score_table(grid.sel(ensemble_size=3), metric=name)["pooled"].iloc[1] == pytest.approx(
+            at_three
+        )
+
+
+def test_a_score_has_the_same_interval_under_any_name(renamed):
+    grid, names = renamed
+    expected = report.corrected_t_tests(grid, metric="balanced_accuracy").iloc[0]
+    for name in names:
+        found, tolerance = (
+            report.corrected_t_tests(grid, metric=name).iloc[0],
+            0.3 * (name in ("mine", "function")),
+        )
+        assert Comparison(grid, name).on_rows == {"t": True}
+        assert found.high - found.low == pytest.approx(expected.high - expected.low, rel=tolerance + 1e-9)
+
+
+def test_scorers_of_probabilities_are_pooled_but_not_those_of_the_model(tmp_path):
+    scoring = {
+        "auc": "roc_auc_ovo",  # which no fold has, since each lacks a class
+        "spread": lambda model, X, y: model.var_.mean(),
+        "first": lambda model, X, y: np.mean(model.predict(X) == y) * np.asarray(X)[0, 0],
+    }
+    grid = sweep_rare(["nb"], scoring, out=tmp_path)
+    rows = load_predictions(tmp_path, "t", "nb", probabilities=True)
+    chances = rows[[f"probability_{label}" for label in range(6, 11)]]
+    expected = metrics.roc_auc_score(rows["true"].astype(int), chances, multi_class="ovo")
+    assert report.score_table(grid, metric="auc")["pooled"].item() == pytest.approx(expected)
+    for name in ("spread", "first"):
+        assert report.score_table(grid, metric=name)[["mean", "pooled"]].isna().values.tolist() == [
+            [False, True]
+        ]
+
+
+def test_a_slice_of_the_folds_is_pooled_from_its_own_predictions(tmp_path):
+    grid = sweep_rare(["nb"], None, out=tmp_path).sel(fold=[1, 3])
+    rows = load_predictions(tmp_path, "t", "nb", probabilities=True).query("fold in (1, 3)")
+    expected = metrics.f1_score(rows["true"], rows["predicted"], average="macro")
+    assert report.score_table(grid, metric="f1_macro")["pooled"].item() == pytest.approx(expected)

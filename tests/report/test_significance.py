@@ -29,7 +29,7 @@ def test_corrected_t_is_scipys_paired_t_shrunk(steps):
     assume(len(set(steps)) > 1)
     differences, n_folds = np.array(steps) / 100, len(steps)
     expected = stats.ttest_1samp(differences, 0).statistic / math.sqrt(1 + n_folds / 9)
-    t, p_value, low, high = corrected_t_test(differences, 900, 100)
+    _, low, high, t, p_value = corrected_t_test(differences, 900, 100)
     assert t == pytest.approx(expected, abs=1e-9)
     assert p_value == pytest.approx(2 * stats.t.sf(abs(expected), n_folds - 1))
     assert (low * high > 0) == (p_value < 0.05)

@@ -91,7 +91,7 @@ def test_a_store_of_format_one_is_only_read_until_a_sweep_migrates_it(kind, wine
             wine, 2, cv=2, out=out
         )
     with closing(sqlite3.connect(out / "store.sqlite")) as store:
-        assert store.execute("PRAGMA user_version").fetchone() == (2,)
+        assert store.execute("PRAGMA user_version").fetchone() == (3,)
     merged = load_results(out, merged=True)
     for name, variable in xr.load_dataset(FORMAT_ONE / kind / "results.nc").data_vars.items():
         ours = merged[name].sel({axis: before[axis] for axis in variable.dims if axis in before.coords})

@@ -13,7 +13,7 @@ import xarray as xr
 from sklearn.naive_bayes import GaussianNB
 
 import dgse
-from dgse import BaggingEnsembleClassifier
+from dgse import BaggingEnsembleClassifier, report
 from dgse.support.fingerprints import fingerprint
 from dgse.sweep import StoreError, load_predictions, load_results, sweep_ensembles
 from tests.clusters import wait_until
@@ -133,7 +133,7 @@ def execute(path, statement):
         (lambda path: path.write_bytes(b"not a database" * 100), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:6000]), "damaged"),
         (lambda path: execute(path, "UPDATE cells SET summary = substr(summary, 1, 30)"), "damaged"),
-        (lambda path: execute(path, "PRAGMA user_version = 3"), "format version 3, from a newer dgse"),
+        (lambda path: execute(path, "PRAGMA user_version = 4"), "format version 4, from a newer dgse"),
         (lambda path: execute(path, "PRAGMA application_id = 7"), "not a dgse store"),
     ],
 )
@@ -153,7 +153,7 @@ def test_a_store_that_cannot_be_read_is_left_alone(iris, out, harm, reason):
 
 def test_a_newer_results_file_is_neither_read_nor_replaced(iris, out):
     out.mkdir()
-    xr.Dataset(attrs={"kind": "ensembles", "format_version": 3}).to_netcdf(out / "results.nc")
+    xr.Dataset(attrs={"kind": "ensembles", "format_version": 4}).to_netcdf(out / "results.nc")
     before = contents(out)
     for use in (lambda: load_results(out), lambda: sweep_ensembles(iris, ["single"], out=out)):
         with pytest.raises(StoreError, match="newer dgse"):
@@ -170,7 +170,7 @@ def test_a_full_disk_destroys_nothing(iris, out, full_while):
     sweep_ensembles(iris, {"nb": GaussianNB()}, cv=2, out=out)
     before, limits = (out / "results.nc").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
     larger = {"cv": 10, "repeats": 5} if full_while == "storing cells" else {"cv": 2, "sizes": range(1, 2000)}
-    resource.setrlimit(resource.RLIMIT_FSIZE, (45_000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, ((out / "store.sqlite").stat().st_size + 20_000, limits[1]))
     try:
         with pytest.raises(StoreError, match="disk is full") as raised:
             sweep_ensembles(iris, {"nb": GaussianNB()}, out=out, progress=False, **larger)
@@ -195,12 +195,21 @@ def test_results_record_how_they_were_made_and_can_be_extended(iris, out):
     assert load_results(out / "more.nc").dataset.values.tolist() == ["iris", "a longer name"]
 
 
+def assert_holds_what_was_written(out, from_store, from_file):
+    assert set(from_store) == set(from_file)
+    written = set(xr.load_dataset(out / "results.nc"))
+    xr.testing.assert_equal(from_store[list(written)], from_file[list(written)])
+    xr.testing.assert_allclose(from_store.pooled_score, from_file.pooled_score)
+    assert from_file.pooled_score.notnull().all()
+    assert report.summary(from_store) == report.summary(from_file)
+
+
 @pytest.mark.parametrize("kind", ["ensembles", "features"])
 def test_format_one_opens_whole(kind, iris, out):
     """These folders were written by release 1.0. Never regenerate them: add a folder for a new format."""
     shutil.copytree(FORMAT_ONE / kind, out)
     from_store, from_file = load_results(out), load_results(out / "results.nc")
-    xr.testing.assert_equal(from_store[list(from_file)], from_file)
+    assert_holds_what_was_written(out, from_store, from_file)
     assert (from_file.status == "done").all()
     method, k = ("subclass_distance", None) if kind == "ensembles" else ("pam", 2)
     predictions = load_predictions(out, "iris", method, k=k)
@@ -215,7 +224,7 @@ def test_format_two_opens_whole(kind, method, k, out):
     """These folders were written by release 1.1. Never regenerate them."""
     shutil.copytree(FORMAT_ONE.with_name("format_2") / kind, out)
     from_store, from_file = load_results(out), load_results(out / "results.nc")
-    xr.testing.assert_equal(from_store[list(from_file)], from_file)
+    assert_holds_what_was_written(out, from_store, from_file)
     rows = load_predictions(out, "iris", method, k=k, probabilities=True)
     losses = -np.log([row[f"probability_{row['true']}"] for _, row in rows.iterrows()])
     stored = from_file.log_loss.sel(method_name=method, **({"k": k} if k else {})).squeeze()

@@ -113,7 +113,7 @@ def read_kept(cell: xr.Dataset) -> pd.DataFrame:
     selected = read(cell, "selected", "fold", "feature") == 1
     folds, names = selected.sum(axis=0), read(cell, "feature_name", "feature")
     order = np.argsort(-folds, kind="stable")[: np.count_nonzero(folds)]
-    text = read(upgraded(cell), "stand_ins").item()
+    text = read(cell, "stand_ins").item()
     stand_ins = json.loads(text) if text and isinstance(text, str) else {}
     return pd.DataFrame(
         {
@@ -140,7 +140,8 @@ def read_clusters(
     results: xr.Dataset, dataset: Any, *, metric: str, method: str | None = None, k: Any = None
 ) -> Clusters | None:
     """Those of the best selection that has any, among those of the method and k if these are given."""
-    results = upgraded(results)
+    if not is_feature_sweep(results := upgraded(results)):
+        return None
     for each in read_selections(results, dataset, metric).by_merit():
         if method in (None, each.method) and k in (None, each.k):
             cell = at(results, dataset=dataset, method_name=each.method, k=each.k)

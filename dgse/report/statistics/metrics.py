@@ -45,7 +45,7 @@ def find_metric(results: xr.Dataset, name: str) -> Metric:
         sign=1 if attributes["greater_is_better"] else -1,
         limits=(0, 1) if is_percent and not metric.is_computable else metric.limits,
         reads=metric.reads if metric.is_computable else "probabilities",
-        unit=attributes.get("unit", metric.unit if metric.is_computable or is_percent else 0),
+        unit=attributes.get("unit", metric.unit if metric.is_computable or is_percent else largest),
         is_percent=is_percent,
         decimals=2 if is_percent else max(3, 2 - math.floor(math.log10(largest))),
     )

@@ -11,6 +11,7 @@ import pandas as pd
 from dgse.report.statistics.features import read_kept, read_selections, require_feature_sweep
 from dgse.report.statistics.grid import at, labels
 from dgse.report.words.phrases import ALL_FEATURES
+from dgse.sweep.store.migrations import upgraded
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -43,8 +44,7 @@ def kept_features(results: xr.Dataset) -> pd.DataFrame:
     """
     require_feature_sweep(results)
     levels = [labels(results, dim) for dim in _CELL]
-    wanted = [name for name in ("selected", "feature_name", "stand_ins") if name in results]
-    results, frames, places = results[wanted], [], []
+    results, frames, places = upgraded(results)[["selected", "feature_name", "stand_ins"]], [], []
     for place in product(*map(range, map(len, levels))):
         cell = {dim: level[position] for dim, level, position in zip(_CELL, levels, place, strict=True)}
         kept = read_kept(at(results, **cell))

@@ -29,7 +29,7 @@ class Score:
     @property
     def attributes(self) -> dict[str, Any]:
         formula = {"scorer": self.metric.formula} if self.scorer and self.metric.formula else {}
-        unit = {} if self.metric.unit == 1 else {"unit": self.metric.unit}
+        unit = {"unit": self.metric.unit} if self.is_by_metric else {}
         return score_attributes(self.metric) | formula | unit
 
     @property

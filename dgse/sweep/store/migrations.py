@@ -1,4 +1,4 @@
-"""The steps that bring a store or a grid to today's format. Never edit one that was released: add the next."""
+"""The steps that bring a store or a grid to today's format. Never edit a released one: add the next."""
 
 import hashlib
 import json
@@ -133,8 +133,9 @@ def upgraded(grid: xr.Dataset) -> xr.Dataset:
     if "calibration" not in grid:
         fill("calibration", method, 0.0, confidence_bin=CONFIDENCE_BINS, calibration_field=3)
         grid.coords["calibration_field"] = CALIBRATION_FIELDS
-    if "selected" in grid and "feature" in grid.dims:
+    if "k" in grid.coords:
         fill("stand_ins", method, "")
+    if "selected" in grid and "feature" in grid.dims:
         fill("feature_cluster", [*method, "feature"], np.int32(-1))
         fill("cluster_correlation", [*method, "feature"], np.float32("nan"))
         if "n_selected" not in grid:

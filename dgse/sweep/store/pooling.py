@@ -83,9 +83,12 @@ def _repeats(metric: Metric, held_out: HeldOut, by_fold: list[float]) -> bool:
 def add_pooled(grid: xr.Dataset, manifest: Manifest, store: Store) -> None:
     grid["pooled_score"] = pool_sums(grid)
     names, pooled = grid["score_name"].values.tolist(), grid["pooled_score"].values
-    formulas = [metric and metric.of_totals for metric in (standard_metric(grid, name) for name in names)]
+    formulas = [
+        metric.of_totals if metric else None for metric in (standard_metric(grid, name) for name in names)
+    ]
     axis = grid["ensemble_size"].values if "ensemble_size" in grid.dims else np.empty(0)
-    curves, draws = np.full((*pooled.shape, len(axis)), np.nan), {}
+    curves = np.full((*pooled.shape, len(axis)), np.nan)
+    draws: dict[tuple[int, ...], list[float]] = {}
     for place, cells in _runs(manifest):
         if (grid["status"].values[place] == "done").sum() < len(cells):
             continue
@@ -122,7 +125,7 @@ def _pooled_totals(store: Store, cells: tuple[str, ...]) -> tuple[np.ndarray, Cl
 
 
 def _runs(manifest: Manifest) -> Iterator[tuple[tuple[int, ...], tuple[str, ...]]]:
-    """Each place in the grid, with its cells by fold. In a merged grid, a place can have several such runs."""
+    """Each place in the grid, with its cells by fold. In a merged grid, a place can have several runs."""
     ks, folds = manifest["specification"].get("k"), defaultdict(list)
     for dataset, method, k, _, *fingerprints in sorted(manifest["cells"], key=lambda cell: cell[3]):
         folds[(dataset, method) if k is None else (dataset, method, ks.index(k))].append(fingerprints)
