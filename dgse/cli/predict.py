@@ -21,14 +21,16 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     metavar="N",
     help="Write the N likeliest classes with their probabilities, instead of a column for every class.",
 )
+@click.option(
+    "--trust", is_flag=True, help="Allow a MODEL that holds pickled objects, which can run any code."
+)
 @format_options
 def command(
-    model_path: Path, data: str, out: str, ids: tuple[str, ...], top: int | None, **params: Any
+    model_path: Path, data: str, out: str, ids: tuple[str, ...], top: int | None, trust: bool, **params: Any
 ) -> None:
     """Write each row's predicted label and class probabilities.
 
     DATA, a path or URL, holds the model's columns in any order.
-    Loading MODEL can run code: use only files that you trust.
     """
     from dgse.data.locations import without_secrets
     from dgse.model import load_model
@@ -38,7 +40,7 @@ def command(
 
     destination = local_path(out, "--out")
     check_destination(destination, "--out", model_path, Path(data.removeprefix("file://")))
-    model = load_model(model_path)
+    model = load_model(model_path, trust)
     predictions, notes = predict_file(model, data, ids, pop_read_options(params), top)
     write_predictions(predictions, destination)
     read = "; ".join([f"{len(model.features)} features", *notes])

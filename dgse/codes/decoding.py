@@ -10,6 +10,7 @@ import numpy as np
 # against each class, and is for codes in which every column is a pair of classes.
 # A function is a user's own decoder.
 Rule = str | Callable[..., Any]
+RULES = ("hamming", "likelihood", "majority", "odds")
 _VOTING_RULES = ("hamming", "majority")
 
 # One member that is sure and wrong must not veto a class.
@@ -28,6 +29,21 @@ class Ballot(NamedTuple):
     symbols: np.ndarray  # (n_symbols,) the column's distinct non-zero symbols, sorted
     votes: np.ndarray  # (n_rows,) positions in `symbols`
     probabilities: np.ndarray  # (n_symbols, n_rows)
+
+    @classmethod
+    def of(
+        cls, column: np.ndarray, weight: float, learnt: np.ndarray, votes: np.ndarray, scores: np.ndarray
+    ) -> "Ballot":
+        """From a classifier's answer over the symbols that it `learnt`, which a resample may leave short."""
+        symbols = symbols_of(column)
+        places = symbols.searchsorted(learnt).astype(np.int32)
+        probabilities = np.zeros((len(symbols), len(votes)), dtype=scores.dtype)
+        probabilities[places] = scores.T
+        return cls(column, weight, symbols, places[votes], probabilities)
+
+
+def symbols_of(column: np.ndarray) -> np.ndarray:
+    return np.array(sorted(set(column.tolist()) - {0}), dtype=column.dtype)  # quicker than numpy.unique
 
 
 class Tally:

@@ -18,11 +18,15 @@ from dgse.codes.decoding import Rule, Tally, check_rule, start_tally
 from dgse.codes.validation import MAX_MEMBERS
 from dgse.ensembles.inputs import Inputs, TrainingSet, check_features
 from dgse.ensembles.learner import check_learner, extract_class_weights
-from dgse.ensembles.member import FittedMember, cast_ballot
-from dgse.ensembles.plan import Common, Plan, SequentialPlan, StagedPlan, identity_column
+from dgse.ensembles.member import FittedMember, cast_ballot, to_voter
+from dgse.ensembles.plan import Common, Plan, SequentialPlan, StagedPlan
 from dgse.learners import TanhMLPClassifier
-from dgse.learners.mlp.scaling import Scaling
 from dgse.learners.weights import weight_of_each_class
+from dgse.runtime.chain import Chain
+from dgse.runtime.network import Scaling
+from dgse.runtime.part import Classifier
+from dgse.runtime.storage import NotDataError
+from dgse.runtime.voting import Voting
 
 # Members differ in cost, so each job gets several smaller shares.
 SHARES_PER_JOB = 4
@@ -33,7 +37,7 @@ class BaseEnsemble(ClassifierMixin, BaseEstimator, ABC):
 
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
-    # Also the values of models that were saved before these attributes existed.
+    # For an ensemble that does not have these as parameters.
     estimator: Any = None
     class_weight: Any = None
     decoding: Any = "majority"
@@ -151,6 +155,13 @@ class BaseEnsemble(ClassifierMixin, BaseEstimator, ABC):
         self.estimators_features_ = [member.features for member in members]
         self._scaling = training.inputs.scaling
 
+    def to_runtime(self) -> Classifier:
+        """What a model file stores. Internal to dgse."""
+        if callable(rule := self._rule()):
+            raise NotDataError(getattr(rule, "__name__", "decoding"))
+        voting = Voting([to_voter(self._member(i)) for i in range(len(self.estimators_))], rule)
+        return voting if self._scaling is None else Chain(self._scaling, voting)
+
     def _learner(self) -> Any:
         return TanhMLPClassifier() if self.estimator is None else self.estimator
 
@@ -168,14 +179,8 @@ class BaseEnsemble(ClassifierMixin, BaseEstimator, ABC):
         return [member for share in shares for member in share]
 
     def _member(self, index: int) -> FittedMember:
-        # A model file of format 1 has a code and features only where its method varies them.
-        code, features = getattr(self, "code_matrix_", None), getattr(self, "estimators_features_", None)
-        return FittedMember(
-            self.estimators_[index],
-            identity_column(len(self.classes_)) if code is None else code[:, index],
-            None if features is None else features[index],
-            self.weights_[index],
-        )
+        column, features = self.code_matrix_[:, index], self.estimators_features_[index]
+        return FittedMember(self.estimators_[index], column, features, self.weights_[index])
 
     def _tallies(self, X: Any) -> Iterator[Tally]:
         check_is_fitted(self, "estimators_")

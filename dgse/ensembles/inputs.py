@@ -9,8 +9,9 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from dgse.learners import TanhMLPClassifier
-from dgse.learners.mlp.scaling import Scaling
+from dgse.learners.mlp.scaling import fit_scaling
 from dgse.learners.weights import check_weights
+from dgse.runtime.network import Scaling
 
 
 def is_compiled(learner: Any) -> bool:
@@ -53,7 +54,7 @@ class Inputs:
     @classmethod
     def for_training(cls, X: Any, learner: Any) -> Self:
         X = check_features(X, numeric=is_compiled(learner))
-        return cls._of(X, Scaling.of(X, learner.scaling) if is_compiled(learner) else None)
+        return cls._of(X, fit_scaling(X, learner.scaling) if is_compiled(learner) else None)
 
     @classmethod
     def for_prediction(cls, X: Any, scaling: Scaling | None) -> Self:

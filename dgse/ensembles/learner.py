@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
@@ -54,19 +53,3 @@ def extract_class_weights(learner: Any, classes: np.ndarray, targets: np.ndarray
         raise ValueError(f"The estimator has different class_weight dicts ({', '.join(found)}); keep one.")
     learner = fresh_copy(learner).set_params(**dict.fromkeys(found))
     return learner, weight_of_each_class(weights, classes, targets)
-
-
-def soft_scores(learner: Any, X: Any, votes: np.ndarray) -> np.ndarray:
-    """Probabilities over `learner.classes_`, or the nearest thing to them that the learner offers."""
-    certain = np.eye(len(learner.classes_))[votes]
-    if hasattr(learner, "predict_proba"):
-        scores = np.asarray(learner.predict_proba(X))
-    elif hasattr(learner, "decision_function"):
-        margins = np.asarray(learner.decision_function(X))
-        scores = softmax(np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins, axis=1)
-    else:
-        return certain
-    if scores.shape != certain.shape:  # an SVC may give one margin per pair of classes
-        return certain
-    # Naive Bayes gives NaN on features that never vary.
-    return np.where(np.isfinite(scores).all(axis=1, keepdims=True), scores, certain)

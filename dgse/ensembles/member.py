@@ -7,11 +7,14 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from dgse.codes.decoding import Ballot
+from dgse.codes.decoding import Ballot, symbols_of
 from dgse.ensembles.inputs import Inputs, TrainingSet, is_compiled, take
-from dgse.ensembles.learner import seeded, soft_scores
+from dgse.ensembles.learner import seeded
 from dgse.learners.adapting import fit_learner
+from dgse.learners.exporting import Foreign, to_runtime
 from dgse.learners.mlp.classifier import fit_scaled, predict_scaled
+from dgse.runtime.chain import Chain, Selection
+from dgse.runtime.voting import Voter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,10 +97,10 @@ def fit_member(
             rows = np.flatnonzero(totals)
             weights = totals[rows].astype(np.float64)
     row_classes = training.targets[rows]
-    symbols = _symbols_of(column[np.flatnonzero(np.bincount(row_classes))])
+    symbols = symbols_of(column[np.flatnonzero(np.bincount(row_classes))])
     if len(symbols) < 2:
         # A resample can miss all classes but one, which most learners refuse to fit.
-        symbols = symbols if len(symbols) else _symbols_of(column)
+        symbols = symbols if len(symbols) else symbols_of(column)
         estimator = DummyClassifier().fit(np.zeros((len(symbols), 1)), symbols)
     elif inputs.scaling is not None and is_scaled:
         targets = np.searchsorted(symbols, column)[row_classes]
@@ -136,16 +139,23 @@ def predict_symbols(member: FittedMember, inputs: Inputs, rows: np.ndarray | Non
 def cast_ballot(member: FittedMember, inputs: Inputs) -> Ballot:
     estimator = member.estimator
     if inputs.scaling is None or not is_compiled(estimator):
-        votes = np.searchsorted(estimator.classes_, predict_symbols(member, inputs))
-        scores = soft_scores(estimator, _as_given(member, inputs), votes)
+        votes, scores = Foreign(estimator).answer(_as_given(member, inputs))
     else:
         scores = predict_scaled(estimator, inputs.scaled, features=member.features)
         votes = scores.argmax(axis=1)
-    symbols = _symbols_of(member.column)
-    learnt = np.searchsorted(symbols, estimator.classes_).astype(np.int32)
-    probabilities = np.zeros((len(symbols), inputs.n_rows), dtype=scores.dtype)
-    probabilities[learnt] = scores.T
-    return Ballot(member.column, member.weight, symbols, learnt[votes], probabilities)
+    return Ballot.of(member.column, member.weight, estimator.classes_, votes, scores)
+
+
+def to_voter(member: FittedMember) -> Voter:
+    """The member as a part. A perceptron takes the rows that its ensemble has scaled."""
+    estimator, symbols = member.estimator, symbols_of(member.column)
+    part = estimator.to_runtime().classifier if is_compiled(estimator) else to_runtime(estimator)
+    if member.features is not None:
+        part = Chain(Selection(member.features), part)
+    column = np.where(member.column != 0, symbols.searchsorted(member.column) + 1, 0).astype(np.int32)
+    return Voter(
+        part, column, symbols.searchsorted(estimator.classes_).astype(np.int32) + 1, float(member.weight)
+    )
 
 
 def _balanced(targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -159,7 +169,3 @@ def _as_given(member: FittedMember, inputs: Inputs, rows: np.ndarray | None = No
     if isinstance(member.estimator, DummyClassifier):
         return np.zeros((inputs.n_rows if rows is None else len(rows), 1))
     return take(inputs.X, rows, member.features)
-
-
-def _symbols_of(column: np.ndarray) -> np.ndarray:
-    return np.array(sorted(set(column.tolist()) - {0}), dtype=column.dtype)  # quicker than numpy.unique

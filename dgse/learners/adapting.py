@@ -101,9 +101,17 @@ def _forms(estimator: Any, strangers: set[str], X: Any, y: np.ndarray) -> Iterat
     if strangers and not is_counted and not hasattr(estimator, "plan"):  # an ensemble adapts its own members
         # A search would score XGBoost's refusals as bad candidates, and raise nothing.
         countings = [True] if "xgboost" in strangers else [False, True]
-    for count, drop in product(countings, [False, True] if _is_named_numbers(X) else [False]):
+    droppings = [False, True] if _is_named_numbers(X) else [False]
+    if "lightgbm" in strangers and _is_named_numbers(X) and not _lightgbm_takes(X.columns):
+        droppings = [True]  # it prints its refusal as a fatal error
+    for count, drop in product(countings, droppings):
         as_given = not count and not drop
         yield estimator if as_given else AdaptedClassifier(estimator, count_labels=count, drop_names=drop)
+
+
+def _lightgbm_takes(columns: pd.Index) -> bool:
+    names = {str(name).replace(" ", "_") for name in columns}
+    return len(names) == len(columns) and set("".join(names)).isdisjoint('",:[]{}')
 
 
 def _is_named_numbers(X: Any) -> bool:

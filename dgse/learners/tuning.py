@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import BaseCrossValidator, GridSearchCV, StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import BaseCrossValidator, GridSearchCV
 
 from dgse.learners.copies import estimators_in
+from dgse.support.folds import assign_folds
 
 INNER_FOLDS = 3
 MAX_TEXT_LENGTH = 10_000
@@ -78,8 +79,13 @@ class InnerFolds(BaseCrossValidator):
     __metadata_request__split = {"groups": True}  # noqa: RUF012
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        kind = StratifiedKFold if groups is None else StratifiedGroupKFold
-        return kind(INNER_FOLDS, shuffle=True, random_state=0).split(X, y, groups)
+        folds = assign_folds(y, groups, INNER_FOLDS, seed=0)
+        if folds.max() < INNER_FOLDS - 1:
+            units = "rows" if groups is None else "groups"
+            raise ValueError(
+                f"Tuning needs at least {INNER_FOLDS} {units} to train on, to hold each out in turn."
+            )
+        return ((np.flatnonzero(folds != i), np.flatnonzero(folds == i)) for i in range(INNER_FOLDS))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return INNER_FOLDS

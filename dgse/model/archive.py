@@ -1,93 +1,197 @@
-"""The model file: a zip archive of a JSON description and the pickled steps."""
+"""The model file: a zip archive of JSON and arrays, with a pickle only for classes that have no part."""
 
 import json
+import pickle
 import platform
 import warnings
 import zipfile
-import zlib
-from importlib.metadata import version
-from os import PathLike
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import cloudpickle
-from sklearn.exceptions import InconsistentVersionWarning
+import numpy as np
 
 from dgse import __version__
-from dgse.model.unpickling import unpickle
+from dgse.data.schema import Schema
+from dgse.runtime.arrays import require_array
+from dgse.runtime.decisions import Calibration
+from dgse.runtime.part import require
+from dgse.runtime.pipeline import FittedPipeline
+from dgse.runtime.storage import DTYPES, NotDataError, construct, flatten, rebuild
 from dgse.support.files import replacing
+from dgse.support.messages import listed
 
-FORMAT = 2
-_DESCRIPTION, _STEPS = "model.json", "steps.pickle"
-_KEYS = {"format", "versions", "method", "schema"}
+if TYPE_CHECKING:
+    from sklearn.pipeline import Pipeline
+
+FORMAT = 3
+# Unpacked. A small archive can unpack to a thousand times its size, so this is checked first.
+MOST_BYTES, MOST_JSON_BYTES = 2**34, 2**29
+_DESCRIPTION, _PARTS, _STEPS = "model.json", "parts.json", "steps.pickle"
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All that a file holds but for pickled steps, in which case `fitted` is None."""
+
+    schema: Schema
+    method: str
+    versions: dict[str, str]
+    classes: list[str]
+    fitted: FittedPipeline | None = None
+    profile: dict[str, Any] | None = None
+    calibration: Calibration | None = None
+    costs: np.ndarray | None = None
+
+    def check(self) -> None:
+        n_classes = len(self.classes)
+        if self.calibration is not None:
+            self.calibration.check(n_classes)
+        if self.costs is not None:
+            require_array(self.costs, "the table of costs", (n_classes, n_classes))
+        if self.fitted is not None:
+            self.fitted.check(len(self.schema.features))
+            require(self.fitted.encoding.names == self.schema.features, "its encoder has other columns")
+            require(list(map(str, self.fitted.classes)) == self.classes, "its classifier has other classes")
+
+
+_DESCRIBED = ("versions", "method", "classes")
+_IN_PARTS = tuple(field.name for field in fields(Contents) if field.name not in ("schema", *_DESCRIBED))
 
 
 def current_versions() -> dict[str, str]:
     """The versions of what a fitted model may depend on."""
+    from importlib.metadata import version
+
     libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", "scikit-learn")}
     return {"dgse": __version__, "python": platform.python_version(), **libraries}
 
 
-def write_archive(
-    path: str | PathLike[str], description: dict[str, Any], steps: list[tuple[str, Any]]
-) -> None:
-    """Write a model file in one step."""
-    members = {
-        _DESCRIPTION: json.dumps({"format": FORMAT, **description}, indent=2).encode(),
-        # cloudpickle also stores classes that were defined in a notebook.
-        _STEPS: cloudpickle.dumps(steps, protocol=4),
-    }
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-
-
 def is_model_file(path: Path) -> bool:
-    """Whether some release of dgse wrote this file. Nothing is unpickled."""
+    """Whether some release of dgse wrote this file."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return {_DESCRIPTION, _STEPS} <= set(archive.namelist())
+            names = set(archive.namelist())
     except (zipfile.BadZipFile, OSError):
         return False
+    return _DESCRIPTION in names and bool(names & {_PARTS, _STEPS})
 
 
-def read_archive(path: str | PathLike[str]) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
-    """Read a model file. Its format number and checksums are verified before anything is unpickled."""
-    path = Path(path).expanduser()
-    with path.open("rb") as stream:
-        try:
-            with zipfile.ZipFile(stream) as archive:
-                description = json.loads(archive.read(_DESCRIPTION))
-                is_newer = description["format"] > FORMAT
-                pickled = b"" if is_newer else archive.read(_STEPS)
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            LookupError,
-            OSError,
-            RuntimeError,
-            TypeError,
-            ValueError,
-        ):
-            raise ValueError(f"{path} is damaged, or is not a dgse model file.") from None
-    if is_newer:
+def write_archive(path: Path, contents: Contents, pipeline: "Callable[[], Pipeline]") -> None:
+    """Write a model file in one step. `pipeline` is asked for only if it must be pickled."""
+    description = {"format": FORMAT, **{name: getattr(contents, name) for name in _DESCRIBED}}
+    members = {_DESCRIPTION: json.dumps(description | {"schema": asdict(contents.schema)}, indent=2).encode()}
+    parts = {name: getattr(contents, name) for name in _IN_PARTS}
+    try:
+        content, arrays = flatten(parts)
+    except NotDataError:
+        content, arrays = flatten(parts := parts | {"fitted": None})
+    members[_PARTS] = json.dumps(content, separators=(",", ":"), allow_nan=False).encode()
+    if parts["fitted"] is None:
+        import cloudpickle  # It also stores classes that were defined in a notebook.
+
+        members[_STEPS] = cloudpickle.dumps(pipeline().steps, protocol=4)
+    with (
+        replacing(path) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for name, member in members.items():
+            archive.writestr(name, member)
+        for dtype, array in arrays.items():
+            with archive.open(f"{dtype}.npy", "w", force_zip64=array.nbytes > 2**30) as stream:
+                np.lib.format.write_array(stream, array, allow_pickle=False)
+
+
+def read_archive(path: Path, *, trust: bool) -> "tuple[Contents, Pipeline | None]":
+    """Read and check a model file. The pipeline is None unless it had to be unpickled as it was."""
+    with path.open("rb") as stream, _blaming(path), zipfile.ZipFile(stream) as archive:
+        _check_sizes(archive)
+        description = json.loads(archive.read(_DESCRIPTION))
+        number = description["format"]
+        require(type(number) is int and number > 0, "its format is not a number")
+        if number <= FORMAT:
+            parts = _read_parts(archive) if number == FORMAT else {"profile": description.get("profile")}
+            pickled = None if parts.get("fitted") else archive.read(_STEPS)
+    if number > FORMAT:
         raise ValueError(
-            f"{path} has model format {description['format']}, which is newer than dgse {__version__} "
-            f"reads (up to {FORMAT}). Upgrade dgse."
+            f"{path} has model format {number}, which is newer than dgse {__version__} reads (up to "
+            f"{FORMAT}). Upgrade dgse."
         )
-    if absent := _KEYS - description.keys():
-        raise ValueError(f"{path} is damaged: its description lacks {', '.join(sorted(absent))}.")
-    return description, _unpickle(pickled, path, description["versions"])
+    with _blaming(path):
+        if number < FORMAT:
+            description["schema"].pop("rules", None)
+        parts |= {name: description[name] for name in _DESCRIBED}
+        parts["schema"] = construct(Schema, description["schema"])
+    pipeline = None
+    needs: list[str] = []
+    if pickled is not None and number < FORMAT:
+        from dgse.model.migrations.unpickling import migrate
+
+        with _blaming(path):
+            parts["fitted"], needs = migrate(pickled, number)
+    with _blaming(path):
+        contents: Contents = construct(Contents, parts)
+        contents.check()
+    if pickled is not None and contents.fitted is None:
+        pipeline = _unpickle(pickled, path, number, contents.versions, needs, trust=trust)
+    return contents, pipeline
 
 
-def _unpickle(pickled: bytes, path: Path, versions: dict[str, str]) -> list[tuple[str, Any]]:
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ImportError:
+        raise
+    except Exception as error:  # zipfile, zlib, json, pickle and NumPy each have their own kinds.
+        cause = f"it lacks {error.args[0]}" if isinstance(error, KeyError) else str(error)
+        cause = (cause or type(error).__name__)[:200].rstrip(".")
+        raise ValueError(f"{path} is damaged, or is not a dgse model file ({cause}).") from None
+
+
+def _check_sizes(archive: zipfile.ZipFile) -> None:
+    members = archive.infolist()
+    texts = sum(member.file_size for member in members if member.filename.endswith(".json"))
+    require(texts <= MOST_JSON_BYTES, f"its JSON unpacks to more than {MOST_JSON_BYTES >> 20} MiB")
+    total = sum(member.file_size for member in members)
+    require(total <= MOST_BYTES, f"it unpacks to more than {MOST_BYTES >> 30} GiB")
+
+
+def _read_parts(archive: zipfile.ZipFile) -> dict[str, Any]:
+    arrays = {}
+    for dtype in DTYPES:
+        if f"{dtype}.npy" in archive.namelist():
+            with archive.open(f"{dtype}.npy") as stream:
+                arrays[dtype] = np.lib.format.read_array(stream, allow_pickle=False)
+                require(not stream.read(1), f"its {dtype} array is longer than it says")
+    parts = rebuild(json.loads(archive.read(_PARTS)), arrays)
+    return {name: parts[name] for name in _IN_PARTS}
+
+
+def _unpickle(
+    pickled: bytes, path: Path, number: int, versions: dict[str, str], needs: list[str], *, trust: bool
+) -> "Pipeline":
+    from sklearn.exceptions import InconsistentVersionWarning
+    from sklearn.pipeline import Pipeline
+
+    from dgse.model.migrations.unpickling import foreign_names, unpickle_trusted
+
+    if not trust:
+        raise ValueError(
+            f"{path} holds pickled objects ({listed(needs or foreign_names(pickled), 12)}), and loading "
+            "those can run any code. If you trust the file as you would a program, give --trust (trust=True "
+            "in Python)."
+        )
+    load = pickle.loads if number == FORMAT else partial(unpickle_trusted, format_number=number)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InconsistentVersionWarning)
         try:
-            steps = unpickle(pickled)
+            pipeline = Pipeline(load(pickled))
         except Exception as error:  # Unpickling runs the code of whichever classes were saved.
-            saved = ", ".join(f"{name} {number}" for name, number in versions.items())
+            saved = ", ".join(f"{name} {version}" for name, version in versions.items())
             raise ValueError(
                 f"{path} cannot be loaded here ({type(error).__name__}: {error}). It was saved with {saved}. "
                 "Install those versions, or fit the model again."
@@ -96,7 +200,7 @@ def _unpickle(pickled: bytes, path: Path, versions: dict[str, str]) -> list[tupl
     if any(warning.category is InconsistentVersionWarning for warning in caught):
         warnings.warn(
             f"{path} holds estimators of scikit-learn {versions['scikit-learn']}, which may predict "
-            f"differently in version {version('scikit-learn')}. Fit the model again to be sure.",
+            f"differently in version {current_versions()['scikit-learn']}. Fit the model again to be sure.",
             stacklevel=4,
         )
-    return steps
+    return pipeline

@@ -1,21 +1,31 @@
 """A trained method together with the columns that it expects."""
 
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 from os import PathLike
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
+from dgse.data.encoding import runtime_columns
 from dgse.data.schema import Schema
 from dgse.data.table import Table
 from dgse.data.unlabelled import read_like, read_unlabelled, select_features
 from dgse.data.values.column import spell
-from dgse.ensembles.learner import soft_scores
-from dgse.model.archive import read_archive, write_archive
+from dgse.model.archive import Contents, is_model_file, read_archive, write_archive
 from dgse.model.new_rows import as_learnt
 from dgse.model.predictions import tabulate
+from dgse.runtime.decisions import Calibration
+from dgse.runtime.encoding import Encoding
+from dgse.runtime.pipeline import FittedPipeline
+from dgse.runtime.storage import NotDataError
+from dgse.support.files import check_destination, finish_replacing, local_path
+
+if TYPE_CHECKING:
+    from sklearn.pipeline import Pipeline
 
 
 class Model:
@@ -47,22 +57,42 @@ class Model:
 
     def __init__(
         self,
-        pipeline: Pipeline,
+        pipeline: "Pipeline | FittedPipeline",
         schema: Schema,
         method: str,
         versions: dict[str, str],
         profile: dict[str, Any] | None = None,
     ) -> None:
-        self.pipeline = pipeline
-        self._profile = profile  # of the training columns; a model of format 1 has none
         self.method = method
         self.versions = versions
-        self._schema = replace(schema, unused=_unused_features(pipeline, schema.features))
+        self.calibration: Calibration | None = None
+        self.costs: np.ndarray | None = None
+        self._profile = profile  # of the training columns; a model of format 1 has none
+        self._fitted: FittedPipeline | None = None  # None if a step is the user's own
+        self._encoding: Encoding | None
+        if isinstance(pipeline, FittedPipeline):
+            self._fitted, self._encoding = pipeline, pipeline.encoding
+            kept = None if pipeline.selection is None else pipeline.selection.features
+        else:
+            from dgse.model.pipelines import encoding_of, export_pipeline
+
+            self.pipeline, self._encoding = pipeline, encoding_of(pipeline)
+            with suppress(NotDataError):
+                self._fitted = export_pipeline(pipeline)
+            kept = pipeline["select"].get_support(indices=True) if "select" in pipeline.named_steps else None
+        self._schema = replace(schema, unused=_unused_features(schema.features, self._encoding, kept))
+
+    @cached_property
+    def pipeline(self) -> "Pipeline":
+        from dgse.model.pipelines import rebuild_pipeline
+
+        assert self._fitted is not None
+        return rebuild_pipeline(self._fitted)
 
     @property
     def classes(self) -> np.ndarray:
         """The labels, in the order of `predict_proba`'s columns."""
-        return self.pipeline.classes_
+        return self.pipeline.classes_ if self._fitted is None else self._fitted.classes
 
     @property
     def features(self) -> list[str]:
@@ -91,7 +121,7 @@ class Model:
         -------
         numpy.ndarray of shape (n_samples,)
         """
-        return np.ravel(self.pipeline.predict(self._features_of(X, options)))  # CatBoost gives a column
+        return self._answer(self._features_of(X, options))[0]
 
     def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
         """Give each row's probability of each of the `classes`.
@@ -146,17 +176,19 @@ class Model:
         positions = pd.Index(spellings).get_indexer(table.y)
         return replace(table, y=self.classes[positions]) if (positions >= 0).all() else table
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model to a file. An existing one is replaced only once the new one is complete."""
-        description = {
-            "versions": self.versions,
-            "method": self.method,
-            "classes": [str(label) for label in self.classes],
-            "schema": asdict(self._schema),
-            "profile": self._profile,
-        }
-        # The steps alone, since a pickled Pipeline would tie every file to one scikit-learn release.
-        write_archive(path, description, self.pipeline.steps)
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Write the model to a file. An earlier model is replaced only once the new one is complete.
+
+        Parameters
+        ----------
+        path : str or path-like
+        force : bool, default=False
+            Replace a file that is not a model. Otherwise that raises FileExistsError.
+        """
+        check_destination(path, "path", is_ours=is_model_file, force=force)
+        described = self._schema, self.method, self.versions, [str(label) for label in self.classes]
+        contents = Contents(*described, self._fitted, self._profile, self.calibration, self.costs)
+        write_archive(local_path(path, "path"), contents, lambda: self.pipeline)
 
     def __repr__(self) -> str:
         kept = f"{len(self.required_features)} of " if self._schema.unused else ""
@@ -167,29 +199,39 @@ class Model:
             features = read_unlabelled(X, self._schema, **options).X
         else:
             features = select_features(X, self._schema, **options)
-        return as_learnt(features, self.pipeline["encode"], self._schema)
+        return (
+            features if self._encoding is None else as_learnt(features, self.pipeline["encode"], self._schema)
+        )
 
     def _answer(self, features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        encoded, classifier = self.pipeline[:-1].transform(features), self.pipeline[-1]
-        labels = classifier.predict(encoded)
-        return labels, soft_scores(classifier, encoded, pd.Index(self.classes).get_indexer(labels))
+        if self._fitted is None:
+            from dgse.learners.exporting import Foreign
+
+            encoded = self.pipeline[:-1].transform(features)
+            winners, probabilities = Foreign(self.pipeline[-1]).answer(encoded)
+        else:
+            winners, probabilities = self._fitted.answer(runtime_columns(features, self._fitted.encoding))
+        return self.classes[winners], probabilities
 
 
-def _unused_features(pipeline: Pipeline, features: list[str]) -> tuple[str, ...]:
-    if "select" not in pipeline.named_steps:
+def _unused_features(
+    features: list[str], encoding: Encoding | None, kept: np.ndarray | None
+) -> tuple[str, ...]:
+    if kept is None:
         return ()
-    used = set(pipeline["encode"].input_positions()[pipeline["select"].get_support()].tolist())
+    used = set((kept if encoding is None else encoding.input_positions()[kept]).tolist())
     return tuple(name for position, name in enumerate(features) if position not in used)
 
 
-def load_model(path: str | PathLike[str]) -> Model:
+def load_model(path: str | PathLike[str], trust: bool = False) -> Model:
     """Load a model written by `Model.save` or ``dgse fit``.
-
-    Loading can run arbitrary code, because the file holds a pickle. Load only files that you trust.
 
     Parameters
     ----------
     path : str or path-like
+    trust : bool, default=False
+        Allow a file that holds pickled objects, as a model with your own classes does. Loading it can run
+        any code. A model of built-in methods is data, and never needs this.
 
     Returns
     -------
@@ -198,7 +240,7 @@ def load_model(path: str | PathLike[str]) -> Model:
     Raises
     ------
     ValueError
-        If the file is damaged, is not a model, or has a newer format than this release reads.
+        If the file is damaged, is not a model, has a newer format than this release reads, or needs `trust`.
 
     Examples
     --------
@@ -210,14 +252,13 @@ def load_model(path: str | PathLike[str]) -> Model:
     ...     load_model(f"{folder}/iris.dgse")
     <Model single: 4 features, 3 classes>
     """
-    description, steps = read_archive(path)
-    try:
-        schema = Schema(**description["schema"])
-    except TypeError:
-        raise ValueError(f"{path} is damaged: its column schema is incomplete.") from None
-    return Model(
-        Pipeline(steps), schema, description["method"], description["versions"], description.get("profile")
-    )
+    path = Path(path).expanduser()
+    finish_replacing(path.parent)
+    contents, pipeline = read_archive(path, trust=trust)
+    steps = contents.fitted if pipeline is None else pipeline
+    model = Model(steps, contents.schema, contents.method, contents.versions, contents.profile)
+    model.calibration, model.costs = contents.calibration, contents.costs
+    return model
 
 
 def predict_file(

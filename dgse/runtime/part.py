@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 
 class Part(ABC):
     """A frozen dataclass of arrays, JSON's values, lists and dicts of those, and other parts.
@@ -15,6 +17,19 @@ class Part(ABC):
 
         Compiled kernels do not check their indices, so a loaded part is not used until this has passed.
         """
+
+
+class Classifier(Part):
+    """A part that makes one column for each class."""
+
+    @abstractmethod
+    def probabilities(self, X: np.ndarray) -> np.ndarray:
+        """Of shape (n_rows, n_classes), for finite floats."""
+
+    def answer(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The position of each row's predicted class, and the probabilities."""
+        probabilities = self.probabilities(X)
+        return probabilities.argmax(axis=1), probabilities
 
 
 def require(holds: object, what: str) -> None:

@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dgse import TanhMLPClassifier
 from dgse.learners.mlp.classifier import fit_scaled, predict_scaled
-from dgse.learners.mlp.scaling import Scaling
+from dgse.learners.mlp.scaling import fit_scaling
 
 X, y = load_iris(return_X_y=True)
 
@@ -248,7 +248,7 @@ def test_prediction_needs_a_fit():
 
 
 def test_a_member_is_an_ordinary_fit_of_its_rows_and_features():
-    scaling = Scaling.of(X)
+    scaling = fit_scaling(X)
     scaled = unaligned(scaling.apply(X))
     rows, features = np.r_[np.arange(150)[::-1], 3, 3], np.array([3, 0])
     weights, classes = 1 + rows % 3, np.array(["a", "b", "c"])
@@ -263,13 +263,13 @@ def test_a_member_is_an_ordinary_fit_of_its_rows_and_features():
 
 
 def test_a_member_may_have_no_rows_of_one_of_its_classes():
-    scaling = Scaling.of(X)
+    scaling = fit_scaling(X)
     member = fit_part(scaling, scaling.apply(X), sample_weight=(y != 1).astype(float))
     assert member.predict_proba(X)[:, 1].max() < 0.05
 
 
 def test_members_never_read_outside_the_table():
-    scaling = Scaling.of(X)
+    scaling = fit_scaling(X)
     scaled = scaling.apply(X)
     with pytest.raises(IndexError):
         fit_part(scaling, scaled, rows=np.arange(1, 151))

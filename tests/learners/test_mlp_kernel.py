@@ -1,8 +1,6 @@
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numba
 import numpy as np
@@ -11,10 +9,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
-import dgse
-from dgse.learners.mlp.kernel import elementary, network, simd
-from dgse.learners.mlp.kernel.products import PANEL
-from dgse.learners.mlp.kernel.simd import LANES, load, store
+from dgse.learners.mlp.kernel import network
+from dgse.runtime.simd import elementary, forward, vector
+from dgse.runtime.simd.products import PANEL
+from dgse.runtime.simd.vector import LANES, load, store
 
 
 @pytest.mark.parametrize(
@@ -101,11 +99,11 @@ def test_gradient_matches_finite_differences(n_rows, n_features, n_hidden, n_cla
 
 @numba.njit
 def allocate(n_tiles, n_hidden, n_classes, first, second):
-    return network.allocate(n_tiles, n_hidden, n_classes, first, second)
+    return forward.allocate(n_tiles, n_hidden, n_classes, first, second)
 
 
 def test_vectors_start_on_cache_lines():
-    make = numba.njit(lambda n: simd.vectors(n, n))
+    make = numba.njit(lambda n: vector.vectors(n, n))
     assert {array.ctypes.data % 64 for array in [make(n) for n in range(1, 9)]} == {0}
 
 
@@ -129,41 +127,3 @@ def test_another_process_loads_the_kernels_from_the_cache_and_gets_the_same_bits
     assert result == here["result"]
     assert any("data loaded" in line and "_train" in line for line in log)
     assert not any("saved" in line for line in log)
-
-
-# The smallest kernel shows how all of them are cached.
-WIDEN = """
-import numpy as np
-from dgse.learners.mlp.kernel import entry
-low, high = np.zeros(1), np.zeros(1)
-entry.widen.load()(np.array([[-1.0], [2.0]]), low, high)
-print(low, high)
-"""
-
-
-@pytest.fixture
-def kernel_copy(tmp_path):
-    """A package that holds only the kernel, and so imports quickly."""
-    kernel = tmp_path / "dgse" / "learners" / "mlp" / "kernel"
-    source = Path(dgse.__file__).parent / "learners" / "mlp" / "kernel"
-    shutil.copytree(source, kernel, ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copytree(Path(dgse.__file__).with_name("support"), tmp_path / "dgse" / "support")
-    (tmp_path / "dgse" / "__init__.py").touch()
-    return kernel
-
-
-def test_kernels_run_when_no_cache_folder_is_writable(tmp_path, kernel_copy):
-    # A file in a folder's place stops even root.
-    blocked = kernel_copy / "__pycache__"
-    blocked.touch()
-    folders = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked))
-    assert run(WIDEN, tmp_path, **folders) == "[-1.] [2.]\n"
-    assert not list(tmp_path.rglob("*.nbc"))
-
-
-def test_an_edit_to_any_kernel_file_outdates_the_cache(tmp_path, kernel_copy):
-    variables = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_DEBUG_CACHE": "1"}
-    assert "data saved" in run(WIDEN, tmp_path, **variables)
-    with (kernel_copy / "products.py").open("a") as source:
-        source.write("# edited\n")
-    assert "data saved" in run(WIDEN, tmp_path, **variables)

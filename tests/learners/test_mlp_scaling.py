@@ -9,7 +9,8 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.preprocessing import MinMaxScaler
 
 from dgse import TanhMLPClassifier
-from dgse.learners.mlp.scaling import Scaling
+from dgse.learners.mlp.scaling import fit_scaling
+from dgse.runtime.network import Scaling
 
 WINE, CULTIVAR = load_wine(return_X_y=True)
 
@@ -45,7 +46,7 @@ def test_ordinary_columns_stay_linear_within_their_range(n_rows):
         np.ones(n_rows),
     ]
     expected = Scaling.min_max(table).apply(2 * table).clip(-1, 1)
-    np.testing.assert_array_equal(Scaling.robust(table).apply(2 * table), expected)
+    np.testing.assert_array_equal(fit_scaling(table).apply(2 * table), expected)
 
 
 @pytest.mark.parametrize("n_rows", [500, 50_000])
@@ -53,7 +54,7 @@ def test_a_heavy_tail_is_scaled_to_about_its_ranks(n_rows):
     draw = np.random.default_rng(0)
     table = np.c_[draw.lognormal(0, 2, n_rows), np.sort(draw.standard_cauchy(n_rows))]
     ranks = 2 * rankdata(table, axis=0) / n_rows - 1
-    assert abs(Scaling.robust(table).apply(table) - ranks).max() < 0.17
+    assert abs(fit_scaling(table).apply(table) - ranks).max() < 0.17
 
 
 @pytest.mark.parametrize("share", [0.001, 0.02, 0.7])
@@ -62,19 +63,19 @@ def test_a_heavy_tail_is_scaled_to_about_its_ranks(n_rows):
 def test_a_code_for_missing_does_not_flatten_a_column(share, wild, levels):
     clean = np.random.default_rng(1).integers(levels, size=(5000, 1)) / levels
     dirty = spoil(clean, share, wild)
-    assert Scaling.robust(dirty).apply(clean).std() > 0.25
+    assert fit_scaling(dirty).apply(clean).std() > 0.25
 
 
 def test_stray_numbers_do_not_flatten_a_column_of_two_values():
     draw = np.random.default_rng(1)
     clean = draw.integers(2, size=(5000, 1)).astype(float)
     dirty = spoil(clean, 0.01, draw.normal(0, 1000, clean.shape))
-    assert np.ptp(Scaling.robust(dirty).apply(clean)) > 0.1
+    assert np.ptp(fit_scaling(dirty).apply(clean)) > 0.1
 
 
 @given(arrays(float, (30, 3), elements=st.floats(allow_nan=False, allow_infinity=False)))
 def test_any_finite_table_is_scaled_in_order_within_the_limits(table):
-    scaled = Scaling.robust(table[:20]).apply(np.sort(table, axis=0))
+    scaled = fit_scaling(table[:20]).apply(np.sort(table, axis=0))
     assert abs(scaled).max() <= 1
     assert np.diff(scaled, axis=0).min() >= 0
 
@@ -83,7 +84,7 @@ def test_any_finite_table_is_scaled_in_order_within_the_limits(table):
 def test_selecting_features_commutes_with_scaling(features):
     table = WINE.copy()
     table[0, ::3] = 1e6
-    scaling = Scaling.robust(table)
+    scaling = fit_scaling(table)
     assert scaling.ranked.tolist() == [0, 3, 6, 9, 12]
     np.testing.assert_array_equal(
         scaling.select(np.array(features)).apply(WINE[:, features]), scaling.apply(WINE)[:, features]

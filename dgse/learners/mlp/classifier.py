@@ -14,8 +14,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgse.learners.mlp.layers import predict_scaled, train_scaled, warm_up
-from dgse.learners.mlp.scaling import SCALINGS, Scaling, row_chunks
+from dgse.learners.mlp.scaling import SCALINGS, fit_scaling
 from dgse.learners.weights import check_weights, weight_of_each_class
+from dgse.runtime.arrays import row_runs
+from dgse.runtime.chain import Chain
+from dgse.runtime.network import Network, Scaling
 
 __all__ = ["TanhMLPClassifier", "check_mlp_parameters", "fit_scaled", "predict_scaled", "warm_up"]
 
@@ -79,10 +82,6 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
     True
     """
 
-    # The values of networks that were saved before these parameters existed.
-    scaling: str = "minmax"
-    class_weight: Any = None
-
     def __init__(
         self,
         hidden_units: int = 10,
@@ -138,7 +137,7 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
             seed = check_random_state(seed).randint(2**31 - 1)
 
         self.classes_ = classes
-        self.scaling_ = Scaling.of(table if weights is None else table[weights > 0], self.scaling)
+        self.scaling_ = fit_scaling(table if weights is None else table[weights > 0], self.scaling)
         train_scaled(self, self.scaling_.apply(table), None, None, targets, weights, int(seed))
         return self
 
@@ -156,8 +155,8 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         """
         table = X if _is_clean_table(X) and self._expects_unnamed(X.shape[1]) else self._validate(X)
         probabilities = np.empty((len(table), len(self.classes_)))
-        for rows, chunk in row_chunks(table):
-            probabilities[rows] = predict_scaled(self, self.scaling_.apply(chunk))
+        for run in row_runs(*table.shape):
+            probabilities[run] = predict_scaled(self, self.scaling_.apply(table[run]))
         return probabilities
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -173,6 +172,11 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
         """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def to_runtime(self) -> Chain:
+        """What a model file stores: the scaling, then the network. Internal to dgse."""
+        (hidden, output), intercepts = self.coefs_, self.intercepts_
+        return Chain(self.scaling_, Network(hidden, intercepts[0], output, intercepts[1]))
 
     def _expects_unnamed(self, n_features: int) -> bool:
         is_fitted = hasattr(self, "coefs_")

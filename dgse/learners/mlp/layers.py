@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dgse.learners.mlp.kernel import entry
-from dgse.learners.mlp.kernel.products import PANEL
+from dgse.runtime.network import load_kernel
+from dgse.runtime.simd.forward import blank_layers, positions
 
 if TYPE_CHECKING:
     from dgse.learners.mlp.classifier import TanhMLPClassifier
@@ -27,7 +28,7 @@ def train_scaled(
     seed: int,
 ) -> None:
     """Give a model that has its ``classes_`` the weights learnt from part of a scaled table."""
-    rows, features = _positions(rows, scaled.shape[0]), _positions(features, scaled.shape[1])
+    rows, features = positions(rows, scaled.shape[0]), positions(features, scaled.shape[1])
     if len(targets) != len(rows):
         raise ValueError(f"There are {len(targets)} targets for {len(rows)} rows.")
     penalty = float(model.alpha)
@@ -42,8 +43,7 @@ def train_scaled(
 
     n_hidden, n_classes = int(model.hidden_units), len(model.classes_)
     generator = np.random.default_rng(seed)
-    first, first_view = _blank_layer(len(features), n_hidden)
-    second, second_view = _blank_output_layer(n_hidden, n_classes)
+    (first, second), (first_view, second_view) = blank_layers(len(features), n_hidden, n_classes)
     for view in first_view, second_view:
         bound = math.sqrt(6 / (view.shape[0] - 1 + view.shape[1]))  # Glorot and Bengio's
         view[:] = generator.uniform(-bound, bound, view.shape)
@@ -57,6 +57,7 @@ def train_scaled(
         int(model.max_iter),
         float(model.tol),
     )
+    load_kernel()  # so that a process that trains networks predicts in one way throughout
     model.coefs_ = [first_view[1:].copy(), second_view[1:].copy()]
     model.intercepts_ = [first_view[0].copy(), second_view[0].copy()]
 
@@ -69,40 +70,11 @@ def predict_scaled(
     features: np.ndarray | None = None,
 ) -> np.ndarray:
     """Class probabilities for part of a table that has been scaled as the model's training table was."""
-    rows, features = _positions(rows, scaled.shape[0]), _positions(features, scaled.shape[1])
-    (n_features, n_hidden), n_classes = model.coefs_[0].shape, len(model.classes_)
-    if len(features) != n_features:
-        raise ValueError(f"The network has {n_features} inputs, but {len(features)} features were chosen.")
-    first, first_view = _blank_layer(n_features, n_hidden)
-    second, second_view = _blank_output_layer(n_hidden, n_classes)
-    first_view[0], second_view[0] = model.intercepts_
-    first_view[1:], second_view[1:] = model.coefs_
-    probabilities = np.empty((len(rows), n_classes))
-    entry.predict.load()(
-        first, second, n_hidden, n_classes, np.ascontiguousarray(scaled), rows, features, probabilities
-    )
-    return probabilities
+    return load_kernel().probabilities(model.coefs_, model.intercepts_, scaled, rows, features)
 
 
 def warm_up() -> None:
     """Compile the kernels or load them from the cache, so that the first fit's time is its own."""
-    for kernel in entry.widen, entry.summarise, entry.scale, entry.rank, entry.train, entry.predict:
+    for kernel in entry.widen, entry.summarise, entry.train:
         kernel.load()
-
-
-def _positions(chosen: np.ndarray | None, length: int) -> np.ndarray:
-    """Indices that are certain to be in range, as the kernels do not check them."""
-    everything = np.arange(length, dtype=np.uintp)
-    return everything if chosen is None else everything[chosen]
-
-
-def _blank_layer(n_inputs: int, n_units: int) -> tuple[np.ndarray, np.ndarray]:
-    """A layer padded for the kernels, and the view of it that holds the intercepts and then the weights."""
-    height = 1 + n_inputs
-    layer = np.zeros((height + height % 2, n_units + -n_units % PANEL), dtype=np.float32)
-    return layer, layer[:height, :n_units]
-
-
-def _blank_output_layer(n_hidden: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-    layer, view = _blank_layer(n_hidden, n_classes)
-    return layer, view[:, 1:] if n_classes == 2 else view
+    load_kernel()

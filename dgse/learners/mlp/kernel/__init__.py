@@ -1,9 +1,7 @@
-"""The compiled core of the perceptron. Each module builds on those before it.
+"""The perceptron's compiled training, on top of `dgse.runtime.simd`. Each module uses those before it.
 
-simd        a vector type for numba
-elementary  exp, log and tanh of vectors
-products    matrix products over tiles of rows
-network     the forward pass, the loss and its gradient
-lbfgs       the optimiser
-entry       what Python calls, and its cache on disk
+columns  each feature's bounds and quantiles
+network  the loss and its gradient
+lbfgs    the optimiser
+entry    what Python calls
 """

@@ -1,10 +1,9 @@
-"""Measure and scale the columns of a table."""
+"""Measure the columns of a table."""
 
 import numpy as np
 
-from dgse.learners.mlp.kernel.simd import compiled
+from dgse.runtime.simd.vector import compiled
 
-_SMALLEST_NORMAL = np.finfo(np.float64).smallest_normal
 _CORE_SHARE = 0.4
 
 
@@ -18,40 +17,6 @@ def widen(table: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         for column in range(table.shape[1]):
             low[column] = min(low[column], min(a[column], b[column]), min(c[column], d[column]))
             high[column] = max(high[column], max(a[column], b[column]), max(c[column], d[column]))
-
-
-def scale(
-    table: np.ndarray, centre: np.ndarray, half_range: np.ndarray, limit: float, scaled: np.ndarray
-) -> None:
-    """Fill in ``(table - centre) / half_range``, up to ``limit``; a column with no range becomes 0."""
-    factors = np.empty(len(half_range))
-    for column in range(len(factors)):
-        factors[column] = 1 / half_range[column] if half_range[column] >= _SMALLEST_NORMAL else 0.0
-    for row in range(table.shape[0]):
-        for column in range(table.shape[1]):
-            value = (table[row, column] - centre[column]) * factors[column] if factors[column] else 0.0
-            scaled[row, column] = min(max(value, -limit), limit)
-
-
-def rank(table: np.ndarray, columns: np.ndarray, knots: np.ndarray, scaled: np.ndarray) -> None:
-    """Space each column's knots evenly over [-1, 1], and interpolate its values between them.
-
-    A row of ``knots`` rises strictly, and is padded with infinity.
-    """
-    for position in range(len(columns)):
-        column, own = columns[position], knots[position]
-        n_steps = -1
-        for knot in own:
-            n_steps += knot < np.inf
-        for row in range(table.shape[0]):
-            value = min(max(table[row, column], own[0]), own[n_steps])
-            step = 0
-            for inner in range(1, n_steps):
-                step += own[inner] <= value
-            # Halving first keeps the differences finite.
-            width = own[step + 1] / 2 - own[step] / 2
-            part = (value / 2 - own[step] / 2) / width if width else 0.0
-            scaled[row, column] = 2 * (step + part) / n_steps - 1
 
 
 def summarise(

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from dgse.learners.mlp.kernel.network import Problem, loss_and_gradient
-from dgse.learners.mlp.kernel.simd import (
+from dgse.runtime.simd.vector import (
     LANES,
     ZERO,
     broadcast,

@@ -1,48 +1,26 @@
-"""The network's probabilities, its loss and the gradient of that loss.
-
-A layer is a matrix of inputs by units, padded with zeros as `products` asks. Its first input is the
-constant 1, so row 0 holds the intercepts. Padding gets no gradient and stays zero.
-"""
+"""The network's loss, and the gradient of that loss."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dgse.learners.mlp.kernel.elementary import exp, log, tanh
-from dgse.learners.mlp.kernel.products import add_gradient, multiply
-from dgse.learners.mlp.kernel.simd import (
-    LANES,
+from dgse.runtime.simd.elementary import log
+from dgse.runtime.simd.forward import Activations, exponentiate, forward
+from dgse.runtime.simd.products import add_gradient
+from dgse.runtime.simd.vector import (
     ZERO,
-    Vector,
     broadcast,
     compiled,
     equals,
     fma,
-    inlined,
     load,
-    maximum,
-    merged,
     spread,
     store,
     total,
-    vectors,
 )
 
 # Tiles that go forward and back together, so that the way back finds them in the cache.
 BLOCK = 16
-_STRIP = 32
-# A class is never less likely than exp(-40) times the best, which keeps errors clear of denormal numbers.
-_LOWEST_LOGIT = -40.0
-
-
-class Activations(NamedTuple):
-    """Working memory for some tiles. Sums are overwritten by the loss's derivatives with respect to them."""
-
-    n_hidden: int
-    n_classes: int
-    hidden_sums: np.ndarray
-    hidden: np.ndarray
-    output_sums: np.ndarray
 
 
 class Problem(NamedTuple):
@@ -53,58 +31,6 @@ class Problem(NamedTuple):
     total_weight: float
     penalty: float
     activations: Activations
-
-
-@compiled
-def allocate(
-    n_tiles: int, n_hidden: int, n_classes: int, first: np.ndarray, second: np.ndarray
-) -> Activations:
-    hidden = vectors(n_tiles, second.shape[0])
-    for slot in range(n_tiles):
-        store(hidden, slot, 0, broadcast(1.0))
-    return Activations(
-        n_hidden, n_classes, vectors(n_tiles, first.shape[1]), hidden, vectors(n_tiles, second.shape[1])
-    )
-
-
-@compiled
-def gather(scaled: np.ndarray, rows: np.ndarray, features: np.ndarray, inputs: np.ndarray, tile: int) -> None:
-    """Fill a tile from the first `LANES` of ``rows``."""
-    store(inputs, tile, 0, broadcast(1.0))
-    # A strip of columns at a time, so that what is being written stays in the cache.
-    for start in range(0, len(features), _STRIP):
-        strip, into = features[start : start + _STRIP], inputs[tile, start + 1 :]
-        for lane in range(min(LANES, len(rows))):
-            row = rows[lane]
-            for column in range(len(strip)):
-                into[column, lane] = scaled[row, strip[column]]
-
-
-@merged
-def forward(
-    inputs: np.ndarray, start: int, count: int, first: np.ndarray, second: np.ndarray, work: Activations
-) -> None:
-    """Compute the hidden units and the logits of ``count`` tiles."""
-    n_hidden, _, hidden_sums, hidden, output_sums = work
-    for slot in range(count):
-        multiply(inputs, start + slot, first, hidden_sums, slot)
-        for unit in range(n_hidden):
-            store(hidden, slot, unit + 1, tanh(load(hidden_sums, slot, unit)))
-        multiply(hidden, slot, second, output_sums, slot)
-
-
-@inlined
-def exponentiate(logits: np.ndarray, slot: int, n_classes: int) -> tuple[Vector, Vector]:
-    """Replace logits by ``exp(logit - highest)``; return the highest logit and the sum of the results."""
-    highest = load(logits, slot, 0)
-    for label in range(1, n_classes):
-        highest = maximum(highest, load(logits, slot, label))
-    normaliser = broadcast(0.0)
-    for label in range(n_classes):
-        odds = exp(maximum(load(logits, slot, label) - highest, _LOWEST_LOGIT))
-        store(logits, slot, label, odds)
-        normaliser = normaliser + odds
-    return highest, normaliser
 
 
 @compiled

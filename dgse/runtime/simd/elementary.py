@@ -2,7 +2,7 @@
 
 import math
 
-from dgse.learners.mlp.kernel.simd import Vector, exponent, fma, inlined, maximum, minimum, power_of_two
+from dgse.runtime.simd.vector import Vector, exponent, fma, inlined, maximum, minimum, power_of_two
 
 _LN2 = math.log(2)
 _SQRT2 = math.sqrt(2)

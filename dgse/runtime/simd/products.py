@@ -8,7 +8,7 @@ and inputs to an even number, with zeros.
 
 import numpy as np
 
-from dgse.learners.mlp.kernel.simd import (
+from dgse.runtime.simd.vector import (
     add_totals,
     broadcast,
     compiled,

@@ -1,0 +1,5 @@
+"""The experts and pair members of old files."""
+
+from dgse.model.migrations.old import Migration
+
+MIGRATIONS: dict[str, Migration] = {}

@@ -1,0 +1,54 @@
+"""A classifier behind steps that prepare its input."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dgse.runtime.arrays import require_array, require_indices
+from dgse.runtime.network import Scaling
+from dgse.runtime.part import Classifier, Part, require
+
+
+@dataclass(frozen=True, eq=False)
+class Selection(Part):
+    """Keeps the features at these positions."""
+
+    features: np.ndarray
+
+    def check(self, n_inputs: int) -> int:
+        require_indices(self.features, "a selected feature", (None,), n_inputs)
+        require(len(self.features), "no feature is selected")
+        return len(self.features)
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return X[:, self.features]
+
+
+@dataclass(frozen=True, eq=False)
+class Standardising(Part):
+    mean: np.ndarray
+    scale: np.ndarray
+
+    def check(self, n_inputs: int) -> int:
+        require_array(self.mean, "the features' mean", (n_inputs,))
+        require_array(self.scale, "the features' scale", (n_inputs,))
+        require((self.scale > 0).all(), "a feature's scale is not positive")
+        return n_inputs
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.mean) / self.scale
+
+
+@dataclass(frozen=True, eq=False)
+class Chain(Classifier):
+    step: Selection | Standardising | Scaling
+    classifier: Classifier
+
+    def check(self, n_inputs: int) -> int:
+        return self.classifier.check(self.step.check(n_inputs))
+
+    def probabilities(self, X: np.ndarray) -> np.ndarray:
+        return self.classifier.probabilities(self.step.apply(X))
+
+    def answer(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.classifier.answer(self.step.apply(X))
