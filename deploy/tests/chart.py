@@ -1,5 +1,6 @@
 """Render the chart and look things up in the result."""
 
+import base64
 import os
 import subprocess
 from pathlib import Path
@@ -49,6 +50,10 @@ def find(manifests, kind, component):
     return match
 
 
+def config_of(secret):
+    return base64.b64decode(secret["data"]["sweep.toml"]).decode()
+
+
 def pod_of(workload):
     return workload if workload["kind"] == "Pod" else workload["spec"]["template"]
 
@@ -67,7 +72,7 @@ def selects(selector, pod):
 
 
 def make_certificate(folder):
-    """Write tls.crt and tls.key as docs/kubernetes.md does, and valid for the loopback address."""
+    """Write a self-signed tls.crt and its tls.key, valid for the loopback address."""
     folder.mkdir(parents=True)
     run(
         *["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj", "/CN=dgse"],

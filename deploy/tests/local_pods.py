@@ -27,7 +27,7 @@ def image_environment():
     instructions = (DEPLOY / "Dockerfile").read_text().replace("\\\n", "")
     settings = " ".join(re.findall("^ENV (.*)", instructions, re.MULTILINE)).split()
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    return dict(setting.split("=") for setting in settings) | {"PATH": path}
+    return dict(setting.split("=") for setting in settings) | {"PATH": path, "PYTHONPATH": str(REPOSITORY)}
 
 
 class LocalRelease:
@@ -41,7 +41,7 @@ class LocalRelease:
     def upgrade(self, manifests):
         self.manifests = manifests
         for manifest in manifests:
-            if manifest["kind"] in ("ConfigMap", "Secret"):
+            if manifest["kind"] == "Secret":
                 self.store(manifest)
 
     def volume(self, kind, name):
@@ -50,9 +50,11 @@ class LocalRelease:
         return folder
 
     def store(self, manifest):
-        decode = base64.b64decode if manifest["kind"] == "Secret" else str.encode
+        folder = self.volume("Secret", manifest["metadata"]["name"])
         for key, text in manifest["data"].items():
-            (self.volume(manifest["kind"], manifest["metadata"]["name"]) / key).write_bytes(decode(text))
+            # In an upgrade, the chart finds the secrets that it generated and keeps them.
+            if not (folder / key).exists():
+                (folder / key).write_bytes(base64.b64decode(text))
 
     def start(self, kind, component):
         return LocalPod(self, pod_of(find(self.manifests, kind, component)), component)
@@ -79,8 +81,6 @@ class LocalPod:
 
     def folder_of(self, volume):
         match volume:
-            case {"configMap": {"name": name}}:
-                return self.release.volume("ConfigMap", name)
             case {"secret": {"secretName": name}}:
                 return self.release.volume("Secret", name)
             case {"persistentVolumeClaim": {"claimName": name}}:

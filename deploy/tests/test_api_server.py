@@ -4,7 +4,7 @@ import re
 import pytest
 import yaml
 
-from deploy.tests.chart import CHART, DEPLOY, find, pod_of, render
+from deploy.tests.chart import CHART, DEPLOY, config_of, find, pod_of, render, run
 from deploy.tests.command_options import COMMAND_OPTIONS
 from deploy.tests.network import wait_for
 
@@ -34,6 +34,7 @@ BASE = {
     "jupyter.existingSecret": "token",
     "data.existingClaim": "tables",
     "sweep.datasets": ["iris"],
+    "tls.enabled": False,  # Generated certificates would differ in every rendering.
 }
 OPTIONS = {
     **{f"{role}.{key}": value for role in [*SERVERS, "sweep"] for key, value in POD_OPTIONS.items()},
@@ -75,6 +76,7 @@ OPTIONS = {
     "jupyter.mountResults": True,
     "networkPolicy.enabled": False,
     "networkPolicy.extraClients": [{"namespaceSelector": {"matchLabels": {"team": "a"}}}],
+    "tls.enabled": True,
     "tls.existingSecret": "certificates",
     "podSecurityContext": {"runAsUser": None, "runAsGroup": None, "fsGroup": None},
     "securityContext": {"readOnlyRootFilesystem": False},
@@ -101,7 +103,8 @@ def test_the_defaults_and_every_option_are_valid(namespace):
     base = render(BASE, namespace=namespace.name)
     manifests = base + render(namespace=namespace.name)
     for path, value in OPTIONS.items():
-        changed = render(BASE | {path: value}, namespace=namespace.name)
+        needed = {"tls.enabled": True} if path == "tls.existingSecret" else {}
+        changed = render(BASE | needed | {path: value}, namespace=namespace.name)
         assert changed != base, f"{path} has no effect"
         manifests += [manifest for manifest in changed if manifest not in manifests]
     together = {path: value for path, value in OPTIONS.items() if value is not False}
@@ -134,6 +137,7 @@ def test_install_upgrade_uninstall_and_reinstall(namespace):
     (job,) = namespace.get("jobs")
     (claim,) = namespace.get("pvc")
     token = namespace.get("secrets", "jupyter")[0]["data"]
+    certificates = namespace.get("secrets", "certificates")[0]["data"]
     assert f"job/{job['metadata']['name']}" in notes
 
     namespace.deploy("upgrade", values | {"worker.replicas": 3})
@@ -146,9 +150,8 @@ def test_install_upgrade_uninstall_and_reinstall(namespace):
     wait_for(
         lambda: [pod["metadata"]["labels"]["job-name"] for pod in namespace.get("pods", "sweep")] == [changed]
     )
-    assert [item["data"] for item in namespace.get("configmaps", "sweep")] == [
-        {"sweep.toml": '"folds" = 3\n'}
-    ]
+    assert list(map(config_of, namespace.get("secrets", "sweep"))) == ['"folds" = 3\n']
+    assert namespace.get("secrets", "certificates")[0]["data"] == certificates
     assert namespace.get("secrets", "jupyter")[0]["data"] == token
 
     # The documented way to run a failed sweep again.
@@ -174,6 +177,15 @@ def test_the_notes_command_starts_a_reader_of_the_sweeps_claim(namespace, values
     (volume,) = (volume for volume in sweep["spec"]["volumes"] if volume["name"] == "results")
     assert volume in reader["spec"]["volumes"]
     assert reader["spec"]["containers"][0]["image"] == sweep["spec"]["containers"][0]["image"]
+
+
+def test_the_notes_commands_fetch_a_clients_certificate(namespace, tmp_path):
+    notes = namespace.deploy("install")
+    fetch = notes[notes.index("for file in") : notes.index("export DASK")]
+    namespace.run("bash", "-ec", f"cd {tmp_path}\n{fetch}")
+    run("openssl", "verify", "-CAfile", tmp_path / "dgse-ca.crt", tmp_path / "dgse-tls.crt")
+    assert "PRIVATE KEY" in (tmp_path / "dgse-tls.key").read_text()
+    assert (tmp_path / "dgse-tls.key").stat().st_mode & 0o777 == 0o600
 
 
 def test_the_notes_command_waits_until_there_is_a_log_to_follow(namespace):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from deploy.tests.chart import find, render
+from deploy.tests.chart import config_of, find, render
 from deploy.tests.command_options import COMMAND_OPTIONS
 from dgse.cli.main import cli
 
@@ -22,7 +22,7 @@ commands = pytest.mark.parametrize("name", ["sweep", "choose"])
 
 
 def config_text(values):
-    return find(render(values), "ConfigMap", "sweep")["data"]["sweep.toml"]
+    return config_of(find(render(values | {"tls.enabled": False}), "Secret", "sweep"))
 
 
 def sweep_config(values):

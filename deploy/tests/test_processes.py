@@ -66,6 +66,7 @@ def test_the_demo_the_helm_test_and_jupyterlab_use_the_cluster(network, kernel_c
     scheduler, *_ = start_cluster(release)
     finished_results(release, job)
     assert "Receive client connection" in scheduler.log
+    assert "Scheduler at: tls://" in " ".join(scheduler.log.split())
     # `kubectl logs` shows only whole lines, and a bar redraws itself without ending one.
     assert re.search(r"(?m)\b(\d+)/\1 cells in [\d:]+$", job.log)
     assert "\r" not in job.log
@@ -147,6 +148,7 @@ def test_the_job_chooses_a_model_for_a_table_in_object_storage(network, kernel_c
         "sweep.datasets": ["s3://lab/wine.csv"],
         "sweep.folds": 2,
         "sweep.repeats": 1,
+        "tls.enabled": False,
     }
     release = LocalRelease(network, render(values), kernel_cache)
     for name, value in access.items():

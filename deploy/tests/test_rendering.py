@@ -1,6 +1,5 @@
 import base64
 import json
-import shutil
 
 import dask
 import pytest
@@ -8,7 +7,7 @@ import yaml
 from dask.utils import parse_bytes, parse_timedelta
 
 import dgse
-from deploy.tests.chart import CHART, DEPLOY, container_of, find, nested, pods, render, run, selects
+from deploy.tests.chart import CHART, DEPLOY, config_of, container_of, find, pods, render, run, selects
 
 EVERY_POD = {
     "jupyter.enabled": True,
@@ -82,7 +81,7 @@ def test_only_a_change_to_the_sweep_replaces_its_job():
         ({"sweep.k": [5, "all"]}, "k"),
         ({"sweep.classWeight.rare": "high"}, "classWeight"),
         ({"data.writer.enabled": True}, "data.existingClaim"),
-        ({"tls.enabled": True}, "enabled"),
+        ({"tls.enabled": False, "tls.existingSecret": "mine"}, "tls.enabled"),
         ({"image.repository": "dgse:1.0.0"}, "repository"),
         ({"image.tag": 1.10}, "tag"),
         ({"worker.resources.limits.cpu": "two"}, "cpu"),
@@ -154,14 +153,28 @@ def test_the_notes_and_the_manual_state_what_the_defaults_request():
         assert f"{cpus:g} CPUs and {memory / 2**30:g} GiB" in page.read_text()
 
 
-def test_the_values_of_the_first_release_are_enough(tmp_path):
-    """They are all that `helm upgrade --reuse-values` gives a release installed then."""
-    released = json.loads((DEPLOY.parent / "tests" / "release" / "1.0.0.json").read_text())["chart"]
-    chart = shutil.copytree(CHART, tmp_path / "dgse")
-    (chart / "values.yaml").write_text(nested(released))
-    manifests = render({"jupyter.enabled": True, "sweep.extraConfig.sep": ";"}, chart=chart)
-    assert container_of(find(manifests, "Job", "sweep"))["command"][-2:] == ["dgse", "sweep"]
-    assert find(manifests, "ConfigMap", "sweep")["data"] == {"sweep.toml": '"sep" = ";"\n'}
+def test_values_that_predate_tls_are_refused_rather_than_run_without_it():
+    with pytest.raises(RuntimeError, match=r"(?s)tls.*enabled"):
+        render({"tls.enabled": None})
+
+
+def test_every_pod_that_talks_to_dask_gets_a_certificate_of_this_release_alone():
+    def has_certificate(spec):
+        return any(volume["name"] == "tls" for volume in spec["volumes"])
+
+    assert components_where(has_certificate, {}) == {"scheduler", "worker", "sweep", "jupyter", "test"}
+    assert not components_where(has_certificate, {"tls.enabled": False})
+    assert "tcp://" not in json.dumps(render(EVERY_POD))
+    first, second = (find(render(), "Secret", "certificates")["data"] for _ in range(2))
+    assert first.keys() == {"ca.crt", "tls.crt", "tls.key"}
+    assert not first.items() & second.items()
+
+
+def test_a_password_is_only_in_a_secret():
+    url = "https://me:swordfish@host/cells.csv"
+    manifests = render({"sweep.datasets": [url], "sweep.test": url, "sweep.learner": "x(key='swordfish')"})
+    assert "swordfish" not in json.dumps(manifests)
+    assert config_of(find(manifests, "Secret", "sweep")).count("swordfish") == 3
 
 
 def test_services_stay_inside_the_cluster_and_lead_to_their_pods_ports():

@@ -101,14 +101,19 @@ sweep:
   sizes: []
   # Numbers of features to select, or auto. Setting it makes a sweep a feature sweep.
   k: []
-  wholeColumns: null
   metric: ""
   scoring: []
+  # For choose: a limit such as 90s, 10m or 1h, and a file of what each mistake costs.
+  timeLimit: ""
+  costs: ""
   # balanced, or a weight for each label: {rare: 5, common: 1}.
   classWeight: null
   folds: null
   repeats: null
+  # false lets duplicate rows fall into different folds.
   groupCopies: null
+  # true shuffles rows that would be tested forward in time.
+  shuffle: null
   seed: null
   # In place of folds: a file of test rows, a column that marks them, or a column that orders the rows.
   test: ""
@@ -117,6 +122,8 @@ sweep:
   # Columns, by name or by position from 0.
   target: null
   groups: null
+  noGroups: null
+  keep: []
   drop: []
   categorical: []
   keepIndex: null
@@ -139,6 +146,8 @@ sweep:
   readOn: ""
   batch: null
   dryRun: null
+  # Replace files in the results folder that dgse did not write.
+  force: null
   # Keys of the command's --config file, as that spells them, such as {skip_rows: 2}.
   extraConfig: {}
   # The folder in the results claim. Give a new sweep a new folder to keep the last one's results.
@@ -226,8 +235,10 @@ networkPolicy:
   # [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: jupyterhub}}}]
   extraClients: []
 
+# Mutual TLS for all Dask traffic.
 tls:
-  # A Secret with ca.crt, tls.crt and tls.key. Naming one turns on mutual TLS for all Dask traffic.
+  enabled: true
+  # A Secret with ca.crt, tls.crt and tls.key. Empty generates one, which upgrades keep.
   existingSecret: ""
 
 # These meet the "restricted" Pod Security Standard.

@@ -1,10 +1,10 @@
-{{/* An idle pod that holds a claim for `kubectl cp`. Takes (list $ COMPONENT CONTAINER CLAIMS). */}}
+{{/* An idle pod that holds a claim for `kubectl cp`, and needs no release. Takes (list $ COMPONENT CONTAINER CLAIMS). */}}
 {{- define "dgse.copyPod" }}
 {{- $root := first . }}
 {{- $component := index . 1 }}
 {{- $values := pick $root.Values.sweep "nodeSelector" "tolerations" "affinity" }}
 {{- $_ := set $values "resources" (dict "limits" (dict "cpu" "250m" "memory" "128Mi")) }}
-{{- $pod := dict "root" $root "component" $component "values" $values "claims" (last .) }}
+{{- $pod := dict "root" $root "component" $component "values" $values "claims" (last .) "noDask" true }}
 apiVersion: v1
 kind: Pod
 metadata: {{- include "dgse.metadata" (list $root $component) | nindent 2 }}

@@ -35,12 +35,20 @@ namespace: {{ (first .).Release.Namespace | quote }}
 labels: {{- include "dgse.labels" . | nindent 2 }}
 {{- end }}
 
+{{- define "dgse.protocol" -}}
+{{ .Values.tls.enabled | ternary "tls" "tcp" }}
+{{- end }}
+
 {{- define "dgse.schedulerAddress" -}}
-{{ if .Values.tls.existingSecret }}tls{{ else }}tcp{{ end }}://{{ include "dgse.fullname" . }}-scheduler:8786
+{{ include "dgse.protocol" . }}://{{ include "dgse.fullname" . }}-scheduler:8786
 {{- end }}
 
 {{- define "dgse.resultsClaim" -}}
 {{ .Values.results.existingClaim | default (printf "%s-results" (include "dgse.fullname" .)) }}
+{{- end }}
+
+{{- define "dgse.tlsSecret" -}}
+{{ .Values.tls.existingSecret | default (printf "%s-certificates" (include "dgse.fullname" .)) }}
 {{- end }}
 
 {{- define "dgse.tokenSecret" -}}

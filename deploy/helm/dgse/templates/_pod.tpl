@@ -5,8 +5,7 @@ The parts that all pods share. Each takes a dict of:
   values     that role's values: resources, probes and scheduling
   claims     optional: a dict of volume name to claim, for "data", "results" and "home"
   readsData  optional: whether the pod gets the credentials for object storage
-
-`helm upgrade --reuse-values` brings no defaults, so any value newer than chart 1.0.0 may be absent.
+  noDask     optional: the pod never talks to the scheduler, so it gets no certificate
 */}}
 
 {{- define "dgse.podMetadata" -}}
@@ -54,11 +53,13 @@ volumes:
       {{- end }}
   {{- end }}
   {{- end }}
-  {{- with .root.Values.tls.existingSecret }}
+  {{- if and .root.Values.tls.enabled (not .noDask) }}
   - name: tls
     secret:
-      secretName: {{ quote . }}
+      secretName: {{ include "dgse.tlsSecret" .root | quote }}
+      {{- if (.root.Values.podSecurityContext).fsGroup }}
       defaultMode: 288 # 0440
+      {{- end }}
   {{- end }}
 {{- end }}
 
@@ -66,6 +67,7 @@ volumes:
 {{- define "dgse.container" -}}
 {{- $values := .root.Values -}}
 {{- $claims := .claims | default dict -}}
+{{- $tls := and $values.tls.enabled (not .noDask) -}}
 {{- $slimTag := and (ne .component "jupyter") $values.image.slimTag -}}
 image: {{ printf "%s:%s" $values.image.repository (coalesce $slimTag $values.image.tag .root.Chart.AppVersion) | quote }}
 imagePullPolicy: {{ $values.image.pullPolicy }}
@@ -79,31 +81,29 @@ securityContext: {{- toYaml $values.securityContext | nindent 2 }}
 envFrom:
   - secretRef: {name: {{ quote . }}}
 {{- end }}
+{{- $own := dict "DASK_SCHEDULER_ADDRESS" (include "dgse.schedulerAddress" .root) }}
+{{- if $claims.data }}
+{{- $_ := set $own "DGSE_DATA_DIR" "/data" }}
+{{- end }}
+{{- if $tls }}
+{{- $_ := set $own "DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION" "True" }}
+{{- $_ := set $own "DASK_DISTRIBUTED__COMM__TLS__CA_FILE" "/etc/dgse/tls/ca.crt" }}
+{{- range list "SCHEDULER" "WORKER" "CLIENT" }}
+{{- $_ := set $own (printf "DASK_DISTRIBUTED__COMM__TLS__%s__CERT" .) "/etc/dgse/tls/tls.crt" }}
+{{- $_ := set $own (printf "DASK_DISTRIBUTED__COMM__TLS__%s__KEY" .) "/etc/dgse/tls/tls.key" }}
+{{- end }}
+{{- end }}
+{{- $env := .env | default list }}
+{{- range $name, $value := $own }}
+{{- $env = append $env (dict "name" $name "value" $value) }}
+{{- end }}
 env:
-  - name: DASK_SCHEDULER_ADDRESS
-    value: {{ include "dgse.schedulerAddress" .root | quote }}
-  {{- if $claims.data }}
-  - name: DGSE_DATA_DIR
-    value: /data
-  {{- end }}
-  {{- if $values.tls.existingSecret }}
-  - name: DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION
-    value: "True"
-  - name: DASK_DISTRIBUTED__COMM__TLS__CA_FILE
-    value: /etc/dgse/tls/ca.crt
-  {{- range list "SCHEDULER" "WORKER" "CLIENT" }}
-  - name: DASK_DISTRIBUTED__COMM__TLS__{{ . }}__CERT
-    value: /etc/dgse/tls/tls.crt
-  - name: DASK_DISTRIBUTED__COMM__TLS__{{ . }}__KEY
-    value: /etc/dgse/tls/tls.key
-  {{- end }}
-  {{- end }}
   {{- /* Server-side apply refuses a name that comes twice, so the user's replaces the chart's. */}}
   {{- $byUser := dict }}
   {{- range $values.extraEnv }}
   {{- $_ := set $byUser .name true }}
   {{- end }}
-  {{- range .env }}
+  {{- range $env }}
   {{- if not (hasKey $byUser .name) }}
   {{- list . | toYaml | nindent 2 }}
   {{- end }}
@@ -120,7 +120,7 @@ volumeMounts:
   {{- if $claims.results }}
   - {name: results, mountPath: /results, readOnly: {{ ne .component "sweep" }}}
   {{- end }}
-  {{- if $values.tls.existingSecret }}
+  {{- if $tls }}
   - {name: tls, mountPath: /etc/dgse/tls, readOnly: true}
   {{- end }}
 {{- end }}

@@ -29,7 +29,7 @@ expand $(NAME). JSON scalars and lists are valid TOML once DEL is escaped; toTom
 {{- $_ := set $options $name $value -}}
 {{- end -}}
 {{- end -}}
-{{- if and (eq (toString .Values.sweep.command) "choose") (ne (len ($options.datasets | default list)) 1) -}}
+{{- if and (eq .Values.sweep.command "choose") (ne (len ($options.datasets | default list)) 1) -}}
 {{- fail "sweep.command choose needs exactly one table in sweep.datasets" -}}
 {{- end -}}
 {{- range $key, $value := $options -}}
@@ -37,7 +37,7 @@ expand $(NAME). JSON scalars and lists are valid TOML once DEL is escaped; toTom
 {{ end -}}
 {{- end }}
 
-{{/* Takes (list $ CONFIGMAP). */}}
+{{/* Takes (list $ SECRET), the Secret that holds that file. */}}
 {{- define "dgse.sweepJobSpec" -}}
 {{- $root := first . -}}
 {{- $sweep := $root.Values.sweep -}}
@@ -57,11 +57,11 @@ template:
     restartPolicy: Never
     {{- include "dgse.podSpec" $pod | nindent 4 }}
       - name: config
-        configMap: {name: {{ last . }}}
+        secret: {secretName: {{ last . }}}
     containers:
       - name: sweep
         # In an upgrade the last Job's pod may still be stopping, and dgse refuses a second writer.
-        command: [flock, --no-fork, /results/.{{ $sweep.out }}.lock, dgse, {{ $sweep.command | default "sweep" }}]
+        command: [flock, --no-fork, /results/.{{ $sweep.out }}.lock, dgse, {{ $sweep.command }}]
         args:
           - --config=/etc/dgse/sweep/sweep.toml
           - --scheduler={{ include "dgse.schedulerAddress" $root }}

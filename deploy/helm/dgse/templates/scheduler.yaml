@@ -19,7 +19,7 @@ spec:
         - name: scheduler
           command: [dask, scheduler]
           args:
-            - --protocol={{ if .Values.tls.existingSecret }}tls{{ else }}tcp{{ end }}
+            - --protocol={{ include "dgse.protocol" . }}
             - --port=8786
             - --dashboard-address=:8787
           ports:

@@ -1,13 +1,14 @@
 {{- if .Values.sweep.enabled }}
 {{- $name := include "dgse.sweepName" . }}
+{{- /* A Secret, since a URL may hold a password and a learner's settings a key. */}}
 apiVersion: v1
-kind: ConfigMap
+kind: Secret
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "dgse.labels" (list . "sweep") | nindent 4 }}
 data:
-  sweep.toml: {{ include "dgse.sweepConfig" . | quote }}
+  sweep.toml: {{ include "dgse.sweepConfig" . | b64enc | quote }}
 ---
 apiVersion: batch/v1
 kind: Job

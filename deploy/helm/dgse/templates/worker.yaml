@@ -4,7 +4,7 @@
 {{- /* Whatever its --death-timeout, a worker stops when one connection times out, by default after 30 s. */}}
 {{- $connect := dict "name" "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT" "value" (printf "%ds" $patience) }}
 {{- $pod := dict "root" . "component" "worker" "values" $worker "env" (list $connect) "readsData" true }}
-{{- if eq (toString .Values.sweep.readOn) "workers" }}
+{{- if eq .Values.sweep.readOn "workers" }}
 {{- $_ := set $pod "claims" (dict "data" .Values.data.existingClaim) }}
 {{- end }}
 {{- $resources := $worker.resources | default dict }}
