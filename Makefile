@@ -2,20 +2,22 @@ PYTHON ?= python3
 VENV ?= .venv
 # What takes long by its nature has a target of its own.
 SLOW = slow or papers or notebooks
+# Idle OpenMP and BLAS threads would spin, and take the cores from the other tests.
+PYTEST = OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 $(VENV)/bin/python -m pytest -n 2 --dist loadfile
 
 .PHONY: demo install test test-slow lint
 
-demo: $(VENV)/.run ## Set up, choose a model for digits into choice/, then sweep iris and wine into dgse-results/
+demo: $(VENV)/.run ## Set up, choose a model for digits into choice/, then run the demo sweep into dgse-results/
 	$(VENV)/bin/dgse choose digits --out choice
 	$(VENV)/bin/python -m dgse.sweep
 
 install: $(VENV)/.develop ## Set up for development
 
 test: install ## Set up, then run the tests
-	$(VENV)/bin/python -m pytest -n 2 --dist loadfile -m "not ($(SLOW))"
+	$(PYTEST) -m "not ($(SLOW))"
 
 test-slow: install ## Run the slow tests, the notebooks and, if their data is here, the papers' experiments
-	$(VENV)/bin/python -m pytest -m "$(SLOW)"
+	$(PYTEST) -m "$(SLOW)"
 
 lint: install
 	$(VENV)/bin/ruff check .

@@ -91,7 +91,7 @@ def run_python(code, names, page, line):
     assert runner.run(session, clear_globs=False).failed == 0
 
 
-@pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)], ids=lambda page: page.stem)
 def test_the_examples_of_a_page_run_in_order(page, scheduler, tmp_path, monkeypatch):
     notebook = ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", notebook)

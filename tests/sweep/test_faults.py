@@ -44,6 +44,7 @@ def assert_undisturbed(grid, folder):
     assert grid.drop_vars("fit_seconds").identical(gated_sweep(folder).drop_vars("fit_seconds"))
 
 
+@pytest.mark.slow
 def test_the_sweep_goes_on_when_all_workers_die_and_one_returns(processes, tmp_path):
     # With no failures allowed, Dask gives up on every task that the dead workers held.
     address = processes.scheduler(DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="0").address
@@ -103,6 +104,7 @@ def test_a_frozen_worker_loses_its_work_to_the_other(processes, tmp_path, caplog
     assert when == "before" or "has not answered for 10 s. Its work goes to the others" in caplog.text
 
 
+@pytest.mark.slow
 def test_resuming_after_the_client_and_then_the_scheduler_are_killed(processes, tmp_path):
     out, scheduler = tmp_path / "out", processes.scheduler()
     processes.worker(scheduler.address, threads=16)
@@ -131,6 +133,7 @@ def test_resuming_after_the_client_and_then_the_scheduler_are_killed(processes, 
     assert_undisturbed(resumed, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_learner_that_kills_its_worker_fails_its_own_cell_only(processes, iris, wine):
     address = processes.scheduler(DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="0").address
     processes.worker(address, nanny=True)
@@ -142,6 +145,7 @@ def test_a_learner_that_kills_its_worker_fails_its_own_cell_only(processes, iris
     assert "worker that ran it died" in grid.error[0, 0, 0].item()
 
 
+@pytest.mark.slow
 def test_missing_and_mismatched_workers_are_refused_before_any_work(processes, iris, tmp_path):
     address, methods = processes.scheduler().address, {"spy": Spy(str(tmp_path / "log"))}
     with pytest.raises(ClusterError, match=r"no workers for 0\.5 s"):
@@ -167,6 +171,7 @@ def test_a_wrong_address_leaves_the_results_as_they_were(iris, tmp_path):
     assert load_results(tmp_path).identical(before)
 
 
+@pytest.mark.slow
 def test_mutual_tls_admits_its_own_certificate_and_refuses_a_foreign_one(processes, tmp_path):
     certificate, key = write_certificate(tmp_path, "ours")
     processes.environment |= tls_environment(certificate, certificate, key)

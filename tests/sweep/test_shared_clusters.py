@@ -29,6 +29,7 @@ def other_python():
     pytest.skip("needs an environment on another Python: make install PYTHON=python3.13 VENV=.venv-newest")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::distributed.versions.VersionMismatchWarning")
 @pytest.mark.parametrize("role", ["scheduler", "worker"])
 def test_another_python_is_refused_and_unharmed(other_python, processes, iris, tmp_path, role):
@@ -72,6 +73,7 @@ def set_paused(client, paused, workers=None):
     wait_until(lambda: all(known()[worker]["status"] == status for worker in workers or known()), status)
 
 
+@pytest.mark.slow
 def test_paused_workers_are_waited_for_aloud_and_then_given_up(cluster, iris, caplog):
     set_paused(cluster, True)
     try:
@@ -82,6 +84,7 @@ def test_paused_workers_are_waited_for_aloud_and_then_given_up(cluster, iris, ca
     assert "Waiting up to 3 s for workers that Dask has paused" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_paused", [1, 2])
 def test_a_pause_in_the_middle_of_a_sweep_ends_it_only_if_no_worker_is_left(
     cluster, iris, tmp_path, n_paused
@@ -104,6 +107,7 @@ def test_a_pause_in_the_middle_of_a_sweep_ends_it_only_if_no_worker_is_left(
             set_paused(cluster, False)
 
 
+@pytest.mark.slow
 def test_the_command_says_what_it_waits_for_and_loses_its_scheduler_without_a_traceback(processes, tmp_path):
     def has_begun():
         try:
@@ -129,6 +133,7 @@ def test_a_scheduler_file_that_never_comes_is_an_error(iris, tmp_path):
         sweep_ensembles(iris, ["nb"], client=tmp_path / "gone.json", wait=0.2)
 
 
+@pytest.mark.slow
 def test_an_adaptive_cluster_starts_grows_and_shrinks(iris, tmp_path):
     gate = tmp_path / "gate"
     minute_of_members = {"sleepers": BaggingEnsembleClassifier(Sleeper(1, str(gate)), 30)}

@@ -5,6 +5,7 @@ from collections import Counter
 
 import dask
 import pandas as pd
+import pytest
 from distributed import Client
 
 from dgse.engine.local import local_cluster
@@ -32,6 +33,7 @@ def test_on_the_command_lines_own_cluster(iris, tmp_path):
         assert arrivals_by_worker(iris, cluster, tmp_path / "arrivals") == [1, 1]
 
 
+@pytest.mark.slow
 def test_on_a_scheduler_started_as_the_docs_say(iris, processes, tmp_path):
     address = processes.scheduler(
         DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__INTERVAL="1ms",
