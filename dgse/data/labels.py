@@ -33,7 +33,7 @@ def plain_labels(values: Any) -> np.ndarray:
         )
     if are_whole:
         return np.array([*labels, None], dtype=object)[codes]
-    spelled = [_spelled(label) for label in labels]
+    spelled = [spell(label) for label in labels]
     # Labels that look the same are one class, as they are in a file.
     shortest = {tidy(label): label for label in sorted(spelled, key=len, reverse=True)}
     return np.array([*(shortest[tidy(label)] for label in spelled), None], dtype=object)[codes]
@@ -65,7 +65,7 @@ def with_one_spelling(labels: np.ndarray) -> tuple[np.ndarray, list[str]]:
 def declared_order(values: Any) -> tuple[str, ...]:
     """The categories of an ordered categorical, as text."""
     is_ordered = isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered
-    return tuple(map(_spelled, values.dtype.categories)) if is_ordered else ()
+    return tuple(map(spell, values.dtype.categories)) if is_ordered else ()
 
 
 def ordered_classes(y: np.ndarray, declared: Iterable[str] = ()) -> np.ndarray:
@@ -117,7 +117,3 @@ def doubts_about_labels(y: np.ndarray, gaps: list[str]) -> Iterator[str]:
             f"the label {listed(gaps)} counts as a class, but looks like a missing label. "
             f"Leave its rows out with {option('skip_unlabelled', True)}."
         )
-
-
-def _spelled(label: Any) -> str:
-    return label.decode(errors="replace") if isinstance(label, bytes) else spell(label)

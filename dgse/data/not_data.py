@@ -62,20 +62,30 @@ def header_rows(frame: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
     return marked & any(not frame.iloc[~marked, i].isin(spellings[i]).any() for i in texts)
 
 
+def total_cell(frame: pd.DataFrame, row: int) -> tuple[int, str] | None:
+    """The position and text of a row's first cell, if that is a word such as Total."""
+    for position, cell in enumerate(frame.iloc[row]):
+        if pd.isna(cell) is not True:
+            return (position, cell) if isinstance(cell, str) and _TOTAL.fullmatch(cell.strip()) else None
+    return None
+
+
+def count_cells(frame: pd.DataFrame, text: str) -> int:
+    return int(frame.isin([text]).sum().sum())
+
+
 def ends_in_total(frame: pd.DataFrame, labels: np.ndarray) -> bool:
     """Whether the last row is a spreadsheet's summary, with a word such as Total and no class of its own."""
-    first = next((cell for cell in frame.iloc[-1] if pd.isna(cell) is not True), None)
-    if not (isinstance(first, str) and _TOTAL.fullmatch(first.strip())):
+    if (total := total_cell(frame, -1)) is None or count_cells(frame.iloc[:-1], total[1]):
         return False
-    is_only_one = not frame.iloc[:-1].isin([first]).any(axis=None)
-    return is_only_one and (labels[-1] is None or not (labels[:-1] == labels[-1]).any())
+    return labels[-1] is None or not (labels[:-1] == labels[-1]).any()
 
 
 def skipped_notes(n_headers: int, n_unlabelled: int = 0) -> Iterator[str]:
     if n_headers:
-        yield f"skipped {n_headers} repeat{'s' * (n_headers > 1)} of the header"
+        yield f"skipped {n_headers} {'repeat' if n_headers == 1 else 'repeats'} of the header"
     if n_unlabelled:
-        yield f"skipped {n_unlabelled} row{'s' * (n_unlabelled > 1)} without a label"
+        yield f"skipped {n_unlabelled} {'row' if n_unlabelled == 1 else 'rows'} without a label"
 
 
 def _may_name_index(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Load the rows of a file that are data, with their labels."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,9 +20,8 @@ class LabelledRows:
     notes: tuple[str, ...]
 
 
-def load_data_rows(opened: OpenTable, as_written: set[int]) -> tuple[Cells, int]:
-    """Load a file without the repeats of its header, and count those."""
-    cells = opened.load(as_written)
+def without_headers(opened: OpenTable, cells: Cells) -> tuple[Cells, int]:
+    """Leave out the repeats of a file's header, and count them."""
     if not opened.has_header or cells.has_types:
         return cells, 0
     repeats = header_rows(cells.frame, opened.written_names)
@@ -29,21 +29,27 @@ def load_data_rows(opened: OpenTable, as_written: set[int]) -> tuple[Cells, int]
 
 
 def load_labelled_rows(
-    opened: OpenTable, as_written: set[int], target: int, *, skip_unlabelled: bool, any_label: bool = False
+    opened: OpenTable,
+    as_written: set[int],
+    target: int,
+    *,
+    skip_unlabelled: bool,
+    any_label: bool = False,
+    classes: Collection[str] = (),
 ) -> LabelledRows:
-    """`any_label` accepts a question mark, or NA, as a class."""
-    cells, n_headers = load_data_rows(opened, as_written | {target})
+    """`any_label` accepts a question mark, or NA, as a class. A model's `classes` settle the spellings."""
+    cells, n_headers = without_headers(opened, opened.load(as_written | {target}))
     labels = as_text(cells.frame[target], () if any_label else ("?",))
     notes = list(skipped_notes(n_headers))
     if len(labels) > 2 and not cells.has_types and ends_in_total(cells.frame, labels):
         cells, labels = cells.without(np.arange(len(labels)) == len(labels) - 1), labels[:-1]
         notes.append("skipped a last row of totals")
-    if not any_label:
+    if not (any_label or classes):
         labels, merged = with_one_spelling(labels)
         notes += merged
-    classes = [label for label in pd.unique(labels) if label is not None]
-    gaps = [] if any_label else likely_gaps(classes)
-    if not any_label and "NA" in classes and "NA" not in gaps and _is_missing_in_r(cells, labels, classes):
+    found = [label for label in pd.unique(labels) if label is not None]
+    gaps = [] if any_label else likely_gaps(found)
+    if not any_label and "NA" in found and "NA" not in gaps and _is_missing_in_r(cells, labels, found):
         gaps.append("NA")
     if not skip_unlabelled:
         return LabelledRows(cells, labels, gaps, tuple(notes))

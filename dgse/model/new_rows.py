@@ -8,7 +8,7 @@ import pandas as pd
 from dgse.data.encoding import TableEncoder, learnt_values
 from dgse.data.schema import Schema
 from dgse.data.values.column import spell
-from dgse.data.values.numerals import respell
+from dgse.data.values.numerals import by_meaning, meaning
 from dgse.support.messages import listed
 
 
@@ -25,7 +25,8 @@ def as_learnt(features: pd.DataFrame, encoder: TableEncoder, schema: Schema) -> 
             codes, uniques = pd.factorize(features[name], use_na_sentinel=False)
             values = ["" if pd.isna(value) else spell(value) for value in uniques]
             known, has_words = learnt_values(encoder, position)
-            if schema.rules > 1 and (learnt := respell(values, known)) != values:
+            only = by_meaning(known)
+            if (learnt := [v if v in known else only.get(meaning(v), v) for v in values]) != values:
                 respelled[name], values = np.array(learnt, dtype=object)[codes], learnt
             new = sorted(set(values) - {"", *known})
             # Among thousands of values some are always new.

@@ -106,9 +106,9 @@ def test_the_layout_is_found_around_amounts_and_dates(read, sep, form, above):
     assert table.X.dtypes.iloc[0].kind in "fM"
 
 
-def test_amounts_in_many_units_get_a_warning(read_cells):
-    with pytest.warns(UserWarning, match="amounts in several units"):
-        read_cells([f"{n} {unit}" for n in range(1, 4) for unit in ("kg", "lb", "g", "oz")] * 2)
+def test_amounts_in_many_units_are_doubted(read):
+    rows = [f"{n} {unit},{y}\n" for n in range(1, 4) for unit in ("kg", "lb", "g", "oz") for y in "uv"]
+    assert "amounts in several units" in read("v,y\n" + "".join(rows)).findings[0].message
 
 
 def test_dollars_do_not_settle_the_points_of_a_semicolon_file(read):

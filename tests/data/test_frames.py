@@ -92,8 +92,8 @@ def test_other_containers_and_cells():
 
 
 def test_categories_and_codes_with_leading_zeros_stay_text():
-    X = pd.DataFrame({"a": pd.Categorical([1, 2]), "zip": ["02134", "94110"], "b": [5, 6]})
-    names = encoded(Table("t", X, [0, 1], categorical="b")).columns
+    X = pd.DataFrame({"a": pd.Categorical([1, 2] * 2), "zip": ["02134", "94110"] * 2, "b": [5, 6] * 2})
+    names = encoded(Table("t", X, [0, 1] * 2, categorical="b")).columns
     assert names.tolist() == ["a=1", "a=2", "zip=02134", "zip=94110", "b=5", "b=6"]
 
 

@@ -30,8 +30,7 @@ def test_a_saved_row_index_is_left_out_unless_kept(tmp_path, name):
     table = read_table(tmp_path / name)
     assert table.X.to_dict("list") == {"a": FRAME["a"].tolist()}
     assert "left out the row index" in table.describe()
-    with pytest.warns(UserWarning, match="looks like an id"):
-        kept = read_table(tmp_path / name, keep_index=True)
+    kept = read_table(tmp_path / name, keep_index=True)
     assert list(kept.X)[-1] == "a" != next(iter(kept.X))
     assert list(read_table(tmp_path / name, drop=list(kept.X)[:-1]).X) == ["a"]
 
@@ -93,8 +92,7 @@ def test_letters_are_not_taken_for_orange_types(read):
 
 @pytest.mark.parametrize("content", ['"a","y"\n1,"u"\n2,NA\n3,"v"\n', "a,y\n1,5\n2,NA\n3,6\n"])
 def test_missing_labels_from_r(read, content):
-    with pytest.warns(UserWarning, match="'NA' counts as a class.*--skip-unlabelled"):
-        assert len(read(content).y) == 3
+    assert "'NA' counts as a class" in read(content).findings[0].message
     assert read(content, skip_unlabelled=True).X["a"].tolist() == [1, 3]
 
 
@@ -116,8 +114,16 @@ def test_rows_without_a_label_can_be_skipped(read):
 
 @pytest.mark.parametrize(
     ("labels", "message"),
-    [(["1", "1.0", "2"], "'1', '1.0' are the same number"), (["low"] * 4 + ["Low."], "nearly the same")],
+    [(["1", "01", "2"], "'01', '1' are the same number"), (["low"] * 4 + ["Low."], "nearly the same")],
 )
 def test_labels_that_differ_only_in_form(read, labels, message):
-    with pytest.warns(UserWarning, match=message):
-        read("a,y\n" + "".join(f"0.5,{label}\n" for label in labels))
+    assert message in read("a,y\n" + "".join(f"0.5,{label}\n" for label in labels)).findings[0].message
+
+
+def test_labels_that_programs_spell_differently_are_one_class(read):
+    content = "a,y\n" + "".join(
+        f"0.5,{y}\n" for y in ["1.0", "1", "+1", "2.0", "TRUE", "True", "1.1", "1.10"]
+    )
+    assert read(content).y.tolist() == ["1", "1", "1", "2.0", "TRUE", "TRUE", "1.1", "1.10"]
+    assert "read '+1', '1.0' as '1'" in read(content, categorical="a", header=True).describe()
+    assert len(read(content, categorical="y").classes) == 8

@@ -1,30 +1,57 @@
 """One reader for each file format."""
 
 import os
+import re
 from itertools import islice
+from pathlib import Path
+
+from fsspec.utils import infer_compression
 
 from dgse.data.formats.arff import is_arff, open_arff
 from dgse.data.formats.base import OpenTable, Request, open_bytes, open_text
 from dgse.data.formats.delimited import open_delimited
 from dgse.data.formats.libsvm import is_libsvm, open_libsvm
 from dgse.data.formats.limits import ALWAYS_BYTES, count_lines
-from dgse.data.formats.parquet import open_parquet
+from dgse.data.formats.parquet import PARQUET_SUFFIXES, open_parquet
 from dgse.data.formats.workbook import open_workbook
 from dgse.data.locations import Location
 
-_PARQUET = (".parquet", ".pq", ".parq")
-_UNSUPPORTED = {
-    ".xls",
-    ".xlsb",
-    ".ods",
-    ".numbers",
-    ".json",
-    ".jsonl",
-    ".mat",
-    ".npy",
-    ".npz",
-    ".pkl",
-    ".tar",
+_OTHER_FORMATS = {
+    suffix: kind
+    for kind, suffixes in {
+        "a Stata file": ".dta",
+        "an SPSS file": ".sav .zsav .por",
+        "a SAS file": ".sas7bdat .xpt",
+        "an R data file": ".rds .rda .rdata",
+        "a MATLAB file": ".mat",
+        "a NumPy file": ".npy .npz",
+        "a pickle": ".pkl .pickle",
+        "an Excel 97 workbook": ".xls",
+        "a binary Excel workbook": ".xlsb",
+        "an OpenDocument spreadsheet": ".ods",
+        "a Numbers spreadsheet": ".numbers",
+        "a JSON file": ".json .jsonl .ndjson",
+        "an Arrow file": ".arrow .feather",
+        "an ORC file": ".orc",
+        "an Avro file": ".avro",
+        "an HDF5 or netCDF file": ".h5 .hdf5 .nc",
+        "an SQLite database": ".sqlite .sqlite3",
+        "an archive": ".tar .tgz .7z .rar",
+    }.items()
+    for suffix in suffixes.split()
+}
+# How binary files start, for those whose name does not say what they are.
+_SIGNATURES = {
+    b"<stata_dta>": _OTHER_FORMATS[".dta"],
+    b"$FL2": _OTHER_FORMATS[".sav"],
+    b"$FL3": _OTHER_FORMATS[".sav"],
+    b"HEADER RECORD*******LIB": _OTHER_FORMATS[".xpt"],
+    b"\xd0\xcf\x11\xe0": _OTHER_FORMATS[".xls"],
+    b"ARROW1\0": _OTHER_FORMATS[".arrow"],
+    b"\x89HDF": _OTHER_FORMATS[".h5"],
+    b"SQLite format 3\0": _OTHER_FORMATS[".sqlite"],
+    b"PK\3\4": "a workbook or a zip archive, under a name that does not end in .xlsx or .zip",
+    b"\x1f\x8b": "gzip data, under a name that does not end in .gz",
 }
 
 
@@ -38,22 +65,27 @@ def open_table(location: Location, request: Request) -> OpenTable:
         else:
             raise FileNotFoundError(f"There is no file {location}.") from None
     if found["type"] == "directory":
-        if not _holds_parquet(location):
-            raise IsADirectoryError(f"{location} is a folder, and holds no Parquet files.")
-        return open_parquet(location, request)
+        return open_parquet(location, request, is_folder=True)
     if found["type"] != "file":
         raise ValueError("this is a pipe or a device, which cannot be read twice. Save the table to a file.")
     if found["size"] == 0:
         raise ValueError("the file is empty.")
     suffix = location.suffix
-    if suffix in _UNSUPPORTED:
-        raise ValueError(f"dgse does not read {suffix} files. Save the table as CSV, xlsx or Parquet.")
+    inner = Path(Path(location.name).stem).suffix.lower() if infer_compression(location.name) else suffix
+    _refuse_format(_OTHER_FORMATS.get(inner))
     if suffix in (".xlsx", ".xlsm"):
         return open_workbook(location, request)
-    if suffix in _PARQUET:
-        return open_parquet(location, request)
+    if suffix in PARQUET_SUFFIXES:
+        return open_parquet(location, request, is_folder=False)
+    with location.open() as raw:
+        # Hive's files have no extension, and pandas' manual saves to df.parquet.gzip.
+        if re.match(b"PAR1[\0-\x08\x15]", raw.read(5)):
+            return open_parquet(location, request, is_folder=False)
     with open_bytes(location) as raw:
-        n_lines = count_lines(raw, found["size"] or ALWAYS_BYTES)  # A web server need not give a size.
+        start = raw.read(32)
+        _refuse_format(next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None))
+    with open_bytes(location) as raw:
+        n_lines = count_lines(raw, found["size"] or ALWAYS_BYTES, must_fit=not request.in_batches)
     with open_text(location, request.encoding) as stream:
         stripped = (line.strip() for line in islice(stream, request.skip_rows, None))
         head = [
@@ -71,16 +103,6 @@ def _start_of(line: str) -> str:
     return line if len(line) < 10_000 else line[:10_000].rsplit(maxsplit=1)[0]
 
 
-def _holds_parquet(location: Location) -> bool:
-    """Look down the first branch only, which keeps a mistaken home folder from being searched."""
-    path = location.path
-    while True:
-        entries = location.fs.ls(path, detail=True)
-        if any(entry["name"].lower().endswith(_PARQUET) for entry in entries):
-            return True
-        partitions = [
-            e["name"] for e in entries if e["type"] == "directory" and "=" in e["name"][len(path) :]
-        ]
-        if not partitions:
-            return location.suffix in _PARQUET and bool(entries)
-        path = partitions[0]
+def _refuse_format(kind: str | None) -> None:
+    if kind:
+        raise ValueError(f"this is {kind}, which dgse does not read. Save the table as CSV, xlsx or Parquet.")

@@ -1,7 +1,5 @@
 """What every file format is asked, and what it answers."""
 
-import bz2
-import gzip
 import io
 import lzma
 import zipfile
@@ -9,16 +7,19 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib import import_module
 from typing import IO, Any, Self
 
 import numpy as np
 import pandas as pd
+from fsspec.compression import compr
+from fsspec.utils import infer_compression
 
 from dgse.data.locations import Location
+from dgse.data.values.column import folded
+from dgse.data.values.numerals import is_word
 from dgse.support.messages import as_tuple, option
-
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-COMPRESSED_SUFFIXES = (*_OPENERS, ".zip")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,16 +39,27 @@ class Request:
     known_names: frozenset[str] = frozenset()  # A row with these names is the header.
     only_known: bool = False  # The known names are a model's features, and no others are needed.
     headerless_widths: tuple[int, ...] = ()  # Given when a model was trained without a header.
+    points_may_group: bool = False  # The model's training table wrote thousands as 1.234.
+    in_batches: bool = False  # The file need not fit in memory, and may have no rows.
 
     @classmethod
     def of(cls, *, missing: Any = (), **options: Any) -> Self:
         return cls(missing=tuple(map(str, as_tuple(missing))), **options)
 
+    @cached_property
+    def known_words(self) -> set[str]:
+        return {folded(name) for name in self.known_names if is_word(name)}
+
+    @property
+    def gaps(self) -> set[str]:
+        """The cells that are missing even among text."""
+        return {"", "?", *self.missing}
+
     @property
     def date_order(self) -> str | None:
-        return (
-            "ymd" if self.year_first else None if self.day_first is None else ("mdy", "dmy")[self.day_first]
-        )
+        if self.day_first is None:
+            return "ymd" if self.year_first else None
+        return "dmy" if self.day_first else "mdy"
 
     def __post_init__(self) -> None:
         if self.day_first not in (None, True, False):
@@ -70,16 +82,23 @@ class Cells:
     place: Callable[[int], str]  # From a row's position to, say, "line 12".
     decimal: str | None = None  # The mark with which the numeric columns were seen to be written.
     points_may_group: bool = False  # Whether 1.234 could well mean 1234 in a file of this kind.
-    skips_blank_rows: bool = False  # Whether there were any between the header and the last row.
     has_types: bool = False  # Whether the format tells numbers from text.
     is_frame: bool = False
     date_formats: Mapping[int, str] = field(default_factory=dict)
     line: Callable[[int], str] | None = None  # From a row's position to its text.
 
     def without(self, marked: np.ndarray) -> Self:
-        if not marked.any():
-            return self
-        kept, line = np.flatnonzero(~marked), self.line
+        return self._at(np.flatnonzero(~marked)) if marked.any() else self
+
+    def split(self, n_rows: int) -> Iterator[Self]:
+        if len(self.frame) <= n_rows:
+            yield self
+            return
+        for start in range(0, len(self.frame), n_rows):
+            yield self._at(np.arange(start, min(start + n_rows, len(self.frame))))
+
+    def _at(self, kept: np.ndarray) -> Self:
+        line = self.line
         return replace(
             self,
             frame=self.frame.iloc[kept].reset_index(drop=True),
@@ -94,39 +113,51 @@ class OpenTable:
 
     names: list[str]
     load: Callable[[set[int]], Cells]
+    stream: Callable[[set[int], int], Iterator[Cells]] | None = None  # See `batches`.
     has_header: bool = True
     default_target: int = -1
     declared_text: frozenset[int] = frozenset()
     declared_ignored: frozenset[int] = frozenset()
     declared_orders: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     unnamed: frozenset[int] = frozenset()  # The columns whose heading was blank.
-    omits_zeros: bool = False  # A column that the file never mentions is all zeros.
+    indices: range | None = None  # LIBSVM's, from lowest to highest. Any that it omits are all zeros.
     notes: tuple[str, ...] = ()
+
+    def batches(self, as_written: set[int], n_rows: int) -> Iterator[Cells]:
+        """At least one batch, of up to `n_rows` each. Unlike `load`, this keeps rows of blank cells."""
+        return self.stream(as_written, n_rows) if self.stream else self.load(as_written).split(n_rows)
 
     @property
     def written_names(self) -> list[str]:
         return ["" if i in self.unnamed else name.removeprefix("\ufeff") for i, name in enumerate(self.names)]
 
 
+def require_extra(module: str, extra: str, task: str) -> None:
+    try:
+        import_module(module)
+    except ImportError as error:
+        raise ValueError(f"{task} needs {module} ({error}): pip install 'dgse[{extra}]'.") from None
+
+
 @contextmanager
 def open_bytes(location: Location) -> Iterator[IO[bytes]]:
     """Open a file, decompressing it as its extension says."""
-    suffix = location.suffix
+    compression = infer_compression(location.name)
     with ExitStack() as stack:
         stream: Any = stack.enter_context(location.open())
         try:
-            if suffix == ".zip":
+            if compression == "zip":
                 archive = stack.enter_context(zipfile.ZipFile(stream))
                 stream = stack.enter_context(archive.open(_only_member(archive)))
-            elif suffix in _OPENERS:
-                stream = stack.enter_context(_OPENERS[suffix](stream))
+            elif compression:
+                stream = stack.enter_context(compr[compression](stream, mode="r"))
             yield stream
         except (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
             # The decompressors' own OSErrors have no number, unlike those of a disk or a network.
             is_transport = getattr(error, "errno", None) or isinstance(error, ConnectionError | TimeoutError)
-            if is_transport or suffix not in COMPRESSED_SUFFIXES:
+            if is_transport or not compression:
                 raise
-            raise ValueError(f"the file is damaged, or is not a {suffix} file ({error}).") from None
+            raise ValueError(f"the file is damaged, or is not a {location.suffix} file ({error}).") from None
 
 
 @contextmanager

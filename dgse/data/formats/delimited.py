@@ -3,7 +3,8 @@
 import csv
 import io
 import warnings
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import IO, NamedTuple
@@ -12,20 +13,23 @@ import numpy as np
 import pandas as pd
 
 from dgse.data.formats.base import Cells, OpenTable, Request, open_text
-from dgse.data.formats.layout import Layout, Row, find_layout
+from dgse.data.formats.layout import Layout, Row, find_layout, head_rows
 from dgse.data.formats.limits import check_size
 from dgse.data.formats.separators import SPACES, find_separator, split_lines
 from dgse.data.locations import Location
-from dgse.data.values.numerals import GAP_MARKS, decimal_marks_shown, is_ambiguous, is_word
+from dgse.data.values.column import folded
+from dgse.data.values.numerals import GAP_MARKS, decimal_marks_shown, is_word
 from dgse.support.messages import option
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "\\s+": SPACES}
-_HEAD_ROWS, _HEAD_CELLS, _HEAD_CHARACTERS = 1000, 50_000, 1_000_000
+_HEAD_CHARACTERS = 1_000_000
+_GAPS = [*GAP_MARKS, *map(str.lower, GAP_MARKS)]
 
 
 class _Record(NamedTuple):
     row: int  # As pandas counts: blank lines too, and a quoted line break not.
     line: int
+    last_line: int
     cells: Row
 
 
@@ -42,7 +46,7 @@ def open_delimited(location: Location, request: Request, n_lines: int) -> OpenTa
     _refuse_nul("".join(lines))
     if request.sep is not None:
         sep = _SEPARATOR_NAMES.get(request.sep, request.sep)
-    elif lines and request.known_names == {lines[0].strip().strip('"')}:
+    elif lines and [*map(folded, request.known_names)] == [folded(lines[0].strip().strip('"'))]:
         sep = "\t"  # A single column, whose spaces and commas belong to its values.
     else:
         sep = find_separator(lines)
@@ -54,19 +58,21 @@ def open_delimited(location: Location, request: Request, n_lines: int) -> OpenTa
             check_size(1, len(record.cells))
             if any(record.cells):
                 head.append(record)
-            if len(head) >= min(_HEAD_ROWS, max(60, _HEAD_CELLS // (len(record.cells) + 1))):
+            if len(head) >= head_rows(len(record.cells)):
                 break
     layout = find_layout([record.cells for record in head], request)
-    first, *_ = head = head[layout.start :]
-    check_size(n_lines, len(layout.names))
+    first, n_above = head[layout.start], layout.start + layout.n_header_rows
     if layout.lacks_first_name:
         first = first._replace(cells=["", *first.cells])
-    reader = _Reader(location, request, sep, layout, first, head[layout.n_header_rows :])
+    above = head[n_above - 1].last_line if n_above else skip
+    reader = _Reader(location, request, sep, layout, first, head[n_above:], above)
+    if not request.in_batches:
+        check_size(n_lines, len(layout.names))
     for record in reader.head:
         reader.check_width(record)
-    if not reader.head:
+    if not reader.head and not request.in_batches:
         raise ValueError("the file has a header but no rows.")
-    return OpenTable(load=reader.load, **layout.described())
+    return OpenTable(load=reader.load, stream=reader.stream, **layout.described())
 
 
 def _refuse_nul(text: str) -> None:
@@ -115,7 +121,7 @@ def _records(
         except csv.Error as error:
             raise ValueError(f"line {number} has an unclosed quote or an overlong field ({error}).") from None
         if wanted:
-            yield _Record(row, number, cells)
+            yield _Record(row, number, number + len(taken) - 1, cells)
 
 
 @dataclass
@@ -125,39 +131,21 @@ class _Reader:
     sep: str
     layout: Layout
     first: _Record  # The header, or else the first row of data.
-    head: list[_Record]  # The first rows of data.
-
-    @property
-    def skip(self) -> int:
-        return self.head[0].line - 1
+    head: list[_Record]  # The first rows of data, without blank ones.
+    skip: int  # The lines above the data.
 
     def load(self, as_text: set[int]) -> Cells:
-        samples = {
-            position: {record.cells[i] for record in self.head if i < len(record.cells)}
-            for position, i in enumerate(self.layout.columns)
-            if position not in as_text
-        }
-        numeric = {position: cells for position, cells in samples.items() if not any(map(is_word, cells))}
-        marks = decimal_marks_shown(chain.from_iterable(numeric.values()))
-        decimal = self.request.decimal or (next(iter(marks)) if len(marks) == 1 else None)
-        if decimal is None and (marks or self.sep == ";"):
-            # Leave doubtful numbers as text, to be judged on the whole file.
-            numeric = {
-                i: cells for i, cells in numeric.items() if not marks and not any(map(is_ambiguous, cells))
-            }
-        frame = self._parse({self.layout.columns[position] for position in numeric}, decimal or ".")
-        rows = frame.index
-        frame = frame.iloc[:, self.layout.columns.start : self.layout.columns.stop].reset_index(drop=True)
-        frame.columns = range(frame.shape[1])
-        return Cells(
-            frame,
-            lambda row: f"line {next(self._reread([rows[row]])).line}",
-            decimal=decimal,
-            points_may_group=self.sep == ";",
-            skips_blank_rows=rows[-1] >= len(rows)
-            or self.head[0].row > self.first.row + max(1, self.layout.n_header_rows),
-            line=lambda row: self._line(next(self._reread([rows[row]])).line),
-        )
+        numeric, decimal = self._numeric_columns(as_text)
+        while True:
+            [cells] = self._parse(numeric, decimal, None)
+            # pandas parses a long file in pieces, so one odd cell leaves a column part numbers, part text.
+            dtypes = cells.frame.dtypes.tolist()
+            if not (unparsed := {i for i in numeric if dtypes[i].kind not in "iuf"}):
+                return cells
+            numeric -= unparsed
+
+    def stream(self, as_text: set[int], n_rows: int) -> Iterator[Cells]:
+        return self._parse(*self._numeric_columns(as_text), n_rows)
 
     def check_width(self, record: _Record) -> None:
         cells, columns = record.cells, self.layout.columns
@@ -178,60 +166,107 @@ class _Reader:
         with open_text(self.location, self.request.encoding) as stream:
             return next(islice(stream, number - 1, None))
 
-    def _reread(self, rows: Iterable[int] | None) -> Iterator[_Record]:
-        with open_text(self.location, self.request.encoding) as stream:
-            yield from _records(stream, self.sep, self.skip, None if rows is None else set(rows))
+    @property
+    def _points_may_group(self) -> bool:
+        return self.sep == ";" or self.request.points_may_group
 
-    def _parse(self, numeric: set[int], decimal: str) -> pd.DataFrame:
+    def _numeric_columns(self, as_text: set[int]) -> tuple[set[int], str | None]:
+        """The columns for pandas to parse, and their decimal mark if the first rows show it."""
+        inside = self.layout.columns
+        columns = zip(*(record.cells[inside.start : inside.stop] for record in self.head), strict=True)
+        samples = {i: set(cells) for i, cells in enumerate(columns) if i not in as_text}
+        numeric = {i for i, cells in samples.items() if not any(map(is_word, cells))}
+        marks = decimal_marks_shown(chain.from_iterable(samples[i] for i in numeric))
+        decimal = self.request.decimal or (next(iter(marks)) if len(marks) == 1 else None)
+        # Doubtful numbers are left as text, to be judged on the whole file.
+        is_doubtful = decimal is None and (marks or self._points_may_group)
+        return set() if is_doubtful else numeric, decimal
+
+    def _reread(self, rows: Container[int] | None) -> Generator[_Record, None, None]:
+        with open_text(self.location, self.request.encoding) as stream:
+            yield from _records(stream, self.sep, self.skip, rows)
+
+    def _parse(self, numeric: set[int], decimal: str | None, n_rows: int | None) -> Iterator[Cells]:
+        """Give batches of `n_rows`, or else all rows but the blank ones."""
+        inside = self.layout.columns
         # A spare column catches long rows, which pandas cuts short where one starts a chunk.
         width = max(len(record.cells) for record in (self.first, *self.head)) + 1
-        inside = self.layout.columns
-        gaps = [*GAP_MARKS, *map(str.lower, GAP_MARKS)]
+        doubtful: set[int] = set()  # Refilled for each batch, so that one more pass serves them all.
+        with (
+            open_text(self.location, self.request.encoding) as stream,
+            closing(self._reread(doubtful)) as again,
+        ):
+            for _ in range(self.skip):
+                stream.readline()
+            text = _Watched(stream)
+            parsed = {inside[i] for i in numeric}
+            for frame in self._frames(text, width, parsed, decimal or ".", n_rows):
+                doubtful.clear()
+                doubtful.update(frame.index[self._doubtful_rows(frame, text.has_quotes)].tolist())
+                no_rows = []
+                for record in islice(again, len(doubtful)):
+                    self.check_width(record)
+                    # An empty line is a row only in a table of one column.
+                    is_row = n_rows is not None and (len(record.cells) > 1 or inside.stop == 1)
+                    if not (is_row or any(record.cells)):
+                        no_rows.append(record.row)
+                yield self._cells(frame.drop(index=no_rows) if no_rows else frame, decimal)
+
+    def _frames(
+        self, text: _Watched, width: int, parsed: set[int], decimal: str, n_rows: int | None
+    ) -> Iterator[pd.DataFrame]:
         try:
-            with open_text(self.location, self.request.encoding) as stream, warnings.catch_warnings():
+            reader = pd.read_csv(
+                text,
+                sep=r"\s+" if self.sep == SPACES else self.sep,
+                header=None,
+                names=range(width),
+                index_col=False,
+                dtype={i: object for i in self.layout.columns if i not in parsed},
+                na_values={i: _GAPS if i in parsed else [""] for i in range(width)},
+                keep_default_na=False,
+                decimal=decimal if decimal != self.sep else ".",
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=n_rows is None,
+                chunksize=n_rows,
+                iterator=True,
+            )
+            if n_rows is not None:
+                yield from reader
+                return
+            with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-                for _ in range(self.skip):
-                    stream.readline()
-                frame = pd.read_csv(
-                    watched := _Watched(stream),
-                    sep=r"\s+" if self.sep == SPACES else self.sep,
-                    header=None,
-                    names=range(width),
-                    index_col=False,
-                    dtype={i: object for i in inside if i not in numeric},
-                    na_values={i: gaps if i in numeric else [""] for i in range(width)},
-                    keep_default_na=False,
-                    decimal=decimal if decimal != self.sep else ".",
-                    skipinitialspace=True,
-                    skip_blank_lines=False,
-                )
+                frame = reader.read()
+            yield frame
         except pd.errors.ParserError as error:
             for record in self._reread(None):
                 self.check_width(record)
                 if len(record.cells) > width:
                     raise ValueError(f"line {record.line} has more separators than the rows above.") from None
             raise ValueError(f"the file cannot be parsed ({str(error).strip()}).") from None
-        unparsed = {i for i in numeric if frame[i].dtype.kind not in "iuf"}
-        if unparsed:
-            return self._parse(numeric - unparsed, decimal)
-        return self._without_blank_rows(frame, watched.has_quotes)
 
-    def _without_blank_rows(self, frame: pd.DataFrame, has_quotes: bool) -> pd.DataFrame:
-        """Look again at each row that pandas may have padded, overfilled or merged."""
+    def _doubtful_rows(self, frame: pd.DataFrame, has_quotes: bool) -> np.ndarray:
+        """Mark each row that pandas may have padded, overfilled or merged."""
         inside = self.layout.columns
         doubtful = frame[inside[-1]].isna().to_numpy(copy=True)
-        for i, column in frame.items():
+        for i, dtype in enumerate(frame.dtypes):
             if i not in inside:
-                doubtful |= column.notna().to_numpy()
-            elif column.dtype == object and (has_quotes or i == inside[-1]):
-                odd = [v for v in column.unique() if isinstance(v, str) and ("\n" in v or v.isspace())]
+                doubtful |= frame[i].notna().to_numpy()
+            elif dtype.kind == "O" and (has_quotes or i == inside[-1]):
+                odd = [v for v in frame[i].unique() if isinstance(v, str) and ("\n" in v or v.isspace())]
                 if odd:
-                    doubtful |= column.isin(odd).to_numpy()
-        if not doubtful.any():
-            return frame
-        blank = []
-        for record in self._reread(np.flatnonzero(doubtful).tolist()):
-            self.check_width(record)
-            if not any(record.cells):
-                blank.append(record.row)
-        return frame.drop(index=blank) if blank else frame
+                    doubtful |= frame[i].isin(odd).to_numpy()
+        return doubtful
+
+    def _cells(self, frame: pd.DataFrame, decimal: str | None) -> Cells:
+        rows, inside = frame.index, self.layout.columns
+        frame = frame.iloc[:, inside.start : inside.stop]
+        frame.index, frame.columns = pd.RangeIndex(len(rows)), pd.RangeIndex(len(inside))
+        return Cells(
+            frame,
+            lambda row: f"line {next(self._reread({rows[row]})).line}",
+            decimal=decimal,
+            points_may_group=self._points_may_group,
+            line=lambda row: self._line(next(self._reread({rows[row]})).line),
+        )

@@ -9,6 +9,7 @@ import numpy as np
 from dgse.data.formats import orange
 from dgse.data.formats.base import Request
 from dgse.data.formats.limits import check_size
+from dgse.data.values.column import folded
 from dgse.data.values.kinds import is_amount_or_date
 from dgse.data.values.numerals import is_number, is_word, plain
 from dgse.support.messages import listed, option
@@ -54,6 +55,11 @@ class Layout:
         if self.declarations:
             return (*skipped, "Orange's types and roles")
         return skipped if self.has_header else (*skipped, "no header")
+
+
+def head_rows(width: int) -> int:
+    """How many rows to judge the layout by."""
+    return min(1000, max(60, 50_000 // (width + 1)))
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -124,8 +130,8 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
 
 
 def _names_known(row: Row, request: Request) -> bool:
-    known = {name for name in request.known_names if is_word(name)}
-    return 2 * len(known.intersection(row)) > len(known)
+    known = request.known_words
+    return bool(known) and 2 * len(known.intersection(map(folded, row))) > len(known)
 
 
 def _first_table_row(rows: list[Row], request: Request) -> int:

@@ -37,14 +37,14 @@ def open_libsvm(location: Location, request: Request, n_lines: int) -> OpenTable
                 rows.append(" ".join(["0", *tokens]))
                 row_lines.append(number)
     matrix = _parse(rows, row_lines)
-    first_index = 0 if (matrix.indices == 0).any() else 1
+    written = range(matrix.indices.min(), matrix.indices.max() + 1) if matrix.nnz else range(0)
     if request.only_known:
         known = sorted(int(name[1:]) for name in request.known_names if re.fullmatch(r"x\d+", name))
         indices = [index for index in known if index < matrix.shape[1]]
         matrix.resize(matrix.shape[0], max(indices, default=0) + 1)
     else:
         _check_width(matrix)
-        indices = list(range(first_index, matrix.shape[1]))
+        indices = list(range(0 if 0 in written else 1, matrix.shape[1]))
     check_size(matrix.shape[0], len(indices))
     frame = pd.DataFrame(matrix[:, indices].toarray(), copy=False)
     frame.columns += 1
@@ -56,7 +56,7 @@ def open_libsvm(location: Location, request: Request, n_lines: int) -> OpenTable
         names=["label", *(f"x{index}" for index in indices)],
         load=lambda _: Cells(frame, lambda row: f"line {row_lines[row]}", has_types=True),
         default_target=0,
-        omits_zeros=True,
+        indices=written,
         notes=("LIBSVM",),
     )
 

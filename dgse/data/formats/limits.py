@@ -12,7 +12,7 @@ _BLOCK_BYTES = 1 << 20
 _ADVICE = "Use fewer rows or columns, or a machine with more memory."
 
 
-def count_lines(stream: IO[bytes], stored_bytes: int) -> int:
+def count_lines(stream: IO[bytes], stored_bytes: int, *, must_fit: bool) -> int:
     """Pass through a text file in constant memory, stopping at the first limit that it breaks."""
     n_bytes = n_lines = line_bytes = 0
     while block := stream.read(_BLOCK_BYTES):
@@ -25,7 +25,7 @@ def count_lines(stream: IO[bytes], stored_bytes: int) -> int:
             )
         line_bytes = len(block) - block.rfind(end) - 1 if ends else line_bytes + len(block)
         check_expansion(n_bytes, stored_bytes, n_lines)
-        if n_bytes % (64 * _BLOCK_BYTES) == 0:
+        if must_fit and n_bytes % (64 * _BLOCK_BYTES) == 0:
             require_memory(n_bytes + 40 * n_lines, "reading even part of it", _ADVICE)
     return n_lines + 1
 

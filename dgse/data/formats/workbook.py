@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from dgse.data.formats.base import Cells, OpenTable, Request
-from dgse.data.formats.layout import find_layout
+from dgse.data.formats.layout import find_layout, head_rows
 from dgse.data.formats.limits import check_expansion, check_size
 from dgse.data.locations import Location
 from dgse.data.values.column import spell
@@ -42,7 +42,7 @@ def open_workbook(location: Location, request: Request) -> OpenTable:
     width = len(columns)
     check_size(len(rows), width)
     grid = [list(map(values.get, columns)) for values in rows.values()]
-    head = grid[: min(1000, max(60, 50_000 // (width + 1)))]
+    head = grid[: head_rows(width)]
     layout = find_layout([[_text(value) for value in values] for values in head], request)
     first_data = layout.start + layout.n_header_rows
     row_numbers = list(rows)[first_data:]
@@ -53,11 +53,14 @@ def open_workbook(location: Location, request: Request) -> OpenTable:
             f"row {row_numbers[beside.argmax()]} has a value beside the table, in a column without a name."
         )
     frame = frame[list(layout.columns)].set_axis(range(len(layout.columns)), axis=1)
-    has_holes = max(rows) - list(rows)[layout.start] >= len(rows) - layout.start
-    return OpenTable(
-        load=lambda _: Cells(frame, lambda row: f"row {row_numbers[row]}", skips_blank_rows=has_holes),
-        **layout.described(*notes),
-    )
+    filled = Cells(frame, lambda row: f"row {row_numbers[row]}")
+    start = list(rows)[first_data - 1] + 1 if first_data else row_numbers[0]
+
+    def stream(_: set[int], n_rows: int) -> Iterator[Cells]:
+        every = frame.set_axis(row_numbers).reindex(range(start, max(rows) + 1)).reset_index(drop=True)
+        return Cells(every, lambda row: f"row {start + row}").split(n_rows)
+
+    return OpenTable(load=lambda _: filled, stream=stream, **layout.described(*notes))
 
 
 def _columns_in_use(rows: dict[int, dict[int, Any]]) -> range:

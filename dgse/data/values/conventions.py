@@ -1,6 +1,6 @@
 """How a table's values were written, so that later rows can be read the same way."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 
@@ -13,8 +13,8 @@ class Conventions:
     groups_thousands: bool = False  # Whether some number was written like 1,234,567.
     units: dict[str, str] = field(default_factory=dict)  # Durations are in "s" or "day".
     date_order: dict[str, str] = field(default_factory=dict)  # "dmy", "mdy" or "ymd".
-    zones: dict[str, str] = field(default_factory=dict)  # As `dates.zone_of` gives them.
-    missing_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)  # Such as -999.
+    utc_offsets: dict[str, Sequence[int]] = field(default_factory=dict)  # In minutes. Empty if unstated.
+    missing_codes: dict[str, Sequence[float]] = field(default_factory=dict)  # Such as -999.
     notes: tuple[str, ...] = ()  # What was inferred, for the user to check.
     doubts: tuple[str, ...] = ()  # What could have been meant otherwise.
 
@@ -26,7 +26,7 @@ class Conventions:
             groups_thousands=self.groups_thousands or other.groups_thousands,
             units=self.units | other.units,
             date_order=self.date_order | other.date_order,
-            zones=other.zones | self.zones,  # The first typing has turned its zone into UTC.
+            utc_offsets=other.utc_offsets | self.utc_offsets,  # The first typing turned them to UTC.
             missing_codes=self.missing_codes | other.missing_codes,
             notes=_joined(self.notes, notes, other.notes),
             doubts=_joined(self.doubts, other.doubts),

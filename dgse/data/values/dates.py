@@ -1,23 +1,33 @@
 """Dates, with or without a time, in the spellings that people use.
 
 pandas and skrub guess no format with a two-digit year, and take 01/02/2024 for January without a word. So
-pandas parses ISO 8601 and declared formats, and the other cells are matched against a list of shapes.
+NumPy parses ISO 8601, pandas a declared format, and the other cells are matched against a list of shapes.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from dgse.data.values.column import Column
 from dgse.data.values.durations import clock_seconds
+from dgse.support.messages import option
 
+Key = TypeVar("Key")
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_ORDER_OPTIONS = {
+    "dmy": option("day_first", True),
+    "mdy": "--month-first (day_first=False)",
+    "ymd": option("year_first", True),
+}
 TIME = "datetime64[us]"
+_NO_TIME = np.array(["NaT"], dtype=TIME)
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
@@ -26,10 +36,13 @@ _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", re.IGNO
 _CLOCK = re.compile(
     r"(?:,?\s+(?:at\s+)?|(?<=\d)T|(?<=[a-z]{3}\d{4}):)"
     r"(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?|\d\d?\s*[ap]\.?m\.?)"
-    r"\s*(?:Z|UTC|GMT)?\s*(?:([+-])(\d\d):?(\d\d)?)?(?=$|\s\d{4}$)",
+    r"(\s*(?:Z|UTC|GMT)?\s*(?:[+-]\d\d:?(?:\d\d)?)?)(?=$|\s\d{4}$)",
     re.IGNORECASE,
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T ]\d\d:)")
+_ISO = re.compile(
+    r"(\d{4}-\d\d-\d\d(?:$|[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?))(Z|[+-]\d\d(?::?\d\d)?|)", re.ASCII
+)
+_OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?")
 _YEAR, _DAY, _GAP = r"(?P<y>\d{4}|\d\d)", r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"[-/.,\s]"
 _RECENT_YEAR = r"(?P<y>(?:19|20)\d\d)"
 _THREE_NUMBERS = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
@@ -99,19 +112,23 @@ class WrittenDates:
     near_year: int | None = None  # A two-digit year is the one nearest to this.
 
     def __post_init__(self) -> None:
-        stated = [cell if self.format or _ISO.match(cell) else None for cell in self.cells]
-        parsed = pd.to_datetime(pd.Series(stated), format=self.format or "ISO8601", errors="coerce", utc=True)
-        self._known = as_naive_utc(parsed)
-        self._others = np.flatnonzero(np.isnat(self._known))
-        parts = [_split_clock(self.cells[i]) for i in self._others]
-        # Many times share few days.
-        self._day_codes, self._days = pd.factorize(np.array([day for day, _ in parts], dtype=object))
-        self._clocks = np.array([round(1e6 * seconds) for _, seconds in parts], dtype="timedelta64[us]")
+        self._known, zones = _read_standard(self.cells, self.format)
+        self._others = np.isnat(self._known).nonzero()[0]
+        days: dict[str, int] = {}  # Many times share few days.
+        day_codes, clocks = [], []
+        for i in self._others.tolist():
+            day, seconds, zones[i] = _split_clock(self.cells[i])
+            day_codes.append(days.setdefault(day, len(days)))
+            clocks.append(round(1e6 * seconds))
+        self._days, self._day_codes = list(days), day_codes
+        self._clocks = np.array(clocks, dtype="timedelta64[us]")
+        self.offsets = np.array(list(map(_minutes_ahead, zones)))  # From UTC, or NaN where none is stated.
 
     def read(self, order: str) -> np.ndarray:
-        """The dates, with NaT for each cell that is none in this order."""
+        """The dates by their own clocks, with NaT for each cell that is none in this order."""
         dates = self._known.copy()
-        dates[self._others] = self._read_days(self._days, order)[self._day_codes] + self._clocks
+        if self._days:
+            dates[self._others] = self._read_days(self._days, order)[self._day_codes] + self._clocks
         return dates
 
     @cached_property
@@ -121,6 +138,8 @@ class WrittenDates:
 
     def likely_orders(self) -> list[str]:
         """The orders that read the most days. None are given if the order makes no difference."""
+        if not self.unordered:
+            return []
         read = {order: self._read_days(self.unordered, order) for order in ORDERS}
         failures = {order: int(np.isnat(days).sum()) for order, days in read.items()}
         best = [order for order in ORDERS if failures[order] == min(failures.values())]
@@ -132,10 +151,6 @@ class WrittenDates:
             best.remove("ymd")
         agree = all(np.array_equal(read[best[0]], read[order], equal_nan=True) for order in best)
         return [] if agree and len(best) > 1 else best
-
-    def first_in_doubt(self, orders: list[str]) -> str:
-        first, second = (self.read(order).view(np.int64) for order in orders[:2])
-        return self.cells[int(np.argmax(first != second))]
 
     def _read_days(self, days: Iterable[str], order: str) -> np.ndarray:
         fields = [_year_month_day(day, order) or ("0000", 0, 0) for day in days]
@@ -149,14 +164,68 @@ class WrittenDates:
         return dates
 
 
-def _split_clock(cell: str) -> tuple[str, float]:
-    """Part a cell into its day, and the seconds after that day's midnight in UTC."""
+def likely_orders(columns: Mapping[Key, WrittenDates]) -> dict[Key, list[str]]:
+    """Each column's likely orders. One that shows none takes the order that the others agree on."""
+    likely = {name: dates.likely_orders() for name, dates in columns.items()}
+    shown = {orders[0] for orders in likely.values() if len(orders) == 1}
+    return {
+        name: list(shown) if len(shown) == 1 and shown <= set(orders) else orders
+        for name, orders in likely.items()
+    }
+
+
+def read_dates(
+    column: Column, dates: WrittenDates, orders: Sequence[str], *, may_be_text: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's time by its own clock, and its offset. `dates` holds the column's filled cells."""
+    order = orders[0] if orders else "dmy"
+    read = dates.read(order)
+    for other in orders[1:]:
+        for i in np.flatnonzero(read.view(np.int64) != dates.read(other).view(np.int64))[:1]:
+            as_text = f", or read the column as text with {option('categorical', column.name)}"
+            raise ValueError(
+                f"{column.cite(dates.cells[i])}, which could be a date with the "
+                f"{' or the '.join(ORDERS[order] for order in orders)}. Say which with "
+                f"{' or '.join(_ORDER_OPTIONS[order] for order in orders)}{as_text if may_be_text else ''}."
+            )
+    for i in np.isnat(read).nonzero()[0][:1]:
+        expected = "a date"
+        if fitting := next((other for other in ORDERS if not np.isnat(dates.read(other)[i])), None):
+            expected = f"a date with the {ORDERS[order]} (or else use {_ORDER_OPTIONS[fitting]})"
+        raise column.unreadable(dates.cells[i], expected, may_be_text=may_be_text)
+    places = np.full(len(column.cells) + 1, -1)
+    places[list(column.filled)] = np.arange(len(read))
+    rows = places[column.codes]
+    return np.concatenate([read, _NO_TIME])[rows], np.concatenate([dates.offsets, [np.nan]])[rows]
+
+
+def _read_standard(cells: list[str], declared: str | None) -> tuple[np.ndarray, list[str]]:
+    """The times of the cells that are in the declared format or else in ISO 8601, and their zones."""
+    if declared:
+        parsed = pd.to_datetime(pd.Series(cells), format=declared, errors="coerce")
+        return as_naive_utc(parsed).copy(), [""] * len(cells)
+    found = [_ISO.fullmatch(cell) or ("", "NaT", "") for cell in cells]
+    try:
+        times = np.array([parts[1] for parts in found], dtype=TIME)
+    except ValueError:  # Some day is not in the calendar. The slower way finds which.
+        times = np.full(len(cells), "NaT", dtype=TIME)
+    return times, [parts[2] for parts in found]
+
+
+def _split_clock(cell: str) -> tuple[str, float, str]:
+    """Part a cell into its day, the seconds after that day's midnight, and its zone."""
     cell = _WEEKDAY.sub("", cell) if len(cell) < 60 else ""
     found = _CLOCK.search(cell)
     if not found or (seconds := clock_seconds(found[1])) is None or seconds > 86_400:
-        return cell, 0.0
-    ahead = 3600 * int(found[3] or 0) + 60 * int(found[4] or 0)
-    return cell[: found.start()] + cell[found.end() :], seconds + (ahead if found[2] == "-" else -ahead)
+        return cell, 0.0, ""
+    return cell[: found.start()] + cell[found.end() :], seconds, found[2].strip()
+
+
+@lru_cache(maxsize=256)
+def _minutes_ahead(zone: str) -> float:
+    if found := _OFFSET.search(zone):
+        return (60.0 * int(found[2]) + int(found[3] or 0)) * (-1 if found[1] == "-" else 1)
+    return 0.0 if zone else np.nan
 
 
 def _year_month_day(day: str, order: str) -> tuple[str, int, int] | None:

@@ -38,7 +38,7 @@ def judge(column: Column, *, stored_as_text: bool) -> Kind:
         return Kind.NUMBERS
     if not any(char.isdecimal() for cell in cells for char in cell):
         return Kind.TEXT
-    if column.is_elapsed(next(iter(column.filled))):
+    if column.elapsed_seconds(next(iter(column.filled))) is not None:
         return Kind.DURATIONS
     if _are_dates(column):
         return Kind.DATES

@@ -68,13 +68,9 @@ def meaning(cell: str) -> Decimal | str:
     return "" if is_gap(cell) else cell.lower() if cell.lower() in ("true", "false") else cell
 
 
-def respell(cells: Iterable[str], known: Iterable[str]) -> list[str]:
-    """Replace each cell that is not among `known` by the only one there with its meaning, if there is one."""
-    cells, known = list(cells), set(known)
-    if known.issuperset(cells):
-        return cells
+def by_meaning(known: Iterable[str]) -> dict[Decimal | str, str]:
+    """Map each meaning to the only cell that has it."""
     spellings: dict[Decimal | str, list[str]] = {}
     for cell in known:
         spellings.setdefault(meaning(cell), []).append(cell)
-    only = {key: found[0] for key, found in spellings.items() if len(found) == 1}
-    return [cell if cell in known else only.get(meaning(cell), cell) for cell in cells]
+    return {key: found[0] for key, found in spellings.items() if len(found) == 1}
