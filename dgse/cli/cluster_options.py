@@ -5,8 +5,6 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from dgse.engine.local import preload_workers
-
 _OPTIONS = (
     click.option(
         "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster: its address or scheduler file."
@@ -52,6 +50,8 @@ def pop_cluster_options(params: dict[str, Any], *, starts_workers: bool) -> dict
 
         params["workers"] = cpu_count()
     if params["workers"] and starts_workers:
+        from dgse.engine.local import preload_workers
+
         preload_workers()
     return {"client": params.pop("scheduler")} | {
         name: params.pop(name) for name in ("workers", "read_on", "wait")

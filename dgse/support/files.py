@@ -52,7 +52,7 @@ def check_destination(
         if is_ours is not None and not force and path.stat().st_size and not is_ours(path):
             raise FileExistsError(
                 f"{path} exists, and dgse did not write it. Move it, give another {flag}, or replace it "
-                "with --force."
+                "with --force (force=True)."
             )
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
