@@ -13,19 +13,26 @@ from dgse.cli.table_options import format_options, pop_read_options
 @click.argument("model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path))
 @click.argument("data")
 @click.option("--metric", type=Names(), help="More scores to show, such as roc_auc_ovr.")
+@click.option(
+    "--against",
+    metavar="OLD_MODEL",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A model to compare with, on the same rows.",
+)
+@click.option("--costs", metavar="FILE", help="What each mistake costs.  [default: the model's, if any]")
+@click.option("--trust", is_flag=True, help="Allow models that hold pickled objects, which can run any code.")
 @click.option("--target", metavar="COL", help="Class column.  [default: as in training]")
 @click.option("--groups", metavar="COL", help="Column of rows that are alike.  [default: as in training]")
 @click.option("--skip-unlabelled", is_flag=True, default=None, help="Leave out the rows without a label.")
 @format_options
-def command(model_path: Path, data: str, metric: list[str] | None, **params: Any) -> None:
+def command(model_path: Path, data: str, **params: Any) -> None:
     """Score a model on labelled rows, and warn of columns that have drifted.
 
     DATA, a path or URL, holds the model's columns and the labels.
-    Loading MODEL can run code: use only files that you trust.
+    Rows that the model was trained on are left out.
     """
     from dgse.model import evaluate_model
     from dgse.report import evaluation_summary
 
-    click.echo(
-        evaluation_summary(evaluate_model(model_path, data, metric=metric, **pop_read_options(params)))
-    )
+    reading = pop_read_options(params)
+    click.echo(evaluation_summary(evaluate_model(model_path, data, **params, **reading)))

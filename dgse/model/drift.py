@@ -1,14 +1,23 @@
-"""Summarise a training table's columns, and say where new rows differ from them."""
+"""Summarise a training table, and say how new rows stand to it: which have drifted, and which it had."""
 
-from math import log, sqrt
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from math import floor, log, log10, sqrt
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from dgse.data.encoding import is_text
-from dgse.data.table import Table
+from dgse.data.frames import is_text
 from dgse.data.values.column import spell
+from dgse.data.values.dates import as_naive_utc
+from dgse.model.seen import SeenRows, cell_hashes
+from dgse.runtime.part import require
+
+if TYPE_CHECKING:
+    from dgse.data.table import Table
 
 # A profile is plain JSON, and is kept in the model's file.
 Profile = dict[str, Any]
@@ -16,68 +25,160 @@ Profile = dict[str, Any]
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 MOST_CATEGORIES = 10
 MOST_ROWS = 20_000
+# A profile names no value that fewer rows have, and gives no quantiles of fewer values.
+LEAST_SHARING, LEAST_VALUES = 3, 10
 # A share of the rows must move by this much, and by more than chance would in any column.
 LEAST_SHIFT = 0.2
 FALSE_ALARMS = 0.01
+DRIFTS_LISTED = 5
 
 
-def profile_of(table: Table) -> Profile:
-    """For each column: the share of gaps, and the shares below some cuts or in the commonest categories."""
-    X, columns = _sample(table.X), {}
-    for name, column in X.items():
-        if is_text(column):
-            counts = _categories(column).value_counts().head(MOST_CATEGORIES)
-            marks: dict[str, Any] = {"categories": counts.index[counts > 1].tolist()}
-        else:
-            values = _numbers(column)
-            cuts = np.quantile(values, QUANTILES, method="lower").tolist() if len(values) else []
-            marks = {"cuts": cuts}
-        columns[str(name)] = marks | {"shares": _shares(column, marks).round(4).tolist()}
-    return {"n_rows": len(table.y), "n_units": _n_units(table.X, table.groups), "columns": columns}
-
-
-def is_training_table(profile: Profile, X: pd.DataFrame, needed: list[str]) -> bool:
-    """Whether the rows are as many as in training, and every column has exactly its training shares."""
-    sample, columns = _sample(X), profile["columns"]
-    return len(X) == profile["n_rows"] and all(
-        np.allclose(_shares(sample[name], columns[name]), columns[name]["shares"], atol=1e-4)
-        for name in needed
-    )
-
-
-def find_drift(profile: Profile, X: pd.DataFrame, groups: Any, needed: list[str]) -> dict[str, str]:
-    """Describe each needed column that has drifted, the furthest first."""
-    n_units, X, found = _n_units(X, groups), _sample(X), []
-    # The bound of Dvoretzky, Kiefer and Wolfowitz, shared between the columns.
-    chance = sqrt(log(2 * len(needed) / FALSE_ALARMS) / 2 * (1 / profile["n_units"] + 1 / n_units))
+def profile_of(table: Table, needed: list[str] | None = None) -> Profile:
+    """For each column that the model needs: the shares missing, beyond some cuts, or in a category."""
+    X = table.X.rename(columns=str)
+    needed = list(X.columns) if needed is None else needed
+    rows, columns = _sample(len(X)), {}
+    units = rows if table.groups is None else pd.factorize(table.groups)[0][rows]
     for name in needed:
-        marks = profile["columns"][name]
-        before, now = np.array(marks["shares"]), _shares(X[name], marks)
-        worst = int(np.abs(now - before).argmax())
-        if (shift := abs(now - before)[worst]) > max(LEAST_SHIFT, chance):
-            what = _meanings(marks, is_date=X[name].dtype.kind == "M")[worst]
-            found.append((shift, name, f"{now[worst]:.0%} {what}, against {before[worst]:.0%} in training"))
-    return {name: text for _, name, text in sorted(found, key=lambda entry: -entry[0])}
+        column = X[name].iloc[rows]
+        values = _texts(column) if is_text(column) else _numbers(column)
+        # A group's rows may be one person's.
+        counts = pd.DataFrame({"value": values, "unit": units}).drop_duplicates()["value"].value_counts()
+        shared = counts.index[counts >= LEAST_SHARING]
+        marks: dict[str, Any] = (
+            {"categories": shared[:MOST_CATEGORIES].tolist()}
+            if is_text(column)
+            else {"cuts": _cuts(values[np.isfinite(values)], counts)}
+        )
+        columns[name] = marks | {"shares": _shares(column, marks).round(4).tolist()}
+    seen = SeenRows.of(needed, _cell_hashes(X, columns, needed), table.groups)
+    n_units = min(MOST_ROWS, len(X if table.groups is None else pd.unique(table.groups)))
+    return {"n_rows": len(X), "n_units": n_units, "columns": columns, "seen": seen and asdict(seen)}
 
 
-def _sample(X: pd.DataFrame) -> pd.DataFrame:
-    return X.sample(MOST_ROWS, random_state=0) if len(X) > MOST_ROWS else X
+def check_profile(profile: Profile, needed: list[str]) -> None:
+    """Raise ValueError unless a loaded profile is whole."""
+    try:
+        require(profile["n_rows"] >= 1 and profile["n_units"] >= 1, "its profile has no rows")
+        for name in needed:
+            marks = profile["columns"][name]
+            kind, values = (
+                (float, marks["cuts"] * 2) if "cuts" in marks else (str, [*marks["categories"], ""])
+            )
+            shares = np.array(marks["shares"], dtype=float)
+            is_whole = shares.shape == (1 + len(values),) and all(isinstance(each, kind) for each in values)
+            require(is_whole and ((shares >= 0) & (shares <= 1)).all(), f"its profile of {name!r} is wrong")
+        if profile.get("seen"):
+            SeenRows(**profile["seen"]).check()
+    except (KeyError, TypeError):
+        raise ValueError("its profile is incomplete") from None
 
 
-def _n_units(X: pd.DataFrame, groups: Any) -> int:
-    return min(MOST_ROWS, len(X if groups is None else pd.unique(groups)))
+def seen_in_training(profile: Profile, X: pd.DataFrame, needed: list[str]) -> np.ndarray:
+    """Which of these rows to leave out of a score, since the model was trained on them."""
+    if (seen := profile.get("seen")) and set(seen["columns"]) <= set(needed):
+        return SeenRows(**seen).among(_cell_hashes(X, profile["columns"], seen["columns"]))
+    # Without the filter only the whole table can be known, by its size and every column's exact shares. If
+    # there is none since rows recur by chance, a new table may have those too.
+    is_known = len(X) == profile["n_rows"] <= MOST_ROWS and (seen or "seen" not in profile)
+    marks = profile["columns"]
+    is_whole = is_known and all(
+        np.allclose(_shares(X[name], marks[name]), marks[name]["shares"], atol=1e-4) for name in needed
+    )
+    return np.full(len(X), bool(is_whole))
 
 
-def _categories(column: pd.Series) -> pd.Series:
-    codes, uniques = pd.factorize(column.dropna())
-    return pd.Series(np.array([spell(value) for value in uniques], dtype=object)[codes])
+class DriftMonitor:
+    """Sets rows against a profile, a chunk at a time. It needs no labels, and its memory does not grow."""
+
+    def __init__(self, profile: Profile, needed: list[str]) -> None:
+        self._profile, self._n_rows = profile, 0
+        self._marks = {name: profile["columns"][name] for name in needed}
+        self._counts = {name: np.zeros(len(marks["shares"])) for name, marks in self._marks.items()}
+        self._dates: set[str] = set()
+
+    def add(self, X: pd.DataFrame | Mapping[str, np.ndarray]) -> None:
+        """`X` has the features with their training types."""
+        frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame({name: X[name] for name in self._marks})
+        self._n_rows += len(frame)
+        sample = frame.iloc[_sample(len(frame))]
+        for name, marks in self._marks.items() if len(frame) else ():
+            self._counts[name] += len(frame) * _shares(sample[name], marks)
+            if frame[name].dtype.kind == "M":
+                self._dates.add(name)
+
+    def drift(self, n_groups: int | None = None) -> dict[str, str]:
+        """Describe each column that has drifted, the furthest first."""
+        if not self._n_rows:
+            return {}
+        n_trained, found = self._profile["n_units"], []
+        # Rows whose groups are not given are taken to come in groups as large as the training rows did.
+        group_size = self._profile["n_rows"] / n_trained if n_trained < MOST_ROWS else 1
+        n_units = min(MOST_ROWS, n_groups or max(1, self._n_rows / group_size))
+        # The bound of Dvoretzky, Kiefer and Wolfowitz, shared between the columns.
+        chance = sqrt(log(2 * len(self._marks) / FALSE_ALARMS) / 2 * (1 / n_trained + 1 / n_units))
+        for name, marks in self._marks.items():
+            before, now = np.array(marks["shares"]), self._counts[name] / self._n_rows
+            worst = int((np.abs(now - before) + 0.001 * (now > before)).argmax())  # a rise reads better
+            if (shift := abs(now - before)[worst]) > max(LEAST_SHIFT, chance):
+                what = _meanings(marks, is_date=name in self._dates)[worst]
+                found.append(
+                    (shift, name, f"{now[worst]:.0%} {what}, against {before[worst]:.0%} in training")
+                )
+        return {name: text for _, name, text in sorted(found, key=lambda entry: -entry[0])}
+
+    def message(self, n_groups: int | None = None) -> str | None:
+        if not (drift := self.drift(n_groups)):
+            return None
+        shown = "; ".join(f"in {name!r}, {how}" for name, how in list(drift.items())[:DRIFTS_LISTED])
+        more = f"; and {len(drift) - DRIFTS_LISTED} more" if len(drift) > DRIFTS_LISTED else ""
+        columns = "1 column has" if len(drift) == 1 else f"{len(drift)} columns have"
+        return f"{columns} drifted since training: {shown}{more}."
+
+
+def _sample(n_rows: int) -> np.ndarray:
+    if n_rows <= MOST_ROWS:
+        return np.arange(n_rows)
+    return np.random.default_rng(0).choice(n_rows, MOST_ROWS, replace=False)
+
+
+def _cuts(values: np.ndarray, counts: pd.Series) -> list[float]:
+    """Near each quantile, a value that several rows have or a round one that none has."""
+    cuts = []
+    for share in QUANTILES if len(values) >= LEAST_VALUES else ():
+        low, cut, high = np.quantile(values, [share - 0.1, share, share + 0.1], method="lower").tolist()
+        if counts.get(cut, 0) < LEAST_SHARING:
+            if not 0 < high - low < np.inf:
+                continue
+            digits = -floor(log10((high - low) / 2))
+            near = (round(round(cut, digits) + 5 * 10.0 ** -(digits + n), digits + n) for n in range(1, 8))
+            cut = next((each for each in near if each not in counts.index), None)
+        cuts += [] if cut is None else [cut]
+    return cuts
+
+
+def _texts(column: pd.Series) -> np.ndarray:
+    codes, uniques = pd.factorize(column)
+    return np.array([*(spell(value) for value in uniques), None], dtype=object)[codes]
 
 
 def _numbers(column: pd.Series) -> np.ndarray:
-    values = column.dropna()
-    if values.dtype.kind in "mM":
-        return values.to_numpy(f"{values.dtype.kind}8[s]").astype(float)
-    return values.to_numpy(dtype=float)
+    """Dates and durations in seconds."""
+    if column.dtype.kind not in "mM":
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    times = as_naive_utc(column) if column.dtype.kind == "M" else column.to_numpy()
+    return np.where(np.isnat(times), np.nan, times.astype(f"{column.dtype.kind}8[s]").astype(float))
+
+
+def _cell_hashes(X: pd.DataFrame, marks: dict[str, Any], names: list[str]) -> Iterator[np.ndarray]:
+    for name in names:
+        if "categories" in marks[name]:
+            yield cell_hashes(_texts(X[name]))
+            continue
+        values = _numbers(X[name])
+        # A number that went through a text file may have lost its last digits. A whole one has not.
+        with np.errstate(over="ignore"):
+            yield cell_hashes(np.where(values == np.rint(values), values, values.astype(np.float32)))
 
 
 def _shares(column: pd.Series, marks: dict[str, Any]) -> np.ndarray:
@@ -85,7 +186,7 @@ def _shares(column: pd.Series, marks: dict[str, Any]) -> np.ndarray:
         values, cuts = _numbers(column)[:, None], marks["cuts"]
         counts = [*(values < cuts).sum(axis=0), *(values > cuts).sum(axis=0)]
     else:
-        counts = _categories(column).value_counts().reindex(marks["categories"], fill_value=0).tolist()
+        counts = pd.Series(_texts(column)).value_counts().reindex(marks["categories"], fill_value=0).tolist()
         counts.append(column.count() - sum(counts))
     return np.array([column.isna().sum(), *counts]) / len(column)
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from dgse.runtime.arrays import require_array
 from dgse.runtime.part import Part, require
 from dgse.support.messages import listed
 
@@ -21,7 +22,6 @@ MOST_COST_BYTES = 50_000_000
 class Calibration(Part):
     """What held-out predictions show of a model's probabilities. `scores.decisions.calibrate` makes one."""
 
-    classes: list[str]
     n_units: int  # the independent rows or groups behind it
     # For answers of at least each confidence, from the highest down: their share of all rows, the share of
     # them that was right, and the share that can be promised.
@@ -34,13 +34,13 @@ class Calibration(Part):
     coverages: np.ndarray
 
     def check(self, n_inputs: int) -> int:
-        require(len(self.classes) == n_inputs, "its calibration is for other classes")
         for first, *others in (
             (self.confidences, self.answered, self.precisions, self.promised),
             (self.chances, self.coverages),
         ):
             for each in (first, *others):
-                require(each.ndim == 1 and 0 < len(each) == len(first), "its calibration is incomplete")
+                require_array(each, "its calibration", (np.size(first),))
+                require(len(each), "its calibration is empty")
                 require(((each >= 0) & (each <= 1)).all(), "its calibration has a share outside 0 to 1")
             require((np.diff(first) <= 0).all(), "its calibration is out of order")
         return n_inputs

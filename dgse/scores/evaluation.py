@@ -1,16 +1,19 @@
 """The scores of one method's held-out predictions, overall and by class."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from dgse.scores.bootstrap import Bootstrap, margin, share_interval, spread
+from dgse.scores.decisions import precision_by_confidence
 from dgse.scores.held_out import HeldOut
 from dgse.scores.metrics import METRICS, Metric, Summing, class_totals
+from dgse.scores.significance import ALPHA
 
 USUAL_METRICS = ("accuracy", "balanced_accuracy", "f1_macro", "log_loss")
+ANSWER_STEPS = 40
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,10 +33,19 @@ class Evaluation:
         Counts by true class (rows) and predicted class.
     calibration : pandas.DataFrame
         For each tenth of confidence: the ``rows``, their summed ``confidence``, and those ``correct``.
+    answered : pandas.DataFrame or None
+        For answers of at least each ``confidence``: the share of rows ``answered``, and their ``precision``
+        with its ``low`` and ``high``. None without probabilities.
     n_rows : int
+        The rows that were scored.
     n_groups : int or None
     drift : dict of str to str, or None
         How each drifted column differs from training. None if the model keeps no summary of its columns.
+    n_seen : int
+        The rows that were left out, since a model was trained on them.
+    against : pandas.DataFrame or None
+        With a model to compare against, by metric: its score, ``old``; the ``difference``, new less old, with
+        its ``low``, ``high`` and ``p_value``; and the new model's ``outcome``: "win", "tie" or "loss".
 
     Examples
     --------
@@ -51,7 +63,10 @@ class Evaluation:
     calibration: pd.DataFrame
     n_rows: int
     n_groups: int | None
-    drift: dict[str, str] | None = field(default=None)
+    drift: dict[str, str] | None = None
+    answered: pd.DataFrame | None = None
+    n_seen: int = 0
+    against: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         name, (score, low, high) = self.scores.index[0], self.scores[["score", "low", "high"]].iloc[0]
@@ -59,11 +74,27 @@ class Evaluation:
 
 
 def summarise(
-    held_out: HeldOut, bootstrap: Bootstrap, metrics: Iterable[str], *, n_groups: int | None
+    held_out: HeldOut,
+    bootstrap: Bootstrap,
+    metrics: Iterable[str | Metric],
+    *,
+    n_groups: int | None,
+    against: HeldOut | None = None,
 ) -> Evaluation:
-    names = pd.Index(list(dict.fromkeys([*metrics, *USUAL_METRICS])), name="metric")
+    """`metrics` come before the usual ones. `against` is another model's predictions of the same rows."""
+    wanted = [METRICS[each] if isinstance(each, str) else each for each in [*metrics, *USUAL_METRICS]]
+    wanted = list({metric.name: metric for metric in wanted}.values())
+    if (costs := wanted[0].costs) is not None:  # the model answers by them
+        held_out = held_out.with_costs(costs)
+    names, has_chances = (
+        pd.Index([metric.name for metric in wanted], name="metric"),
+        not np.isnan(held_out.confidence).any(),
+    )
     return Evaluation(
-        scores=pd.DataFrame([_overall(METRICS[name], held_out, bootstrap) for name in names], names),
+        scores=pd.DataFrame([_overall(metric, held_out, bootstrap) for metric in wanted], names),
+        against=against
+        and pd.DataFrame([_lead(metric, held_out, against, bootstrap) for metric in wanted], names),
+        answered=precision_by_confidence(held_out, bootstrap, ANSWER_STEPS) if has_chances else None,
         by_class=_by_class(held_out, bootstrap),
         confusion=held_out.confusion(),
         calibration=held_out.calibration(),
@@ -85,6 +116,19 @@ def _overall(metric: Metric, held_out: HeldOut, bootstrap: Bootstrap) -> dict[st
         **bootstrap.interval(metric, held_out, score, draws)._asdict(),
         "baseline": baseline,
         "beats_baseline": bool(metric.sign * (score - baseline) > margin(error, bootstrap.n_units)),
+    }
+
+
+def _lead(metric: Metric, new: HeldOut, old: HeldOut, bootstrap: Bootstrap) -> dict[str, float | str]:
+    found = bootstrap.compare(metric, new, old)
+    outcome = "win" if metric.sign * found.estimate > 0 else "loss"
+    return {
+        "old": metric.of(old),
+        "difference": found.estimate,
+        "low": found.low,
+        "high": found.high,
+        "p_value": found.p_value,
+        "outcome": outcome if found.p_value < ALPHA else "tie",
     }
 
 

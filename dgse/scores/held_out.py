@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from dgse.runtime.decisions import least_cost
 from dgse.scores.confusion import CONFIDENCE_BINS, confidence_bins
 
 
@@ -66,6 +67,13 @@ class HeldOut:
         predicted = np.full(len(self.truth), sizes.argmax())
         probabilities = np.broadcast_to(sizes / sizes.sum(), (len(self.truth), len(sizes)))
         return HeldOut(self.classes, self.rows, self.truth, predicted, probabilities, self.groups, self.folds)
+
+    def with_costs(self, costs: np.ndarray) -> Self:
+        """Answer what is expected to cost least. `costs` is by true and predicted class."""
+        has_none = np.isnan(self.probabilities).any(axis=1)
+        return replace(
+            self, predicted=np.where(has_none, self.predicted, least_cost(self.probabilities, costs))
+        )
 
     def confusion(self) -> pd.DataFrame:
         size = len(self.classes)

@@ -6,14 +6,13 @@ of a bootstrap are one matrix product.
 
 import difflib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
 from typing import Literal
 
 import numpy as np
 
-from dgse.runtime.decisions import least_cost
 from dgse.scores.confusion import CONFIDENCE_BINS, FROM_CONFUSION, ClassTotals, confidence_bins, ratio
 from dgse.scores.held_out import HeldOut
 
@@ -42,6 +41,7 @@ class Metric:
     is_row_mean: bool = False  # so that weighting folds by their rows pools it
     weighs_classes_equally: bool = False
     unit: float = 1  # about what one mistake adds to the sum over rows
+    costs: np.ndarray | None = field(default=None, compare=False)
     is_percent: bool = True
     decimals: int = 2
 
@@ -200,9 +200,7 @@ def _roc_auc(held_out: HeldOut, add: Summing, *, weighted: bool = False) -> np.n
 
 
 def _expected_cost(costs: np.ndarray, held_out: HeldOut, add: Summing) -> np.ndarray:
-    has_none = np.isnan(held_out.probabilities).any(axis=1)
-    decided = np.where(has_none, held_out.predicted, least_cost(held_out.probabilities, costs))
-    return mean_of(costs[held_out.truth, decided], add)
+    return mean_of(costs[held_out.truth, held_out.with_costs(costs).predicted], add)
 
 
 def _standard_metrics() -> dict[str, Metric]:
@@ -260,6 +258,7 @@ def cost_metric(costs: np.ndarray) -> Metric:
     return replace(
         METRICS["expected_cost"],
         score=partial(_expected_cost, costs),
+        costs=costs,
         limits=(float(costs.min()), inf),
         unit=float(steps[steps > 0].min(initial=steps.max())),
     )

@@ -1,16 +1,21 @@
+import json
 import warnings
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from click.testing import CliRunner
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
+from dgse.cli.evaluate import command
 from dgse.data import Table
 from dgse.model import evaluate_model, fit_model, load_model
+from dgse.model.drift import DriftMonitor, check_profile, profile_of, seen_in_training
 from dgse.report import evaluation_summary
 from dgse.scores.bootstrap import Bootstrap
 from dgse.scores.held_out import HeldOut
@@ -123,9 +128,151 @@ def test_a_drifted_column_is_named(model, column, change, words):
     assert words in found.drift[column]
 
 
-def test_the_training_rows_are_recognised(model):
-    with pytest.warns(UserWarning, match="seem to be the model's training rows"):
-        evaluate_model(model, orders(0)[::-1])
+def fitted(rows, method="nb", **options):
+    table = Table("t", rows.drop(columns="kind"), rows["kind"], target="kind")
+    return fit_model(table, method, workers=0, **options)
+
+
+def test_the_training_rows_alone_are_refused(model):
+    with pytest.raises(ValueError, match="trained on all 399 of these rows"):
+        evaluate_model(model, orders(0)[:0:-1])
+
+
+@pytest.mark.parametrize("n_seen", [1, 150])
+def test_training_rows_are_left_out_of_a_file(model, n_seen, tmp_path):
+    new = orders(1)
+    pd.concat([new, orders(0)[:n_seen]]).to_csv(tmp_path / "both.csv", index=False)
+    found = evaluate_model(model, tmp_path / "both.csv")
+    assert (found.n_rows, found.n_seen) == (400, n_seen)
+    pd.testing.assert_frame_equal(found.scores, evaluate_model(model, new).scores)
+
+
+def discrete(seed, n_rows, n_levels, n_columns):
+    values = np.random.default_rng(seed).integers(n_levels, size=(n_rows, n_columns + 1))
+    return pd.DataFrame(values[:, 1:] * 1.0).add_prefix("x").assign(kind=values[:, 0] % 2)
+
+
+def seen_among(train, test):
+    profile = profile_of(Table("t", train.drop(columns="kind"), train["kind"]))
+    return seen_in_training(profile, test, list(profile["columns"]))
+
+
+@pytest.mark.parametrize(("n_levels", "n_columns"), [(2, 3), (4, 4), (3, 6), (10, 4)])
+def test_new_rows_that_equal_training_rows_by_chance_are_kept(n_levels, n_columns):
+    tables = [[discrete(2 * seed + n, 300, n_levels, n_columns) for n in range(2)] for seed in range(10)]
+    assert not any(seen_among(*pair).any() for pair in tables)
+
+
+def test_training_rows_are_found_among_rows_that_also_recur_by_chance():
+    train, new = (discrete(seed, 300, 3, 6) for seed in range(2))
+    is_seen = seen_among(train, pd.concat([train, new]))
+    assert is_seen[:300].mean() > 0.98
+    assert is_seen[300:].mean() < 0.4
+
+
+def test_a_common_row_keeps_its_share_when_training_rows_are_left_out():
+    train, new = (orders(seed, 1000)[["weight", "kind"]] for seed in range(2))
+    train.loc[:299, "weight"] = new.loc[:299, "weight"] = 0
+    both = pd.concat([train, new])
+    assert np.mean(both["weight"][~seen_among(train, both)] == 0) == pytest.approx(0.3, abs=0.04)
+
+
+def test_the_record_of_seen_rows_is_bounded_and_raises_no_false_alarm_when_full(monkeypatch):
+    monkeypatch.setattr("dgse.model.seen.MOST_BITS", 2**13)
+    train, new = (orders(seed, 4000) for seed in range(2))
+    assert len(profile_of(Table("t", train[["weight"]], train["kind"]))["seen"]["bits"]) < 1400
+    assert not seen_among(train, new).any()
+    assert seen_among(train, pd.concat([train[:1000], new]))[:1000].all()
+
+
+@given(st.integers(0, 99), st.integers(5, 200), st.sampled_from([1, 3]))
+@settings(max_examples=20, deadline=None, derandomize=True)
+def test_a_profile_holds_no_value_of_a_single_row(seed, n_rows, n_copies):
+    generator, rows = np.random.default_rng(seed), np.arange(n_rows).repeat(n_copies)
+    X = orders(seed, n_rows).assign(
+        income=generator.lognormal(10, 2, n_rows).round(2),
+        rank=generator.permutation(n_rows),
+        mail=[f"person{number}@example.org" for number in range(n_rows)],
+    )
+    profile = profile_of(Table("t", X.iloc[rows].drop(columns="kind"), X["kind"].to_numpy()[rows], rows))
+    check_profile(json.loads(json.dumps(profile)), list(profile["columns"]))
+    for name, marks in profile["columns"].items():
+        values = (X[name] - pd.Timestamp(0)).dt.total_seconds() if name == "day" else X[name]
+        assert not set(marks.get("cuts", marks.get("categories"))) & set(values.drop_duplicates(keep=False))
+    assert len(profile["columns"]["income"]["cuts"]) == 5 or n_rows < 30
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda profile: profile.pop("n_units"),
+        lambda profile: profile["columns"].pop("weight"),
+        lambda profile: profile["columns"]["weight"]["shares"].pop(),
+        lambda profile: profile["columns"]["colour"].update(categories=[1, 2, 3]),
+        lambda profile: profile["seen"].update(n_hashes=10**9),
+        lambda profile: profile["seen"].update(bits=""),
+    ],
+)
+def test_a_damaged_profile_is_refused(model, damage):
+    damage(profile := deepcopy(model._profile))
+    with pytest.raises(ValueError, match="its "):
+        check_profile(profile, model.required_features)
+
+
+def test_a_profile_without_a_record_of_rows_knows_the_whole_training_table(model):
+    profile = {key: value for key, value in model._profile.items() if key != "seen"}
+    assert seen_in_training(profile, orders(0)[::-1], model.required_features).all()
+    assert not seen_in_training(profile, orders(1), model.required_features).any()
+
+
+def test_drift_in_chunks_is_that_of_all_the_rows(model):
+    rows = orders(1).eval("weight = weight + 1")
+    whole, chunked = (DriftMonitor(model._profile, model.required_features) for _ in range(2))
+    whole.add(rows)
+    for start in range(0, 500, 70):
+        chunked.add({name: column.to_numpy()[start : start + 70] for name, column in rows.items()})
+    assert chunked.drift() == whole.drift()
+    assert chunked.message().startswith("1 column has drifted since training: in 'weight'")
+
+
+def test_two_models_are_compared_on_the_rows_that_neither_saw(model, tmp_path):
+    old_rows, new = orders(2).drop(columns="weight"), orders(1)
+    (old := fitted(old_rows)).save(tmp_path / "old.dgse")
+    model.save(tmp_path / "new.dgse")
+    pd.concat([orders(0)[:30], new]).to_csv(tmp_path / "rows.csv", index=False)
+    found = evaluate_model(model, tmp_path / "rows.csv", against=tmp_path / "old.dgse")
+    accuracy = found.against.loc["accuracy"]
+    hits = [(each.predict(new) == new["kind"]).astype(float) for each in (model, old)]
+    assert (found.n_seen, accuracy["outcome"], found.against.loc["log_loss", "outcome"]) == (30, "win", "win")
+    assert (accuracy["old"], accuracy["difference"]) == pytest.approx(
+        (hits[1].mean(), hits[0].mean() - hits[1].mean())
+    )
+    assert (accuracy["low"], accuracy["high"]) == pytest.approx(
+        stats.ttest_rel(*hits).confidence_interval(), abs=0.01
+    )
+    assert (evaluate_model(model, new, against=model).against["outcome"] == "tie").all()
+    with pytest.raises(ValueError, match=r"model to compare against.*weight"):
+        evaluate_model(old, old_rows, against=model)
+    files = [str(tmp_path / name) for name in ("new.dgse", "rows.csv", "old.dgse")]
+    printed = CliRunner().invoke(command, [*files[:2], "--against", files[2], "--trust"])
+    assert printed.output.strip() == evaluation_summary(found).strip()
+
+
+def test_costs_decide_the_answers_and_lead_the_scores(model):
+    rows, costs = orders(1), np.array([[0, 1, 1], [1, 0, 1], [9, 9, 0]])
+    found = evaluate_model(model, rows, costs={(2, 0): 9, (2, 1): 9})
+    decided = (model.predict_proba(rows) @ costs).argmin(axis=1)
+    assert found.scores.index[0] == "expected_cost"
+    assert found.scores["score"].iloc[0] == pytest.approx(costs[rows["kind"], decided].mean())
+    assert found.scores["baseline"].iloc[0] == pytest.approx(np.mean(rows["kind"] != 2))
+    np.testing.assert_array_equal(found.confusion, metrics.confusion_matrix(rows["kind"], decided))
+
+
+def test_quadratic_kappa_equals_scikit_learns(model):
+    rows = orders(1)
+    expected = metrics.cohen_kappa_score(rows["kind"], model.predict(rows), weights="quadratic")
+    found = evaluate_model(model, rows, metric="quadratic_kappa").scores.iloc[0]
+    assert (found["score"], found["baseline"]) == pytest.approx((expected, 0))
 
 
 def test_a_new_class_counts_as_wrong(model):

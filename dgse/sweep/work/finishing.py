@@ -52,7 +52,7 @@ def finish(workload: Any, started: Started, progress: Progress) -> Any:
     else:
         scorer, answers, facts = _score_model(workload, started, progress, model)
     facts |= started.facts | {"fit_seconds": fit_seconds, "split_id": started.cell.split_id}
-    own, size = scorer.scores(answers, progress.score_errors), facts["n_members"]
+    own, size = scorer.scores(answers, progress.score_errors), max(1, facts["n_members"])
     curve = dict(zip(started.sizes, progress.curve, strict=True))
     if not (plan and plan.has_size_curve) and size in (workload.sizes or [size]):
         curve = {size: own}
@@ -109,8 +109,9 @@ def _score_model(workload: Any, started: Started, progress: Progress, model: Any
         progress.curve.append(scorer.scores(scorer.answers_of(smaller), progress.score_errors))
     if isinstance(classifier, AdaptedClassifier):
         classifier = last_step(classifier.estimator_)
-    if started.plan is not None and hasattr(classifier, "code_matrix_"):
-        progress.columns = list(classifier.code_matrix_.T[:CODE_COLUMNS_KEPT])
+    code = getattr(classifier, "code_matrix_", getattr(classifier, "code_", None))
+    if started.plan is not None and code is not None:
+        progress.columns = list(code.T[:CODE_COLUMNS_KEPT])
     facts: Summary = {"n_members": len(getattr(classifier, "estimators_", [classifier]))}
     if hasattr(classifier, "best_params_"):
         chosen = json.dumps(classifier.best_params_, default=_plain, ensure_ascii=False)

@@ -74,7 +74,7 @@ class FoldScorer:
             except Exception as error:
                 scores[score.key], errors[score.key] = (
                     np.nan,
-                    describe_error(error),
+                    describe_error(error, score.scorer, answers.model),
                 )
         chances = (
             answers.probabilities if any(each.metric.reads != "labels" for each in self._others) else None
