@@ -1,30 +1,32 @@
-"""Tables, significance tests, plots and a verdict, from the results grid of a sweep."""
+"""Reports of a sweep, a choice and an evaluation: as text, as a page, and as tables and plots."""
 
-from dgse.report.choice.page import write_choice
-from dgse.report.choice.terminal import choice_summary, evaluation_summary
-from dgse.report.overwriting import check_replaceable
-from dgse.report.page import write_report
-from dgse.report.plots.calibration import plot_calibration
-from dgse.report.plots.classes import plot_class_scores, plot_confused_pairs, plot_confusion
-from dgse.report.plots.codes import plot_code_matrix, plot_dendrogram
-from dgse.report.plots.comparisons import plot_critical_difference, plot_gain
-from dgse.report.plots.curves import plot_k_curves, plot_size_curves
-from dgse.report.plots.features import plot_feature_clusters
-from dgse.report.plots.intervals import plot_scores
-from dgse.report.statistics.comparison import FriedmanResult
-from dgse.report.tables.export import export_tables
-from dgse.report.tables.features import enough_features, kept_features
-from dgse.report.tables.formats import format_table
-from dgse.report.tables.frames import (
-    corrected_t_tests,
-    friedman_test,
-    score_table,
+from dgse.report.api import (
+    choice_summary,
+    evaluation_summary,
+    summary,
     verdict,
+    write_choice,
+    write_evaluation,
+    write_report,
+)
+from dgse.report.export import export_figures, export_tables
+from dgse.report.files import check_replaceable
+from dgse.report.formats import format_table
+from dgse.report.frames import (
+    chosen_params,
+    corrected_t_tests,
+    enough_features,
+    friedman_test,
+    kept_features,
+    score_table,
     wilcoxon_tests,
     win_tie_loss,
 )
-from dgse.report.tables.searches import chosen_params
-from dgse.report.terminal import summary
+from dgse.report.plots.classes import plot_calibration, plot_class_scores, plot_confused_pairs, plot_confusion
+from dgse.report.plots.codes import plot_code_matrix, plot_dendrogram
+from dgse.report.plots.comparisons import plot_critical_difference, plot_gain, plot_scores
+from dgse.report.plots.curves import plot_feature_clusters, plot_k_curves, plot_size_curves
+from dgse.report.statistics.comparison import FriedmanResult
 
 __all__ = [
     "FriedmanResult",
@@ -34,6 +36,7 @@ __all__ = [
     "corrected_t_tests",
     "enough_features",
     "evaluation_summary",
+    "export_figures",
     "export_tables",
     "format_table",
     "friedman_test",
@@ -56,5 +59,6 @@ __all__ = [
     "wilcoxon_tests",
     "win_tie_loss",
     "write_choice",
+    "write_evaluation",
     "write_report",
 ]

@@ -1,128 +1,101 @@
-"""The self-contained HTML report."""
+"""Render a report as one HTML file that needs no network and runs no script."""
 
-from __future__ import annotations
-
-import json
+import base64
+import io
+import math
 import os
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+import re
+import warnings
+from typing import NamedTuple
 
-from dgse.report import panels
-from dgse.report.plots.canvas import MARKERS, method_style
-from dgse.report.plots.entries import coverage_note
-from dgse.report.plots.pictures import Pictures
-from dgse.report.rendering import write_page
-from dgse.report.statistics import classes, grid
-from dgse.report.statistics.comparison import Comparison, Entry
-from dgse.report.tables import scores as tables
-from dgse.report.tables.recommended import FEATURES_IN_VIEW, recommended_features
-from dgse.report.tables.searches import chosen_params, setting_text
-from dgse.report.words.cautions import unpooled_curves
-from dgse.report.words.verdict import reach_verdict
+from dgse.report.blocks import GAP, Column, Figure, Report, Table, fit_columns, text_width
+from dgse.report.plots.canvas import MARKERS, draw_figure, method_style
+from dgse.report.words.phrases import printable
+from dgse.support.files import replacing
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-# Past these, the page would take long to write and to open.
-MOST_DATASETS_IN_DETAIL = 30
-MOST_DATASETS_IN_PICTURES = 5
-MOST_FAILURES = 200
+PAGE_WIDTH = 128  # in characters of a table; paper takes as many, in smaller type
+BAR_WIDTH = 16
+NARROWEST_NAME = 14
+PIXELS_PER_CHARACTER = 8.2
+PHONE, *SCREENS = 340, 480, 640, 800, 960, 1150
+# Text is left to the browser, which has fonts for every script. The salt makes the output repeatable.
+SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "dgse", "font.size": 9}
+LEAST_LEGIBLE_SCALE = 0.65
 
 
-def write_report(results: xr.Dataset, path: str | os.PathLike[str], *, metric: str = "accuracy") -> None:
-    """Write the verdict, tables and plots as one HTML file that needs no network and no JavaScript.
+class TablePart(NamedTuple):
+    """Columns that fit the page, and the widths of screen under which they need another layout."""
 
-    Parameters
-    ----------
-    results : xarray.Dataset
-        The grid of a sweep, or a slice of it. It may be incomplete.
-    path : str or path-like
-        Replaced in one step, so a failure leaves an earlier report intact.
-    metric : str, default="accuracy"
-        Any score of the grid.
-
-    Examples
-    --------
-    >>> from tempfile import TemporaryDirectory
-    >>> from dgse.sweep import sweep_ensembles
-    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
-    >>> with TemporaryDirectory() as folder:
-    ...     write_report(results, f"{folder}/report.html")
-    """
-    write_page("sweep.html.j2", path, _contents(Comparison(results, metric)))
+    columns: list[tuple[Column, bool]]  # each with whether it has bars
+    characters: int
+    tight_under: int
+    stacked_under: int
 
 
-def _contents(comparison: Comparison) -> dict[str, Any]:
-    results, pictures = comparison.results, Pictures(comparison)
-    detailed = comparison.overall.index[:MOST_DATASETS_IN_DETAIL]
-    chosen = chosen_params(results)
-    styles = [method_style(position) for position in range(len(comparison.methods))]
-    return {
-        "comparison": comparison,
-        "metric": comparison.metric,
-        "is_feature_sweep": grid.is_feature_sweep(results),
-        "verdict": reach_verdict(comparison),
-        "caption": tables.score_caption(comparison),
-        "scores": tables.score_texts(comparison),
-        "marks": tables.score_marks(comparison),
-        "overall": tables.overall_texts(comparison),
-        "costs": tables.cost_texts(comparison),
-        "stability": tables.stability_texts(comparison),
-        "records": comparison.records.to_dict("index"),
-        "failures": tables.failures(results, comparison.by_row),
-        "most_failures": MOST_FAILURES,
-        "legend": {
-            method: (style["color"], MARKERS[style["marker"]])
-            for method, style in zip(comparison.methods, styles, strict=True)
-        },
-        "every_score": tables.every_score_texts(comparison),
-        "searches": chosen.assign(setting=chosen["chosen_params"].map(setting_text)),
-        "features_in_view": FEATURES_IN_VIEW,
-        "most_in_pictures": MOST_DATASETS_IN_PICTURES,
-        "ranks_picture": pictures.ranks(),
-        "gain": pictures.gain(),
-        "curves": {name: picture for name in detailed if (picture := pictures.curves(name))},
-        "curve_caution": None if grid.is_feature_sweep(results) else unpooled_curves(comparison),
-        "datasets": [_dataset(comparison, pictures, name) for name in detailed],
-        "specification": grid.specification(results),
-        "versions": json.loads(results.attrs.get("versions", "{}")),
-    }
+class Picture(NamedTuple):
+    address: str
+    least_pixels: int
+    scrolled_under: int
 
 
-def _dataset(comparison: Comparison, pictures: Pictures, name: str) -> dict[str, Any]:
-    one_dataset, entries = grid.at(comparison.results, dataset=name), comparison.best_entries(name)
-    sizes = {size: int(grid.read(one_dataset, size)) for size in ("n_rows", "n_features", "n_classes")}
-    in_pictures = len(comparison.overall) <= MOST_DATASETS_IN_PICTURES
-    has_confusion = bool(entries) and comparison.class_totals.actual[entries[0].place].any()
-    return {
-        "name": name,
-        **sizes,
-        "tests": comparison.dataset_tests[name],
-        "intervals": pictures.intervals(name) if in_pictures else None,
-        "features": recommended_features(comparison, name),
-        "clusters": pictures.clusters(name),
-        "best": _predictions(comparison, entries[0], sizes["n_rows"], in_pictures) if has_confusion else None,
-        "code": _of_best_method(panels.code_panel, comparison, entries),
-        "tree": _of_best_method(panels.tree_panel, comparison, entries),
-    }
+def write_page(report: Report, path: str | os.PathLike[str]) -> None:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("dgse.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(text=printable, kind=lambda block: type(block).__name__)
+    environment.tests.update(known=lambda number: not math.isnan(number))
+    page = environment.get_template("page.html.j2").render(
+        report=report,
+        screens=SCREENS,
+        narrowest_name=NARROWEST_NAME,
+        parts=_parts,
+        picture=_picture,
+        style=method_style,
+        markers=MARKERS,
+    )
+    with replacing(path) as draft:
+        draft.write_bytes(page.encode())
 
 
-def _predictions(comparison: Comparison, best: Entry, n_rows: int, in_pictures: bool) -> dict[str, Any]:
-    entry = best.slice(comparison.results)
-    counts, bins = classes.confusion_counts(entry), classes.calibration_bins(entry)
-    return {
-        "name": best.method + (f" at k = {best.k}" if best.k else "") + coverage_note(entry),
-        "is_repeated": counts.to_numpy().sum() > n_rows,
-        "confusion": panels.confusion_panel(counts),
-        "panels": panels.prediction_panels(counts, bins, n_rows) if in_pictures else None,
-    }
+def _screen(pixels: float) -> int:
+    """The width of screen under which so many pixels do not fit, or 0 if they fit a phone."""
+    return 0 if pixels <= PHONE else next((each for each in SCREENS if each >= pixels + 40), SCREENS[-1])
 
 
-def _of_best_method(
-    make_panel: Callable[[xr.Dataset], dict[str, Any] | None], comparison: Comparison, entries: list[Entry]
-) -> dict[str, Any] | None:
-    """The panel of the best method that has one."""
-    for entry in entries:
-        if panel := make_panel(entry.slice(comparison.results)):
-            return panel | {"method": entry.method}
-    return None
+def _parts(table: Table) -> list[TablePart]:
+    parts = []
+    for part in fit_columns(table, PAGE_WIDTH):
+        columns = [(column, any(cell.bar for cell in column.cells)) for column, _ in part]
+        full = sum(width + GAP for _, width in part) + BAR_WIDTH * sum(has_bars for _, has_bars in columns)
+        tight = sum(_tight_width(column) + 1 for column, _ in part)
+        screens = (_screen(PIXELS_PER_CHARACTER * characters) for characters in (full, tight))
+        parts.append(TablePart(columns, full, *screens))
+    return parts
+
+
+def _tight_width(column: Column) -> int:
+    """With the heading wrapped, each detail under its number, and no bars."""
+    if column.is_text:
+        return min(column.width, NARROWEST_NAME)
+    longest_word = max(map(text_width, re.split("[ _]", column.heading)))
+    return max(column.text_width + 2 * column.is_marked, column.detail_width - 2, longest_word)
+
+
+def _picture(figure: Figure) -> Picture:
+    from matplotlib import style
+
+    svg = io.BytesIO()
+    with style.context(["default", SVG_STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        drawing = draw_figure(figure)
+        box = drawing.get_tightbbox().padded(0.08)
+        drawing.savefig(svg, format="svg", bbox_inches=box, metadata={"Date": None})
+    least = round(LEAST_LEGIBLE_SCALE * 96 * box.width)
+    address = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return Picture(address, least, _screen(least))

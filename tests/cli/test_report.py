@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from dgse.cli.main import cli
 from dgse.cli.report import command
-from dgse.report.tables.formats import SUFFIXES
+from dgse.report.formats import SUFFIXES
 from dgse.sweep import sweep_ensembles
 
 X, y = load_wine(return_X_y=True)
@@ -69,8 +69,8 @@ def test_an_unknown_metric_is_answered_with_the_known_ones(folder):
 def test_the_metric_defaults_to_the_sweeps_own(tmp_path):
     options = {"cv": 2, "metric": "recall_macro", "out": tmp_path, "progress": False}
     sweep_ensembles({"wine": (X, y)}, {"bayes": GaussianNB()}, **options)
-    assert report(tmp_path).stdout.startswith("recall_macro (%)")
-    assert report(tmp_path, "--metric", "accuracy").stdout.startswith("Accuracy (%)")
+    assert "\nrecall_macro (%)" in report(tmp_path).stdout
+    assert "\nAccuracy (%)" in report(tmp_path, "--metric", "accuracy").stdout
 
 
 @pytest.mark.filterwarnings("ignore:.*sweep")

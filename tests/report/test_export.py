@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dgse.report import export_tables, format_table, score_table, summary
+from dgse.report import export_figures, export_tables, format_table, score_table, summary
 from tests.report.grids import make_grid, noisy, with_score, with_status
 
 
@@ -81,7 +81,7 @@ def test_the_summary_file_is_the_printed_table(tmp_path):
 def test_every_table_is_written_even_if_empty(tmp_path, grid, format):
     paths = export_tables(grid, tmp_path, format)
     assert sorted(paths) == sorted(tmp_path.iterdir())
-    assert ["method" in path.read_text("utf-8") for path in paths] == [False] + [True] * (
+    assert ["method" in path.read_text("utf-8").lower() for path in paths] == [False] + [True] * (
         5 + ("k" in grid.dims)
     )
 
@@ -115,6 +115,25 @@ def test_chosen_parameters_are_counted_shown_and_exported(tmp_path):
     assert "On d0, m1 chose C=10 in 2 of 3 folds." in summary(grid)
     exported = pd.read_csv(export_tables(grid, tmp_path, "csv")[-1])
     assert exported.to_numpy().tolist() == [["d0", "m1", '{"C": 10}', 2, 3], ["d0", "m1", '{"C": 1}', 1, 3]]
+
+
+def test_latex_has_headings_in_words_and_one_unit(tmp_path):
+    paths = export_tables(make_grid([[[0.8, 0.9], [0.5, 0.7]]]), tmp_path, "latex")
+    scores, tests = (path.read_text("utf-8") for path in paths[1:3])
+    assert r"Dataset & Method & Mean (\%) & SD (\%)" in scores
+    assert "d0 & m0 & 85 & 7.071" in scores
+    assert "d0 & m0 & m1 & 25 &" in tests
+    assert r"\_" not in scores + tests
+
+
+def test_figures_are_exported_as_svg_and_as_pdf_with_truetype_fonts(tmp_path):
+    paths = export_figures(make_grid(noisy([[0.8, 0.9]]), datasets=["../a b"]), tmp_path)
+    assert sorted(paths) == sorted(tmp_path.iterdir())
+    assert "accuracy_a_b_confusion_matrix.pdf" in [path.name for path in paths]
+    assert "m1</text>" in (tmp_path / "accuracy_a_b_accuracy_against_ensemble_size.svg").read_text("utf-8")
+    for pdf in tmp_path.glob("*.pdf"):
+        assert b"/FontFile2" in pdf.read_bytes()
+        assert b"/Type3" not in pdf.read_bytes()
 
 
 def test_an_unknown_format_is_refused():

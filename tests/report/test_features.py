@@ -3,14 +3,13 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from matplotlib.figure import Figure
 
-from dgse.report.plots.features import plot_feature_clusters
-from dgse.report.statistics.features import recommended_selection
-from dgse.report.tables.features import enough_features, kept_features
-from dgse.report.words.features import enough_sentences
+from dgse.report import enough_features, kept_features, plot_feature_clusters, summary, verdict
+from dgse.report.files import write_files
 from tests.report.grids import make_grid, with_status
 
 NAMES = ["$a$", *"bcdefghijklmnopqrst"]
@@ -79,32 +78,56 @@ def test_a_k_with_a_failed_fold_is_not_enough(grid):
     assert enough_features(grid)["k"].isna()["d0", "pam"]
 
 
-def test_the_verdict_states_the_k_and_the_tolerance(grid):
-    assert enough_sentences(grid.drop_sel(method_name="random"), "d0", "accuracy") == [
-        "The smallest k that is enough, within 0.5 points of all 20 features (90.00%), is k = 2 with pam "
-        "(89.60%).",
-        "Of the other methods, anova needs 4.",
+def test_the_report_opens_with_how_many_columns_and_which(grid):
+    assert verdict(grid).splitlines()[0] == (
+        "Keep 2 of the 20 columns of d0. pam at k = 2 scores 89.60% accuracy, within 0.5 points of all "
+        "columns (90.00%). No smaller k was tried, so fewer may be enough too. Of the other methods, anova "
+        "needs 4. A random draw of 2 columns was enough. The 2 columns that pam kept most often: b and $a$."
+    )
+
+
+@pytest.mark.parametrize(
+    ("where", "opening"),
+    [
+        ({"method_name": ["anova", "random", "all"]}, "Keep 4 of the 20 columns of d0. anova at k = 4"),
+        (
+            {"method_name": ["poor", "random", "all"]},
+            "Keep more than 4 of the 20 columns of d0. At best, poor",
+        ),
+        ({"method_name": ["poor", "anova"]}, "The best selection keeps 4 of the 20 columns of d0. anova"),
+        ({"k": [20]}, "No selection that was tried leaves out a column"),
+        ({"method_name": ["all"]}, "On d0, the mean accuracy over k of"),
+    ],
+)
+def test_the_advice_is_enough_or_else_best_and_never_random(grid, where, opening):
+    assert verdict(grid.sel(where)).startswith(opening)
+
+
+def test_the_reason_for_a_k_is_one_that_was_shown(grid):
+    pair = grid.sel(method_name=["anova", "all"])
+    assert "No smaller k that was tried is enough" in verdict(pair)
+    assert "No smaller k was tried" in verdict(pair.sel(k=[4]))
+
+
+def test_the_verdict_the_page_and_the_file_name_the_same_columns(grid, tmp_path):
+    page, file = write_files(grid.sel(method_name=["anova", "random", "all"]), tmp_path)
+    assert pd.read_csv(file).to_numpy().tolist() == [
+        [name, "d0", "anova", 4] for name in ["b", "c", "d", "$a$"]
     ]
-    [sentence] = enough_sentences(grid.sel(method_name=["poor", "all"]), "d0", "accuracy")
-    assert sentence.startswith("No k that was tried is within 0.5 points")
-    assert sentence.endswith("the nearest is k = 4 with poor (60.00%).")
-    assert 'add the method "all"' in enough_sentences(grid.sel(method_name="pam"), "d0", "accuracy")[0]
-    assert enough_sentences(make_grid([[[0.5, 0.6]]]), "d0", "accuracy") == []
+    assert "The 4 columns that anova kept most often: b, c, d and $a$." in page.read_text("utf-8")
+    assert "The 4 columns that anova kept most often at k = 4" in page.read_text("utf-8")
+
+
+def test_a_list_of_columns_is_never_cut_short(grid):
+    grid["selected"][0, 1, 0] = np.arange(20) < 19
+    assert "q, r and s." in " ".join(summary(grid).split())
 
 
 def test_auto_is_described_by_what_it_kept(grid):
     grid = grid.assign_coords(k=np.array([2, "auto", 20], dtype=object))
     grid["selected"][0, 0, 1, 0, :7] = True
-    assert enough_sentences(grid, "d0", "accuracy")[-1].endswith(
-        "anova does best: it keeps 4 to 7 features and scores 89.50%."
-    )
+    assert "anova keeps 4 to 7 columns and scores 89.50%." in verdict(grid)
     assert len(kept_features(grid).loc["d0", "anova", "auto"]) == 8
-
-
-def test_the_recommendation_is_enough_or_else_best_and_never_random(grid):
-    assert recommended_selection(grid, "d0", "accuracy") == ("pam", 2)
-    assert recommended_selection(grid.sel(method_name=["poor", "anova"]), "d0", "accuracy") == ("anova", 4)
-    assert recommended_selection(grid.sel(method_name=["all"]), "d0", "accuracy") is None
 
 
 def test_the_plot_has_a_row_for_each_cluster(grid):

@@ -41,7 +41,7 @@ def test_the_page_leads_with_the_verdict_and_needs_nothing_else(tmp_path):
     page = Page(grid, tmp_path)
     assert page.text.index(verdict(grid).split(".")[0]) < page.text.index("Scores")
     assert "2 / 0 / 0" in page.text
-    assert len(page.pictures) == 8
+    assert len(page.pictures) == 5
     assert not page.tags & {"script", "link", "iframe"}
     assert "href" not in page.attributes
     assert os.listdir(tmp_path) == ["report.html"]
@@ -58,7 +58,10 @@ def test_names_labels_and_errors_stay_text(tmp_path):
     assert not page.tags & {"script", "blink", "marquee", "u", "s", "q"}
     assert "onclick" not in page.attributes
     assert all(name in page.text for name in [*names, "<blink>no</blink>", "<marquee>", "<u>leak", "<s>=<q>"])
-    assert set(page.pictures["Dendrogram of the classes"]) >= {*names, r"a\x00b"}
+    assert set(page.pictures[next(alt for alt in page.pictures if alt.startswith("Class tree"))]) >= {
+        *names,
+        r"a\x00b",
+    }
 
 
 ONE = make_grid(noisy([[0.8, 0.9]]))
@@ -73,9 +76,9 @@ FEATURES = make_grid(noisy([[[0.7, 0.8], [0.9, 0.95]]]), methods=["all", "pam"],
         (make_grid(noisy([[0.8, 0.9]]), classes=[f"{n}" * 30 for n in range(100)]), "100 classes"),
         (with_status(make_grid(noisy([[0.8, 0.9]] * 2)), "pending"), "40 still pending"),
         (with_status(ONE, "failed", "Out of memory"), "Out of memory"),
-        (FEATURES, "predictions of pam at k = 10"),
-        (FEATURES, "Features that pam kept at k = 5 on d0"),
-        (FEATURES.sel(k=5), "predictions of pam at k = 5"),
+        (FEATURES, "predictions of pam, k = 10"),
+        (FEATURES, "5 columns that pam kept most often at k = 5"),
+        (FEATURES.sel(k=5), "predictions of pam, k = 5"),
         (with_status(FEATURES, "skipped"), "every k is above"),
     ],
 )
@@ -91,13 +94,6 @@ def test_the_callers_matplotlib_settings_neither_matter_nor_change(tmp_path):
         write_report(ONE, tmp_path / "styled.html")
         assert matplotlib.rcParams["text.usetex"]
     assert (tmp_path / "plain.html").read_bytes() == (tmp_path / "styled.html").read_bytes()
-
-
-def test_curves_that_disagree_with_the_pooled_score_come_with_a_warning(tmp_path):
-    grid = make_grid([[[1.0, 0.5]]])
-    assert "not their height" not in Page(grid, tmp_path).text
-    grid["n_test"][0] = [100, 900]
-    assert "not their height" in Page(grid, tmp_path).text
 
 
 def test_only_dgses_own_reports_are_replaceable(tmp_path):

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import dendrogram, linkage
 
 from dgse import report
+from dgse.report.plots.canvas import short_labels
 from dgse.report.plots.codes import draw_dendrogram
 from dgse.report.plots.comparisons import tied_runs
 from dgse.report.statistics.comparison import Comparison
@@ -121,6 +122,18 @@ def test_the_dendrogram_is_scipys_but_also_draws_a_chain_of_a_thousand(ax):
     )
     draw_dendrogram(ax, linkage(np.arange(1000)[:, None] ** 2.0), list(range(1000)))
     assert len(ax.lines) == 7 + 999
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_names_that_differ_have_labels_that_differ(seed):
+    words = np.random.default_rng(seed).choice(["north", "south"], (12, 10), p=[0.9, 0.1])
+    names = sorted({"_".join(line) for line in words})
+    assert len(set(short_labels(names))) == len(names)
+
+
+def test_a_shortened_name_keeps_what_tells_it_apart():
+    names = [f"Customer complaint about {what} (escalated to a manager)" for what in ("billing", "delivery")]
+    assert short_labels(names) == ["Customer compl…t about billing …", "Customer compl…t about delivery…"]
 
 
 NAMES = [r"$\oops$", "_first", r"a\$b$"]

@@ -69,7 +69,7 @@ def test_pooled_scores(results, metric, expected):
 def test_a_users_loss_ranks_as_its_scorer_says(results):
     ranks = report.friedman_test(results, metric="mistakes").mean_ranks
     assert ranks.equals(report.friedman_test(results).mean_ranks)
-    assert "%" not in report.summary(results, metric="mistakes").splitlines()[0]
+    assert "\nmistakes (higher is better)" in report.summary(results, metric="mistakes")
 
 
 def test_a_scorer_that_failed_gives_its_reason(results):
@@ -80,11 +80,11 @@ def test_the_summary_gives_calibration_error_beside_log_loss_and_the_chosen_sett
     lines = [" ".join(line.split()) for line in report.summary(results).splitlines()]
     position = next(number for number, line in enumerate(lines) if line.startswith("log loss"))
     assert lines[position + 1].startswith(f"calibration error (%) {100 * calibration_error():.2f}")
-    assert "On d, tree chose max_depth=2 in 4 of 4 folds." in lines
+    assert "- On d, tree chose max_depth=2 in 4 of 4 folds." in lines
 
 
 def test_the_page_keeps_the_declared_order_of_classes(results, tmp_path):
     report.write_report(results, tmp_path / "report.html", metric="precision_macro")
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert sorted(CLASSES, key=lambda name: page.index(f'title="{name}"')) == CLASSES
-    assert 'alt="Calibration"' in page
+    assert sorted(CLASSES, key=lambda name: page.index(f">{name}</th>")) == CLASSES
+    assert 'aria-label="Calibration"' in page

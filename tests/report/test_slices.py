@@ -25,7 +25,7 @@ def test_a_slice_at_one_size_is_scored_at_that_size(size):
     np.testing.assert_allclose(table["mean"], 0.8 * report.score_table(GRID)["mean"])
     assert set(table["n_members"]) == {1}
     assert table["fit_seconds"].isna().all()
-    assert report.summary(grid).startswith("Accuracy (%) at ensemble size 1")
+    assert "Accuracy (%) at ensemble size 1" in report.summary(grid)
     np.testing.assert_allclose(
         report.corrected_t_tests(grid)["difference"], 0.8 * report.corrected_t_tests(GRID)["difference"]
     )

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -5,6 +6,8 @@ import numpy as np
 import pytest
 
 from dgse.report import score_table, summary, verdict
+from dgse.report.blocks import Cell, Table, text_width
+from dgse.report.text import render_text
 from tests.report.grids import make_grid, noisy, with_status
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -38,11 +41,22 @@ def test_a_wide_table_continues_below(monkeypatch):
     assert text.count(" ± ") == 14 * 7 + 1
 
 
+@pytest.mark.parametrize("stem", ["a_very_long_name_" * 6, "とても長い名前" * 8])
+def test_long_names_wrap_in_their_cells_and_are_never_cut(monkeypatch, stem):
+    monkeypatch.setenv("COLUMNS", "80")
+    names = [f"{stem}{ending}" for ending in "XYZ"]
+    table = Table(["name", *names], [[name, "1.00", "2.00", Cell("3.00", "± 0.1", "best")] for name in names])
+    text = render_text([table])
+    assert max(map(text_width, text.splitlines())) <= 80
+    assert "".join(re.sub(r"\s.*", "", line) for line in text.splitlines()).count("".join(names)) == 2
+    assert text.count("3.00 ± 0.1*") == 3
+
+
 def test_names_cannot_steer_the_terminal_and_wide_ones_line_up():
     text = summary(make_grid(noisy([[0.8], [0.8]]), datasets=["数据", "abcd"], methods=["a\x1b[2J\nb"]))
     assert "\x1b" not in text
     assert r"a\x1b[2J\nb" in text
-    wide, narrow = text.splitlines()[4:6]
+    wide, narrow = (line for line in text.splitlines() if line.startswith(("数据", "abcd")))
     assert wide.index("±") + 2 == narrow.index("±")
 
 
@@ -111,18 +125,9 @@ def test_feature_verdict_places_pam_and_warns_of_the_best_k():
     grid = make_grid(noisy(means, deviation=1e-5), methods=["pam", "anova", "random", "all"], k=[5, 10])
     text = verdict(grid)
     assert 'pam is significantly better than random, and significantly worse than anova and "all"' in text
-    assert "anova at k = 10 (95.00%), against 90.00% with all features" in text
+    assert "anova at k = 10 scores 95.00% accuracy, against 90.00% with all columns" in text
     assert "optimistic" in text
     assert line_of(summary(grid), "d0").startswith("d0 5 70.00")
-
-
-def test_a_feature_sweep_names_the_fewest_features_that_are_enough():
-    grid = make_grid([[[[0.899] * 2, [0.95] * 2], [[0.9] * 2] * 2]], methods=["pam", "all"], k=[5, 10])
-    grid["selected"][0, 0, 0, 1, 7] = True
-    text = summary(grid)
-    assert "The smallest k that is enough" in verdict(grid)
-    assert "Features that pam kept at k = 5 on d0" in text
-    assert (line_of(text, "x0"), line_of(text, "x7")) == ("x0 2 of 2", "x7 1 of 2")
 
 
 def test_a_dataset_narrower_than_every_k_is_named():

@@ -90,7 +90,7 @@ def test_a_users_score_keeps_its_direction_scale_and_name():
     costs = [[[9e-5, 9.1e-5, 8.9e-5], [2.1e-5, 1.9e-5, 2e-5]]]
     grid = with_score(make_grid(noisy([[0.9, 0.8]], 3)), "cost", costs, greater_is_better=0)
     text = " ".join(report.summary(grid, metric="cost").split())
-    assert text.startswith("cost (lower is better), mean ±")
+    assert "cost (lower is better), mean ±" in text
     assert "m1 has the best mean cost (0.0000200) and is significantly better" in text
     assert "33.87% accuracy" in text  # what guessing would cost is unknown
 

@@ -1,17 +1,24 @@
-"""What all plots share: axes, colours, and labels that stay text."""
+"""What all plots share: axes, colours, labels that stay text, and finding what to plot."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from dgse.report import blocks
+from dgse.report.statistics import grid
+from dgse.report.statistics.classes import confusion_counts
+from dgse.report.statistics.scores import is_at_own_size
 from dgse.report.words.phrases import printable
+from dgse.sweep.store.migrations import upgraded
 
 if TYPE_CHECKING:
-    from matplotlib.artist import Artist
+    import xarray as xr
     from matplotlib.axes import Axes
-
-    from dgse.scores.metrics import Metric
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's colours for colour-blind readers, with a wine red for their faint yellow.
 COLOURS = ("#555555", "#e69f00", "#56b4e9", "#009e73", "#0072b2", "#d55e00", "#cc79a7", "#882255")
@@ -28,15 +35,31 @@ def method_style(position: int) -> dict[str, Any]:
 
 
 def label(name: object) -> str:
-    """Shorten a user's name, and keep matplotlib from reading it as mathematics."""
-    text = printable(name)
-    if len(text) > LONGEST_LABEL:
-        text = f"{text[: LONGEST_LABEL // 2]}…{text[1 - LONGEST_LABEL // 2 :]}"
-    return text.replace("$", r"\$")
+    """A user's name in full, which matplotlib will not read as mathematics."""
+    return printable(name).replace("$", r"\$")
 
 
-def score_label(metric: Metric) -> str:
-    return metric.heading.replace("$", r"\$")
+def short_labels(names: Iterable[object]) -> list[str]:
+    """Shorten long names, and keep of each the part in which it differs from the one most like it."""
+    texts = [printable(name) for name in names]
+    ordered, short = sorted(set(texts)), {}
+    for position, text in enumerate(ordered):
+        neighbours = ordered[max(0, position - 1) : position] + ordered[position + 1 : position + 2]
+        n_shared = max((_n_shared(text, other) for other in neighbours), default=0)
+        half = LONGEST_LABEL // 2
+        if len(text) <= LONGEST_LABEL:
+            short[text] = text
+        elif half <= n_shared <= len(text) - half:
+            short[text] = f"{text[: half - 2]}…{text[n_shared - half // 2 : n_shared + half // 2]}…"
+        else:
+            short[text] = f"{text[:half]}…{text[1 - half :]}"
+    counts = Counter(short.values())
+    return [label(short[text] if counts[short[text]] == 1 else text) for text in texts]
+
+
+def _n_shared(one: str, other: str) -> int:
+    differences = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
 
 
 def class_axis_length(n_classes: int) -> float:
@@ -48,7 +71,7 @@ def class_ticks(names: Sequence[object]) -> dict[str, Any]:
     """The arguments of set_xticks or set_yticks. Every class is named, up to MOST_CLASS_TICKS."""
     places = range(0, len(names), -(-len(names) // MOST_CLASS_TICKS))
     size = "medium" if len(names) <= MOST_FULL_SIZE_TICKS else 7
-    return {"ticks": places, "labels": [label(names[place]) for place in places], "size": size}
+    return {"ticks": places, "labels": short_labels(names)[:: places.step], "size": size}
 
 
 def rows_height(n_rows: int) -> float:
@@ -78,13 +101,83 @@ def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
     return ax
 
 
-def add_legend(ax: Axes, handles: Sequence[Artist], texts: Sequence[str]) -> None:
+def add_key(ax: Axes, key: Mapping[str, int]) -> None:
+    """A legend of the methods, each in the style of its position."""
+    from matplotlib.lines import Line2D
+
+    handles = [Line2D([], [], **method_style(position)) for position in key.values()]
     # Set afterwards, because matplotlib drops a label that starts with an underscore.
     legend = ax.legend(handles, ["-"] * len(handles), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    for entry, text in zip(legend.get_texts(), texts, strict=True):
+    for entry, text in zip(legend.get_texts(), short_labels(key), strict=True):
         entry.set_text(text)
+
+
+def draw_figure(block: blocks.Figure | blocks.Curve) -> Figure:
+    """Draw without pyplot or a display. The labels lie outside the figure, so save it with a tight box."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=block.size if isinstance(block, blocks.Figure) else (3.6, 2.6))
+    ax = figure.add_axes((0, 0, 1, 1))
+    if isinstance(block, blocks.Figure):
+        block.draw(ax)
+    else:
+        draw_curve(ax, block)
+    return figure
+
+
+def draw_curve(ax: Axes, curve: blocks.Curve) -> None:
+    x, y, low, high = (100 * curve.points[["x", "y", "low", "high"]]).to_numpy().T
+    if curve.has_diagonal:
+        ax.plot([0, 100], [0, 100], ":", color="0.4", label="Perfectly calibrated")
+        ax.vlines(x, low, high, color=BLUE, linewidth=1, alpha=0.5)
+    else:
+        ax.fill_between(x, low, high, color=BLUE, linewidth=0, alpha=0.15)
+    ax.plot(x, y, "o" if curve.has_diagonal else "-", color=BLUE, markersize=5)
+    ax.set(xlim=(0, 102), ylim=(curve.floor, 102), xlabel=curve.x_label, ylabel=curve.y_label)
+    ax.spines[["top", "right"]].set_visible(False)
 
 
 def tidy(ax: Axes) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", alpha=0.3)
+
+
+def find_entry(
+    results: xr.Dataset, dataset: str | None, method: str | None, k: int | str | None = None
+) -> tuple[xr.Dataset, str]:
+    """Return the grid's slice there, and a title."""
+    results = upgraded(results)
+    dataset = grid.choose(results, "dataset", dataset, "dataset")
+    method = grid.choose(results, "method_name", method, "method")
+    title = f"{label(method)} on {label(dataset)}"
+    if grid.is_feature_sweep(results):
+        k = grid.choose(results, "k", k, "k")
+        title += f", k = {k}"
+    elif k is not None:
+        raise ValueError("An ensemble sweep has no k.")
+    return grid.at(results, dataset=dataset, method_name=method, k=k), title
+
+
+def find_predictions(
+    results: xr.Dataset, dataset: str | None, method: str | None, k: int | str | None
+) -> tuple[xr.Dataset, str]:
+    """As find_entry, for a plot of out-of-fold predictions. The title says which ones they are."""
+    entry, title = find_entry(results, dataset, method, k)
+    if not (grid.read_status(entry) == "done").any():
+        raise ValueError(f"There is no finished fold of {title}.")
+    return entry, title + coverage_note(entry)
+
+
+def coverage_note(entry: xr.Dataset) -> str:
+    """Say where the sums over folds, which no slice changes, are not of the folds or size in hand."""
+    status = grid.read_status(entry)
+    n_done, n_folds = (status == "done").sum(), (status != "skipped").sum()
+    n_tested = np.nansum(grid.read_by_row(entry, "n_test", "fold")[status == "done"])
+    notes = []
+    if confusion_counts(entry).to_numpy().sum() > n_tested:
+        notes.append("all the sweep's folds")
+    elif n_done < n_folds:
+        notes.append(f"{n_done} of {n_folds} folds")
+    if not is_at_own_size(entry).all():
+        notes.append("at its full size")
+    return f" ({', '.join(notes)})" if notes else ""

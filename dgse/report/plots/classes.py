@@ -1,4 +1,4 @@
-"""Plots of which classes a method gets right, and which it confuses."""
+"""Plots of which classes a method gets right, which it confuses, and how well it is calibrated."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from dgse.report.blocks import Curve
 from dgse.report.plots import canvas
-from dgse.report.plots.canvas import BLUE, ORANGE, axes_or_new, label
-from dgse.report.plots.entries import find_predictions
+from dgse.report.plots.canvas import BLUE, ORANGE, axes_or_new, find_predictions, short_labels
 from dgse.report.statistics import classes
-from dgse.scores.confusion import confused_pairs
+from dgse.scores.confusion import calibration_error, confused_pairs, wilson_interval
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -126,32 +126,29 @@ def plot_class_scores(
     3
     """
     entry, title = find_predictions(results, dataset, method, k)
-    counts = classes.confusion_counts(entry)
-    ax = axes_or_new(ax, 6.5, class_scores_height(counts) + 1)
-    draw_class_scores(ax, counts)
-    ax.set_title(title, pad=22)
-    return ax
-
-
-def class_scores_height(counts: pd.DataFrame) -> float:
-    return canvas.rows_height(min(len(counts), MOST_CLASS_ROWS))
-
-
-def draw_class_scores(ax: Axes, counts: pd.DataFrame) -> None:
-    scores, axis_label = classes.class_scores(counts), "Percent"
+    scores, axis_label = classes.class_scores(classes.confusion_counts(entry)), "Percent"
     if len(scores) > MOST_CLASS_ROWS:
         axis_label += f" (the weakest {MOST_CLASS_ROWS} of {len(scores):,} classes)"
-        inverse_f1 = (1 / scores["precision"] + 1 / scores["recall"]).fillna(np.inf).to_numpy()
-        scores = scores.iloc[np.argsort(-inverse_f1, kind="stable")[:MOST_CLASS_ROWS]]
+        scores = weakest(scores, MOST_CLASS_ROWS)
+    ax = axes_or_new(ax, 6.5, canvas.rows_height(len(scores)) + 1)
     places, precision, recall = np.arange(len(scores)), 100 * scores["precision"], 100 * scores["recall"]
     ax.hlines(places, precision.fillna(recall), recall, color="0.75", linewidth=1.5)
     ax.plot(recall, places, "o", color=BLUE, markersize=5, label="Recall", zorder=3)
     ax.plot(precision, places, "s", color=ORANGE, markersize=7.5, fillstyle="none", label="Precision")
     for place in places[precision.isna()]:
         ax.text(4, place, "never predicted", va="center", color=ORANGE)
-    canvas.name_rows(ax, [label(name) for name in scores.index])
+    canvas.name_rows(ax, short_labels(scores.index))
     ax.set(xlim=(-3, 103), xlabel=axis_label)
     canvas.legend_above(ax)
+    ax.set_title(title, pad=22)
+    return ax
+
+
+def weakest(by_class: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Of the classes that have rows, those with the lowest F1."""
+    tested = by_class[by_class["rows"] > 0]
+    inverse_f1 = (1 / tested["precision"] + 1 / tested["recall"]).fillna(np.inf).to_numpy()
+    return tested.iloc[np.argsort(-inverse_f1, kind="stable")[:count]]
 
 
 def plot_confused_pairs(
@@ -186,28 +183,20 @@ def plot_confused_pairs(
     >>> plot_confused_pairs(results).get_xlabel()
     'Mistakes'
     """
-    entry, title = find_predictions(results, dataset, method, k)
-    pairs = confused_pairs(classes.confusion_counts(entry), MOST_PAIRS)
-    ax = axes_or_new(ax, 7, pairs_height(pairs) + 1)
-    draw_confused_pairs(ax, pairs)
-    ax.set_title(title, pad=22)
-    return ax
-
-
-def pairs_height(pairs: pd.DataFrame) -> float:
-    return 0.5 + 0.38 * len(pairs)
-
-
-def draw_confused_pairs(ax: Axes, pairs: pd.DataFrame) -> None:
-    """`pairs` is what confused_pairs returns."""
     from matplotlib.ticker import MaxNLocator
 
-    names = [f"A: {label(pair.first)}\nB: {label(pair.second)}" for pair in pairs.itertuples()]
-    canvas.name_rows(ax, names)
+    entry, title = find_predictions(results, dataset, method, k)
+    pairs = confused_pairs(classes.confusion_counts(entry), MOST_PAIRS)
+    ax = axes_or_new(ax, 7, 1.5 + 0.38 * len(pairs))
+    names = short_labels(pairs[["first", "second"]].to_numpy().ravel())
+    canvas.name_rows(
+        ax, [f"A: {one}\nB: {other}" for one, other in zip(names[::2], names[1::2], strict=True)]
+    )
+    ax.set_title(title, pad=22)
     ax.set_xlabel("Mistakes")
     if pairs.empty:
         ax.text(0.5, 0.5, "No mistakes", ha="center", va="center", transform=ax.transAxes)
-        return
+        return ax
     places, forth, back = np.arange(len(pairs)), pairs["first_as_second"], pairs["second_as_first"]
     ax.barh(places, forth, 0.6, color=ORANGE, label="A taken for B")
     bars = ax.barh(places, back, 0.6, left=forth, color="#f2c29d", label="B taken for A")
@@ -215,3 +204,78 @@ def draw_confused_pairs(ax: Axes, pairs: pd.DataFrame) -> None:
     ax.set_xlim(0, 1.12 * pairs["mistakes"].max())
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     canvas.legend_above(ax)
+    return ax
+
+
+def plot_calibration(
+    results: xr.Dataset,
+    dataset: str | None = None,
+    method: str | None = None,
+    *,
+    k: int | str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot how often the predicted class is right, against its probability: a reliability diagram.
+
+    Points under the diagonal are overconfident. Bars at the foot show where the predictions fall.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep. The counts cover all repeats; the title says if folds are missing.
+    dataset, method : str, optional
+        Needed if there are several.
+    k : int or "auto", optional
+        Needed if a feature sweep has several.
+    ax : matplotlib.axes.Axes, optional
+        By default, the axes of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from dgse.sweep import sweep_ensembles
+    >>> results = sweep_ensembles("iris", ["single"], cv=3, progress=False)
+    >>> plot_calibration(results).get_ylabel()
+    'Right (%)'
+    """
+    entry, title = find_predictions(results, dataset, method, k)
+    bins = classes.calibration_bins(entry)
+    if bins is None:
+        raise ValueError(
+            f"There is no calibration of {title}: it gives no probabilities, or none are stored."
+        )
+    ax, width = axes_or_new(ax, 4.5, 4.5), 100 / len(bins)
+    heights = 25 * bins[:, 0] / bins[:, 0].max()
+    ax.bar(
+        width * (np.arange(len(bins)) + 0.5),
+        heights,
+        0.9 * width,
+        color="0.88",
+        label="Predictions (relative)",
+    )
+    canvas.draw_curve(ax, calibration_curve(bins, int(entry["n_rows"].max())))
+    ax.lines[-1].set_label(f"Error {100 * calibration_error(bins):.1f} points")
+    ax.legend(loc="best", frameon=False, fontsize="small")
+    ax.set_title(title)
+    return ax
+
+
+def calibration_curve(bins: np.ndarray, n_rows: int) -> Curve:
+    """`bins` has, for each equal bin of confidence, the predictions, their summed confidence and those right.
+
+    The intervals count `n_rows` in all, however many times the repeats predict each.
+    """
+    rows, confidence, correct = bins[bins[:, 0] > 0].T
+    low, high = wilson_interval(correct / rows, rows / max(1, rows.sum() / n_rows))
+    return Curve(
+        "Calibration",
+        f"Under the diagonal, the method is surer than it should be. Lines are 95% intervals. "
+        f"The calibration error is {100 * calibration_error(bins):.1f} points.",
+        pd.DataFrame({"x": confidence / rows, "y": correct / rows, "low": low, "high": high}),
+        "Probability given to the predicted class (%)",
+        "Right (%)",
+        has_diagonal=True,
+    )

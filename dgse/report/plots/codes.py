@@ -7,8 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.plots.canvas import BLUE, MOST_CLASS_TICKS, axes_or_new, class_axis_length, class_ticks
-from dgse.report.plots.entries import find_entry
+from dgse.report.plots.canvas import (
+    BLUE,
+    MOST_CLASS_TICKS,
+    axes_or_new,
+    class_axis_length,
+    class_ticks,
+    find_entry,
+)
 from dgse.report.statistics import classes
 
 if TYPE_CHECKING:

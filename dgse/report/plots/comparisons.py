@@ -1,4 +1,4 @@
-"""Plots that compare methods across datasets."""
+"""Plots that compare methods, on one dataset or across many."""
 
 from __future__ import annotations
 
@@ -7,16 +7,90 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.plots.canvas import add_legend, axes_or_new, label, method_style, tidy
+from dgse.report.plots import canvas
+from dgse.report.plots.canvas import add_key, axes_or_new, label, method_style, short_labels, tidy
+from dgse.report.statistics.baseline import find_baseline
 from dgse.report.statistics.comparison import Comparison, outcomes_for
 from dgse.report.statistics.grid import choose, read
+from dgse.report.statistics.intervals import score_intervals
+from dgse.scores.metrics import Metric
 
 if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.axes import Axes
-    from matplotlib.lines import Line2D
 
 PAPER_METHODS = ("subclass_equidistant", "pam")
+
+
+def plot_scores(
+    results: xr.Dataset, dataset: str | None = None, *, metric: str = "accuracy", ax: Axes | None = None
+) -> Axes:
+    """Plot each method's score with its 95% interval, best first, against the baseline.
+
+    Methods share their folds, so two intervals can overlap although the difference is significant.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a sweep. A selector is shown at its best k.
+    dataset : str, optional
+        Needed if there are several.
+    metric : str, default="accuracy"
+        Any score of the grid.
+    ax : matplotlib.axes.Axes, optional
+        By default, the axes of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from dgse.sweep import sweep_ensembles
+    >>> plot_scores(sweep_ensembles("iris", ["single", "ovo"], cv=3, progress=False)).get_xlabel()
+    'Accuracy (%)'
+    """
+    comparison, name = Comparison(results, metric), choose(results, "dataset", dataset, "dataset")
+    intervals = score_intervals(comparison, name)
+    if intervals.empty:
+        raise ValueError(f"No method has its {comparison.metric.title} for every fold of {name!r}.")
+    ax = axes_or_new(ax, 7, canvas.rows_height(len(intervals)) + 1)
+    draw_intervals(ax, intervals, comparison.metric, baseline_of(comparison, name))
+    ax.set_title(label(name) + (f", ensemble size {comparison.size}" if comparison.size else ""), pad=22)
+    return ax
+
+
+def draw_intervals(ax: Axes, intervals: pd.DataFrame, metric: Metric, baseline: float | None) -> None:
+    """`intervals` has a row for each method, the best first, and the columns score, low and high."""
+    places, scaled = np.arange(len(intervals)), metric.scale * intervals
+    colours = np.where(places == 0, canvas.BLUE, "#7a8490").tolist()
+    ax.hlines(places, scaled["low"], scaled["high"], color=colours, linewidth=2)
+    ax.scatter(scaled["score"], places, color=colours, zorder=3)
+    canvas.name_rows(ax, short_labels(intervals.index))
+    for place, score in enumerate(intervals["score"]):
+        ax.text(1.02, place, metric.number(score), va="center", transform=ax.get_yaxis_transform())
+    if baseline is not None:
+        text = f"Baseline: {metric.with_unit(baseline)}"
+        if is_on_scale(baseline, intervals):
+            ax.axvline(
+                metric.scale * baseline, color=canvas.ORANGE, linestyle="--", linewidth=1.2, label=text
+            )
+        else:
+            ax.plot([], [], "--", color=canvas.ORANGE, linewidth=1.2, label=f"{text}, off the scale")
+        canvas.legend_above(ax)
+    ax.locator_params(axis="x", nbins=6)
+    ax.set_xlabel(label(metric.heading))
+
+
+def baseline_of(comparison: Comparison, dataset: str) -> float | None:
+    found = find_baseline(comparison, dataset) if comparison.metric.has_baseline else None
+    return found.to_beat if found else None
+
+
+def is_on_scale(baseline: float, intervals: pd.DataFrame) -> bool:
+    """A baseline that is further off than twice the intervals' span would squash them."""
+    least, most = intervals.min(axis=None), intervals.max(axis=None)
+    return least - 2 * (most - least) <= baseline <= most + 2 * (most - least)
 
 
 def plot_gain(
@@ -51,8 +125,8 @@ def plot_gain(
         raise ValueError("A gain needs two methods, and these results have one.")
     name = str(choose(results, "method_name", method or gain_subject(comparison), "method"))
     ax = axes_or_new(ax, gain_width(comparison) + 2, 4.2)
-    lines = draw_gain(ax, comparison, name)
-    add_legend(ax, list(lines.values()), [label(rival) for rival in lines])
+    draw_gain(ax, comparison, name)
+    add_key(ax, {rival: position for position, rival in enumerate(comparison.methods) if rival != name})
     ax.set_title(f"Gain of {label(name)} over each rival")
     return ax
 
@@ -66,26 +140,26 @@ def gain_width(comparison: Comparison) -> float:
     return float(np.clip(0.7 * len(comparison.overall), 6, 12))
 
 
-def draw_gain(ax: Axes, comparison: Comparison, method: str) -> dict[str, Line2D]:
+def draw_gain(ax: Axes, comparison: Comparison, method: str) -> None:
     metric = comparison.metric
     n_classes = pd.Series(read(comparison.results, "n_classes", "dataset"), comparison.overall.index)
     n_classes = n_classes.sort_values(ascending=False, kind="stable")
     scores = comparison.overall.loc[n_classes.index]
     places = np.arange(len(scores))
     rivals = [rival for rival in comparison.methods if rival != method]
-    lines = {}
     for rival, offset in zip(rivals, np.linspace(-0.42, 0.42, len(rivals) + 2)[1:-1], strict=True):
         gains = (metric.sign * metric.scale * (scores[method] - scores[rival])).to_numpy()
         style = method_style(comparison.methods.index(rival))
         ax.vlines(places + offset, 0, gains, color=style["color"], linewidth=1.5)
-        [lines[rival]] = ax.plot(places + offset, gains, linestyle="none", markersize=4.5, **style)
+        ax.plot(places + offset, gains, linestyle="none", markersize=4.5, **style)
     ax.axhline(0, color="black", linewidth=0.8)
-    names = [f"{label(name)} ({count:.0f})" for name, count in n_classes.items()]
+    names = [
+        f"{name} ({count:.0f})" for name, count in zip(short_labels(n_classes.index), n_classes, strict=True)
+    ]
     ax.set_xticks(places, names, rotation=30, ha="right", rotation_mode="anchor")
     ax.set(xlim=(-0.6, len(scores) - 0.4), xlabel="Dataset (classes)")
-    ax.set_ylabel(f"Gain in {label(metric.title)}" + " (points)" * metric.is_percent)
+    ax.set_ylabel(f"Gain in {label(metric.title)}" + (" (points)" if metric.is_percent else ""))
     tidy(ax)
-    return lines
 
 
 def plot_critical_difference(
@@ -145,7 +219,7 @@ def ranks_height(comparison: Comparison) -> float:
 
 def draw_ranks(ax: Axes, comparison: Comparison) -> None:
     ranks, runs = comparison.friedman.mean_ranks, tied_runs(comparison)
-    n_methods = len(ranks)
+    n_methods, names = len(ranks), short_labels(ranks.index)
     n_left, margin = (n_methods + 1) // 2, 0.04 * (n_methods - 1)
     below_bars = 0.5 * len(runs) + 1.3
     # Lines of equal or close rank fan out, so that a bar can cross one and miss the next.
@@ -164,7 +238,7 @@ def draw_ranks(ax: Axes, comparison: Comparison) -> None:
             linewidth=1.4,
             clip_on=False,
         )
-        text = f"{label(method)} ({rank:.2f})"
+        text = f"{names[place]} ({rank:.2f})"
         offset, side = (-4, "right") if is_left else (4, "left")
         ax.annotate(
             text,

@@ -1,1 +1,1 @@
-"""The sentences of the verdict."""
+"""The sentences of a sweep's verdict."""

@@ -8,12 +8,11 @@ import numpy as np
 
 from dgse.report.statistics import grid
 from dgse.report.statistics.comparison import Comparison
-from dgse.report.statistics.scores import DECIMALS
 from dgse.report.words.phrases import counted, listing, method_listing, printable
 from dgse.scores.confusion import FROM_CONFUSION
+from dgse.scores.significance import DECIMALS
 
 USUAL_FOLDS = 10
-NOTICEABLE_GAP = 0.01
 
 
 def gaps(comparison: Comparison) -> list[str]:
@@ -40,7 +39,9 @@ def _unfinished(comparison: Comparison) -> str | None:
 
 def _unscored(comparison: Comparison) -> str | None:
     scores = comparison.by_row
-    unscored = ((scores.status == "done") & np.isnan(scores.values)).any(axis=(0, 2))
+    unscored = (
+        (scores.status == "done") & np.isnan(scores.values) & np.isnan(scores.overall)[..., None]
+    ).any(axis=(0, 2))
     if not unscored.any():
         return None
     methods = method_listing(np.array(scores.methods)[unscored])
@@ -118,18 +119,6 @@ def _other_sizes(comparison: Comparison) -> str | None:
     )
 
 
-def unpooled_curves(comparison: Comparison) -> str | None:
-    """Explain why the curves against ensemble size do not end at the table's scores."""
-    scores, metric = comparison.by_row, comparison.metric
-    differs = (np.abs(scores.means - scores.overall) > NOTICEABLE_GAP).any(axis=1)
-    if not metric.is_percent or not differs.any():
-        return None
-    return (
-        f"On {listing(scores.rows[differs])} the folds are too small or too uneven for their mean "
-        f"{metric.title} to agree with the pooled one. Read the shape of these curves, not their height."
-    )
-
-
 def identical_methods(comparison: Comparison) -> list[str]:
     scores = comparison.by_row
     groups: dict[tuple[bytes, bytes], list[str]] = {}
@@ -145,20 +134,18 @@ def identical_methods(comparison: Comparison) -> list[str]:
     ]
 
 
-def single_split(comparison: Comparison) -> list[str]:
-    has_one_fold = comparison.by_dataset.applies.sum(-1).max(-1) == 1
-    tests = zip(has_one_fold, comparison.dataset_tests.values(), strict=True)
-    if not any(is_single and each["p_value"].notna().any() for is_single, each in tests):
+def compared_on_rows(comparison: Comparison) -> list[str]:
+    if not any(comparison.on_rows.values()) or comparison.t_tests["p_value"].isna().all():
         return []
     return [
-        "On a single split, methods are compared row by row. That judges these trained models: other "
+        "Within a dataset, methods are compared row by row. That judges these trained models: other "
         "training rows could rank the methods differently."
     ]
 
 
 def few_folds(comparison: Comparison) -> list[str]:
     n_folds = int(comparison.by_row.applies.sum(-1).max())
-    if not 1 < n_folds < USUAL_FOLDS:
+    if not 1 < n_folds < USUAL_FOLDS or all(comparison.on_rows.values()):
         return []
     return [
         f"With {n_folds} folds only large gaps are significant. More folds or repeats can show smaller ones."
@@ -177,6 +164,6 @@ def optimistic_k(comparison: Comparison) -> list[str]:
     if not comparison.averages_over_k or comparison.overall.isna().all(axis=None):
         return []
     return [
-        "The best k is picked on the folds that score it, so its score is optimistic: "
-        "confirm it on new data. Methods are therefore compared on their average over k."
+        "A k that is picked on the folds that score it has an optimistic score: confirm it on new data. "
+        "Methods are therefore compared on their average over k."
     ]

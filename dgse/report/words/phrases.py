@@ -12,11 +12,14 @@ ALL_FEATURES = "all"
 
 def printable(value: object) -> str:
     """Spell out line breaks, terminal codes and direction overrides, so a name stays one line of text."""
+    text = str(value)
+    if text.isprintable():
+        return text
     return "".join(
         char
         if char.isprintable() or char in "\u200c\u200d" or unicodedata.category(char) == "Zs"
         else char.encode("unicode_escape").decode()
-        for char in str(value)
+        for char in text
     )
 
 
@@ -28,8 +31,19 @@ def listing(names: Iterable[object], limit: int = 8) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def plural(number: int, noun: str) -> str:
+    if number == 1:
+        return noun
+    return f"{noun}es" if noun.endswith("s") else f"{noun}s"
+
+
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {plural(number, noun)}"
+
+
+def sentences(*parts: str | None) -> str:
+    """Join those that there are."""
+    return " ".join(filter(None, parts))
 
 
 def sentence_case(text: str) -> str:

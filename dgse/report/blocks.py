@@ -1,0 +1,194 @@
+"""What a report is made of. text.py and page.py render these blocks, and escape whatever they hold."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from dgse.report.words.phrases import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+GAP = 2  # characters between columns
+NARROWEST_WRAP = 24  # no number is longer, so only names and prose wrap
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Prose, with a `headline` before it and a list of `items` after it."""
+
+    text: str
+    style: Literal["plain", "note", "answer", "warning", "command"] = "plain"
+    headline: str = ""
+    items: Sequence[str] = ()
+    n_printed: int | None = None  # of the items; the page has them all
+
+
+class Bar(NamedTuple):
+    """A value in its interval, and a line to hold it against, as shares of their column's scale."""
+
+    value: float
+    low: float
+    high: float
+    reference: float
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    detail: str = ""  # a deviation or an interval
+    mark: Literal["", "best", "worse", "missing"] = ""
+    colour: str = ""
+    bar: Bar | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under headings. The first `n_names` columns say what a row is, and `prose` columns hold words."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell | str]]
+    title: str = ""
+    note: str = ""
+    footer: Sequence[Sequence[Cell | str]] = ()
+    n_names: int = 1
+    prose: Sequence[str] = ()
+    is_matrix: bool = False
+    worse_by: str = ""  # the test behind the mark "worse"
+    figure: Figure | None = None  # the same as a drawing, for export
+
+    def columns(self) -> list[Column]:
+        lines = [*self.rows, *self.footer]
+        return [
+            Column(
+                printable(heading),
+                [_as_cell(line[place]) for line in lines],
+                place < self.n_names or heading in self.prose,
+            )
+            for place, heading in enumerate(self.headings)
+        ]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A matplotlib drawing on axes of `size` inches. `key` gives the style of each method in it."""
+
+    title: str
+    note: str
+    draw: Callable[[Axes], object]
+    size: tuple[float, float]
+    key: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One share against another, which a page draws without the second that matplotlib takes to load.
+
+    `points` has the columns x, y, low and high. A calibration curve `has_diagonal`.
+    """
+
+    title: str
+    note: str
+    points: pd.DataFrame
+    x_label: str
+    y_label: str
+    has_diagonal: bool = False
+
+    @property
+    def floor(self) -> int:
+        """The percentage at which the vertical axis starts."""
+        return 0 if self.has_diagonal else min(90, 10 * int(10 * self.points[["y", "low"]].min(axis=None)))
+
+
+@dataclass(frozen=True)
+class Section:
+    """The terminal prints only the `summary`, so `details` that are a generator cost it nothing."""
+
+    title: str
+    summary: Iterable[Block] = ()
+    details: Iterable[Block] = ()
+    is_closed: bool = False
+    dataset: str = ""  # if it is about one, which then names its exported figures
+
+
+Block = Paragraph | Table | Figure | Curve | Section
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    blocks: Iterable[Block]
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cells: list[Cell]
+    is_text: bool
+
+    @property
+    def text_width(self) -> int:
+        return max((text_width(cell.text) for cell in self.cells), default=0)
+
+    @property
+    def detail_width(self) -> int:
+        return max((1 + text_width(cell.detail) for cell in self.cells if cell.detail), default=0)
+
+    @property
+    def is_marked(self) -> bool:
+        return any(cell.mark in ("best", "worse") for cell in self.cells)
+
+    @property
+    def width(self) -> int:
+        return max(1, text_width(self.heading), self.text_width + self.detail_width) + self.is_marked
+
+
+def _as_cell(cell: Cell | str) -> Cell:
+    return replace(cell, text=printable(cell.text)) if isinstance(cell, Cell) else Cell(printable(cell))
+
+
+def text_width(text: str) -> int:
+    """Count terminal columns: two for a wide character, none for an accent."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        2 if unicodedata.east_asian_width(char) in "WF" else 1
+        for char in text
+        if unicodedata.category(char) not in ("Mn", "Me", "Cf")
+    )
+
+
+def fit_columns(table: Table, width: int) -> list[list[tuple[Column, int]]]:
+    """Lay a table out in `width` characters, as parts that each list their columns with a width.
+
+    Long names wrap. If that is not enough, the table continues below itself, with its rows named again.
+    """
+    columns = table.columns()
+    widths = np.array([column.width for column in columns])
+    caps = range(min(width, widths.max()), NARROWEST_WRAP, -1)
+    cap = next((cap for cap in caps if (widths.clip(max=cap) + GAP).sum() - GAP <= width), NARROWEST_WRAP)
+    sized = [
+        (column, int(own if column.detail_width and not column.is_text and own <= 2 * cap else min(own, cap)))
+        for column, own in zip(columns, widths, strict=True)
+    ]
+    parts = [sized[: table.n_names + 1]]
+    for column, own in sized[table.n_names + 1 :]:
+        if sum(each + GAP for _, each in parts[-1]) + own > width:
+            parts.append(sized[: table.n_names])
+        parts[-1].append((column, own))
+    return parts
+
+
+def bars(values: ArrayLike, lows: ArrayLike, highs: ArrayLike, *, reference: float = np.nan) -> list[Bar]:
+    """Put values and their intervals on one scale, which spans them all and the `reference`."""
+    numbers = np.column_stack(np.broadcast_arrays(values, lows, highs, reference)).astype(float)
+    numbers[~np.isfinite(numbers)] = np.nan
+    least, most = (extreme.reduce(numbers, axis=None, initial=np.nan) for extreme in (np.fmin, np.fmax))
+    return [Bar(*line) for line in ((numbers - least) / (most - least or 1)).tolist()]

@@ -1,1 +1,0 @@
-"""The words and the page of `dgse choose` and `dgse evaluate`."""

@@ -1,0 +1,118 @@
+"""The report of `dgse evaluate`, which a choice's report includes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dgse.report import shared
+from dgse.report.blocks import Block, Cell, Curve, Paragraph, Report, Section, Table
+from dgse.report.words.phrases import counted, listing, p_text
+from dgse.scores.evaluation import Evaluation
+from dgse.scores.metrics import METRICS
+
+SHARES_ANSWERED = (0.8, 0.5, 0.3)
+OUTCOMES = {"win": "is significantly better than", "loss": "is significantly worse than"}
+
+
+def evaluation_report(found: Evaluation) -> Report:
+    groups = f" in {counted(found.n_groups, 'group')}" if found.n_groups else ""
+    seen = (
+        f"This leaves out {counted(getattr(found, 'n_seen', 0), 'row')} that training had seen."
+        if getattr(found, "n_seen", 0)
+        else ""
+    )
+    blocks: list[Block] = [
+        Paragraph(seen, "answer", f"Scored on {counted(found.n_rows, 'row')}{groups}."),
+        Section("Against the other model", _against(found)),
+        Section(
+            "Where it is right and wrong",
+            [scores_table(found), shared.class_table(found.by_class)],
+            mistake_blocks(found),
+        ),
+        abstaining(found),
+        Section("Drift", [_drift(found)]),
+    ]
+    return Report("Evaluation of a model", blocks)
+
+
+def scores_table(found: Evaluation) -> Table:
+    rows: list[list[Cell | str]] = []
+    for row in found.scores.itertuples():
+        metric = METRICS[row.Index]
+        baseline = shared.estimate(metric, row.baseline, np.nan, np.nan)
+        score = shared.estimate(metric, row.score, row.low, row.high)
+        rows.append([metric.heading, score, baseline, "yes" if row.beats_baseline else "no"])
+    return Table(["Metric", "Score", "Baseline", "Beats it"], rows, "Scores, with 95% intervals")
+
+
+def mistake_blocks(found: Evaluation) -> Iterator[Block]:
+    bins, n_rows = found.calibration.to_numpy(dtype=float), found.n_rows
+    if found.n_groups is not None:
+        # A group's rows are alike, so they count for as many independent rows as accuracy's interval implies.
+        share, low, high = found.scores.loc["accuracy", ["score", "low", "high"]]
+        n_rows = int(np.clip(share * (1 - share) * (2 * 1.96 / (high - low)) ** 2, found.n_groups, n_rows))
+    return shared.mistake_blocks(found.confusion, bins, n_rows)
+
+
+def abstaining(found: Evaluation) -> Section:
+    """The trade between the rows that are answered and the share of the answers that are right."""
+    title = "Answering only when sure"
+    if (trade := getattr(found, "answered", None)) is None or len(trade) < 2:
+        return Section(title)
+    points = trade.set_axis(["x", "y", "low", "high"], axis="columns").reset_index(drop=True)
+    curve = Curve(
+        "Precision against rows answered",
+        "The model answers the rows of which it is surest. The band is the 95% interval.",
+        points,
+        "Rows answered (%)",
+        "Precision (%)",
+    )
+    # Each step is named only if it gains something on the one before.
+    steps: list[str] = []
+    best = round(100 * points["y"].iloc[-1], 1)
+    for share in SHARES_ANSWERED:
+        answered, precision = points.loc[(points["x"] - share).abs().idxmin(), ["x", "y"]]
+        if round(100 * precision, 1) > best:
+            best = round(100 * precision, 1)
+            steps.append(
+                f"{answered:.0%} at {best}%"
+                if steps
+                else f"{answered:.0%} of rows can be answered at {best}% precision"
+            )
+    if not steps:
+        return Section(
+            title, details=[Paragraph("On these rows, abstaining would not raise the precision."), curve]
+        )
+    text = f"By abstaining where the model is unsure, {listing(steps)}. See dgse predict --precision."
+    return Section(title, [Paragraph(text)], [curve])
+
+
+def _against(found: Evaluation) -> Iterator[Block]:
+    if (against := getattr(found, "against", None)) is None:
+        return
+    rows: list[list[Cell | str]] = []
+    for row in against.itertuples():
+        metric = METRICS[row.Index]
+        scores = (shared.estimate(metric, score, np.nan, np.nan) for score in (row.score, row.other))
+        difference = shared.estimate(metric, row.difference, row.low, row.high)
+        rows.append([metric.heading, *scores, difference, p_text(row.p_value)])
+    first = against.iloc[0]
+    metric = METRICS[first.name]
+    standing = OUTCOMES.get(first.outcome, "does not differ significantly from")
+    yield Paragraph(
+        f"On the same rows, this model {standing} the other in {metric.title}: "
+        f"{metric.with_unit(first.score)} against {metric.with_unit(first.other)}."
+    )
+    title = "This model less the other, with 95% intervals"
+    yield Table(["Metric", "This", "Other", "Difference", "p"], rows, title)
+
+
+def _drift(found: Evaluation) -> Paragraph:
+    if found.drift is None:
+        return Paragraph("Drift was not checked: this model keeps no summary of its training columns.")
+    if not found.drift:
+        return Paragraph("No column differs clearly from training.")
+    items = [f"{name}: {how}" for name, how in found.drift.items()]
+    return Paragraph("Columns that have drifted since training:", "warning", items=items)

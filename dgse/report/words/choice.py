@@ -1,0 +1,153 @@
+"""Say in plain words what was chosen, how good it is, and how that is known."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from dgse.model.choosing.rule import NEAR, NEAR_WITH_FEWER_COLUMNS
+from dgse.report.words.features import named
+from dgse.report.words.phrases import counted, listing, sentences
+from dgse.scores.metrics import METRICS
+
+if TYPE_CHECKING:
+    from dgse.model import Choice
+
+
+def is_tested(choice: Choice) -> bool:
+    return choice.procedure.holdout in ("test", "split", "order_by")
+
+
+def kept_columns(choice: Choice) -> list[str]:
+    """The model's columns, if it was asked to select some and did."""
+    procedure = choice.procedure
+    is_fewer = procedure.k is not None and len(choice.model.required_features) < len(choice.model.features)
+    return list(choice.model.required_features) if is_fewer else []
+
+
+def headline(choice: Choice) -> str:
+    if choice.beats_baseline:
+        return f"Recommended: {choice.method}. On new rows, {_expected(choice)}"
+    if is_tested(choice):
+        return f"On the test rows, {choice.method} does not beat the baseline by more than chance."
+    return "Nothing beats the baseline by more than chance."
+
+
+def verdict(choice: Choice) -> str:
+    """What stands under the headline."""
+    procedure = choice.procedure
+    baseline = (
+        f"The baseline, which knows only the sizes of the classes, scores {_score(choice, choice.baseline)}."
+    )
+    if choice.beats_baseline:
+        opening = f"{baseline} {choice.method} is {procedure.what_it_is}."
+    else:
+        opening = (
+            f"The best method, {choice.method}, was saved, but its lead is unproven. It is "
+            f"{procedure.what_it_is}. On new rows, {_expected(choice)} {baseline} Either the columns say "
+            f"little about the class, or there are too few {_units(choice)} to show it."
+        )
+    return sentences(opening, _columns(choice), _classes_missed(choice), _trained_on(choice))
+
+
+def why_chosen(choice: Choice) -> str:
+    metric, methods, k = METRICS[choice.metric], choice.methods, choice.procedure.k
+    best, name = methods.index[0], methods.index[methods["is_recommended"]][0]
+    if best == name:
+        return f"{name} has the best {metric.title} in cross-validation, and nothing simpler is as good."
+    gap = metric.number(abs(methods["difference"].iloc[0])) + (" points" if metric.is_percent else "")
+    if isinstance(k, int) and kept_columns(choice):
+        return (
+            f"It keeps {counted(k, 'column')} because k = {k} was asked for. That costs {gap} against {best}."
+        )
+    reason = "needs fewer columns" if kept_columns(choice) else "is simpler"
+    return f"{name} is within {gap} of the best, {best}, and {reason}."
+
+
+def the_rule(choice: Choice) -> str:
+    metric = METRICS[choice.metric]
+    unit = " points" if metric.is_percent else ""
+    near, fewer = (f"{metric.scale * each:g}{unit}" for each in (NEAR, NEAR_WITH_FEWER_COLUMNS))
+    return sentences(
+        f"The rule: take the simplest method that is within {near}, and one standard error, of the best.",
+        f"Keep the fewest columns that are within {fewer} of the best."
+        if choice.procedure.k == "auto"
+        else "",
+    )
+
+
+def how_estimated(choice: Choice) -> str:
+    metric, procedure, by = METRICS[choice.metric], choice.procedure, choice.procedure.held_out_by
+    rows = counted(procedure.n_rows, "row")
+    if procedure.n_groups:
+        rows += f" in {counted(procedure.n_groups, 'group')}"
+    if procedure.holdout == "order_by":
+        compared = (
+            f"Methods were compared on the earliest {rows} by “{by}”: each of "
+            f"{counted(procedure.folds, 'period')} was predicted by a model trained on the rows before it."
+        )
+    else:
+        repeated = f", repeated {procedure.repeats} times," if procedure.repeats > 1 else ""
+        compared = f"Methods were compared by {procedure.folds}-fold cross-validation{repeated} on {rows}."
+    if is_tested(choice):
+        tested = counted(choice.evaluation.n_rows, "row")
+        which = {
+            "test": f"the {tested} of {by or 'the test table'}",
+            "split": f"the {tested} that “{by}” marks for testing",
+            "order_by": f"the latest {tested}, for a model trained on earlier ones",
+        }[str(procedure.holdout)]
+        return (
+            f"{compared} The estimate is the score on {which}. They took no part in the choice. "
+            f"Cross-validation had suggested {_with_interval(choice, *choice.cross_validated)}."
+        )
+    size = metric.number(procedure.optimism)
+    correction = f"here by {size}{' points' if metric.is_percent else ''}"
+    return (
+        f"{compared} A winner's own score is optimistic, so the estimate is corrected for the choice, "
+        f"{correction if float(size) else 'which here changes nothing'}. "
+        f"It assumes that new {_units(choice)} come from the same distribution."
+    )
+
+
+def _score(choice: Choice, value: float) -> str:
+    metric = METRICS[choice.metric]
+    return metric.rounded(value) + ("%" if metric.is_percent else "")
+
+
+def _with_interval(choice: Choice, score: float, low: float, high: float) -> str:
+    interval = f"{METRICS[choice.metric].rounded(low)} to {_score(choice, high)}"
+    return f"{_score(choice, score)} (95% interval: {interval})"
+
+
+def _expected(choice: Choice) -> str:
+    return f"its {METRICS[choice.metric].title} should be about {_with_interval(choice, *choice.estimate)}."
+
+
+def _units(choice: Choice) -> str:
+    return "groups" if choice.procedure.n_groups else "rows"
+
+
+def _columns(choice: Choice) -> str:
+    n_columns = len(choice.model.features)
+    if kept := kept_columns(choice):
+        return f"It uses {len(kept):,} of the {n_columns:,} columns: {named(kept)}."
+    if choice.procedure.k == "auto" and n_columns > 1:
+        return "It uses every column, as no selection that was tried did as well."
+    return ""
+
+
+def _classes_missed(choice: Choice) -> str:
+    classes = choice.evaluation.by_class
+    if (missed := classes.index[(classes["rows"] > 0) & (classes["recall"] == 0)]).empty:
+        return ""
+    return sentences(
+        f"It found none of the held-out rows of {listing(f'“{name}”' for name in missed)}.",
+        "If every class matters, choose by balanced_accuracy." if choice.metric == "accuracy" else "",
+    )
+
+
+def _trained_on(choice: Choice) -> str:
+    rows, holdout = counted(choice.procedure.n_trained, "row"), choice.procedure.holdout
+    if holdout in ("test", "split"):
+        return f"The saved model was trained on the {rows} of training data, and never saw the test rows."
+    latest = ", the latest included" if holdout == "order_by" else ""
+    return f"The saved model was trained on all {rows}{latest}."
