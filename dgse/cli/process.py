@@ -33,6 +33,8 @@ def run(command: click.Command, prog_name: str) -> NoReturn:
         status = 128 + stopper.caught
     if isinstance(status, int) and has_running_tasks():
         _exit_at_once(status)
+    if status:
+        _end_children()  # The one that workers are forked from would first finish its imports.
     gc.freeze()  # Collecting the imported libraries would add a second to the exit.
     raise SystemExit(status)
 
@@ -76,13 +78,17 @@ class _Stopper:
 
 def _exit_at_once(status: int) -> NoReturn:
     """No file is harmed: each is replaced in one step, and the store has transactions."""
-    import psutil
-
     try:
-        for child in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                child.kill()
+        _end_children()
         if threading.current_thread() is threading.main_thread():  # Another might wait for its lock.
             sys.stdout.flush()
     finally:
         os._exit(status)
+
+
+def _end_children() -> None:
+    import psutil
+
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.terminate()
