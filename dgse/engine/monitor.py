@@ -65,27 +65,31 @@ class WorkerMonitor:
         self.threads, self._has_had_workers = usable, self._has_had_workers or bool(usable)
         self._evict_frozen(workers, silence)
         is_held_up = bool(paused) and self._is_held_up_by(paused)
-        if is_held_up and not self.threads:
+        if self.threads or (paused and not is_held_up):
+            self._waiting_since, self._told = inf, ""
+        else:
+            self._wait_for_workers(sorted(paused), any_joined=bool(threads))
+        return is_held_up and bool(self.threads)
+
+    def _wait_for_workers(self, paused: list[str], *, any_joined: bool) -> None:
+        if paused:
             self._wait_for(
-                f"workers that Dask has paused for lack of memory ({', '.join(sorted(paused)[:3])})",
+                f"workers that Dask has paused for lack of memory ({', '.join(paused[:3])})",
                 f"Workers at {self.address} have been paused for lack of memory for {self._wait:g} s. Give "
                 "them more (--memory-limit), or fewer threads each, or free what other work holds on them",
             )
-        elif not threads:
+        elif not any_joined:
             self._wait_for(
                 f"a worker to join {self.address}",
                 f"The scheduler at {self.address} has had no workers for {self._wait:g} s. Start one with "
                 f"`dask worker {self.address}`",
             )
-        elif not self.threads and not paused:
+        else:
             self._wait_for(
                 f"a worker at {self.address} to answer",
                 f"No worker at {self.address} has answered for {self._wait:g} s. Restart them",
                 at_least=MIN_ANSWER_SECONDS,
             )
-        else:
-            self._waiting_since, self._told = inf, ""
-        return is_held_up and bool(self.threads)
 
     def _is_held_up_by(self, paused: dict[str, Any]) -> bool:
         # A paused worker still ends the task that it is on, which may free its memory.
@@ -127,9 +131,10 @@ class WorkerMonitor:
         if not workers:
             return
         self._check_python("worker", self._client.run_on_scheduler(_as_registered, workers))
+        timeout = min(self._wait, LATE_SECONDS)
         with suppress(TimeoutError):
             answers = self._client.run(
-                _version_reader(), workers=workers, on_error="return", callback_timeout=self._wait
+                _version_reader(), workers=workers, on_error="return", callback_timeout=timeout
             )
             self._check_libraries("worker", answers)
 
