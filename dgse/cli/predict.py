@@ -8,12 +8,19 @@ import click
 from dgse.cli.table_options import format_options, pop_read_options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
 @click.command("predict")
 @click.argument("model_path", metavar="MODEL", type=_FILE)
 @click.argument("data")
-@click.option("--out", required=True, type=click.Path(dir_okay=False), help="CSV file to write.")
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="File to write, in the format that its name says: .csv, .tsv, .jsonl, .xlsx or .parquet. "
+    "- is CSV on standard output.",
+)
 @click.option("--id", "ids", metavar="COL", multiple=True, help="Column to copy to the output. Repeatable.")
 @click.option(
     "--top",
@@ -22,27 +29,46 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     help="Write the N likeliest classes with their probabilities, instead of a column for every class.",
 )
 @click.option(
-    "--trust", is_flag=True, help="Allow a MODEL that holds pickled objects, which can run any code."
+    "--precision", type=_SHARE, metavar="P", help="Answer only where this share of answers will be right."
 )
+@click.option(
+    "--coverage", type=_SHARE, metavar="P", help="Add a set of classes that holds the true one this often."
+)
+@click.option(
+    "--costs", type=_FILE, help="CSV of costs, by true (rows) and predicted class. Answer by least cost."
+)
+@click.option(
+    "--explain",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Add the N columns that most favour each answer.",
+)
+@click.option("--allow-drift", is_flag=True, help="Accept a column that is wholly blank or grossly shifted.")
+@click.option("--trust", is_flag=True, help="Allow a MODEL with pickled objects, which can run any code.")
+@click.option("--force", is_flag=True, help="Replace an --out file that dgse did not write.")
 @format_options
-def command(
-    model_path: Path, data: str, out: str, ids: tuple[str, ...], top: int | None, trust: bool, **params: Any
-) -> None:
+def command(model_path: Path, data: str, out: str, trust: bool, force: bool, **params: Any) -> None:
     """Write each row's predicted label and class probabilities.
 
-    DATA, a path or URL, holds the model's columns in any order.
+    DATA, a path or URL, holds the model's columns in any order. It is read in batches, so it may be of any
+    length. Columns that have drifted since training are reported.
     """
     from dgse.data.locations import without_secrets
-    from dgse.model import load_model
-    from dgse.model.model import predict_file
-    from dgse.model.predictions import write_predictions
-    from dgse.support.files import check_destination, local_path
+    from dgse.model.model import load_model
+    from dgse.model.predicting import predict_file
+    from dgse.model.predictions import check_format, is_predictions_file
+    from dgse.support.files import check_destination
 
-    destination = local_path(out, "--out")
-    check_destination(destination, "--out", model_path, Path(data.removeprefix("file://")))
-    model = load_model(model_path, trust)
-    predictions, notes = predict_file(model, data, ids, pop_read_options(params), top)
-    write_predictions(predictions, destination)
-    read = "; ".join([f"{len(model.features)} features", *notes])
-    rows = f"{len(predictions)} row{'s' * (len(predictions) > 1)}"
-    click.echo(f"Predicted {rows} of {without_secrets(data)} ({read}). Wrote {out}", err=True)
+    check_format(out)
+    if out != "-":
+        inputs = filter(None, [model_path, Path(data.removeprefix("file://")), params["costs"]])
+        check_destination(out, "--out", *inputs, is_ours=is_predictions_file, force=force)
+    model, options = load_model(model_path, trust), pop_read_options(params)
+    done = predict_file(model, data, out, **params, **options)
+    rows = "1 row" if done.n_rows == 1 else f"{done.n_rows:,} rows"
+    read = "; ".join([f"{len(model.required_features):,} features", *done.notes])
+    answered = f" Sure enough of {done.n_answered:,}; the rest are blank." if params["precision"] else ""
+    wrote = "" if out == "-" else f" Wrote {out}"
+    click.echo(f"Predicted {rows} of {without_secrets(data)} ({read}).{answered}{wrote}", err=True)
+    if done.drift:
+        click.echo(f"Warning: {done.drift}", err=True)

@@ -157,6 +157,8 @@ class BaseEnsemble(ClassifierMixin, BaseEstimator, ABC):
 
     def to_runtime(self) -> Classifier:
         """What a model file stores. Internal to dgse."""
+        if not decides_by_tally(self):
+            raise NotDataError(type(self).__name__)
         if callable(rule := self._rule()):
             raise NotDataError(getattr(rule, "__name__", "decoding"))
         voting = Voting([to_voter(self._member(i)) for i in range(len(self.estimators_))], rule)

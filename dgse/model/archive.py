@@ -16,6 +16,7 @@ import numpy as np
 
 from dgse import __version__
 from dgse.data.schema import Schema
+from dgse.model.drift import check_profile
 from dgse.runtime.arrays import require_array
 from dgse.runtime.decisions import Calibration
 from dgse.runtime.part import require
@@ -48,6 +49,8 @@ class Contents:
 
     def check(self) -> None:
         n_classes = len(self.classes)
+        if self.profile is not None:
+            check_profile(self.profile, self.schema.needed)
         if self.calibration is not None:
             self.calibration.check(n_classes)
         if self.costs is not None:
@@ -147,7 +150,7 @@ def _blaming(path: Path) -> Iterator[None]:
     except ImportError:
         raise
     except Exception as error:  # zipfile, zlib, json, pickle and NumPy each have their own kinds.
-        cause = f"it lacks {error.args[0]}" if isinstance(error, KeyError) else str(error)
+        cause = f"something is missing: {error.args[0]}" if isinstance(error, KeyError) else str(error)
         cause = (cause or type(error).__name__)[:200].rstrip(".")
         raise ValueError(f"{path} is damaged, or is not a dgse model file ({cause}).") from None
 

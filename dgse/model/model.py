@@ -1,8 +1,10 @@
 """A trained method together with the columns that it expects."""
 
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,16 +12,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dgse.data.encoding import runtime_columns
+from dgse.data.new_rows import Batch, RowReader
 from dgse.data.schema import Schema
-from dgse.data.table import Table
-from dgse.data.unlabelled import read_like, read_unlabelled, select_features
 from dgse.data.values.column import spell
 from dgse.model.archive import Contents, is_model_file, read_archive, write_archive
-from dgse.model.new_rows import as_learnt
-from dgse.model.predictions import tabulate
-from dgse.runtime.decisions import Calibration
-from dgse.runtime.encoding import Encoding
+from dgse.model.as_estimator import FittedClassifierMixin
+from dgse.model.explaining import Explainer
+from dgse.runtime.decisions import Calibration, cost_matrix, least_cost
+from dgse.runtime.encoding import CategoryEncoding, Encoding
 from dgse.runtime.pipeline import FittedPipeline
 from dgse.runtime.storage import NotDataError
 from dgse.support.files import check_destination, finish_replacing, local_path
@@ -27,21 +27,28 @@ from dgse.support.files import check_destination, finish_replacing, local_path
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
 
+    from dgse.data.table import Table
 
-class Model:
+# The position of each row's class, and its probabilities.
+Answers = tuple[np.ndarray, np.ndarray]
+
+
+class Model(FittedClassifierMixin):
     """A trained method with its preprocessing and column schema.
 
-    Get one from `fit_model` or `load_model`; the constructor is not public.
+    Get one from `choose_model`, `fit_model` or `load_model`; the constructor is not public. Threads may share
+    it, and scikit-learn's scorers and inspection tools take it as a fitted classifier.
 
     Attributes
     ----------
-    pipeline : sklearn.pipeline.Pipeline
-        The fitted steps: ``"encode"``, then ``"select"`` if `k` was given, then ``"classify"``.
-        The select step is a `ColumnSelector`, or a `PAMSelector` if only a number `k` was given.
     method : str
         The method's name, or the class name of the classifier given.
     versions : dict of str to str
         The versions of dgse, Python and the libraries that trained it.
+    calibration : object or None
+        What held-out rows showed of its probabilities, if `choose_model` made it.
+    costs : numpy.ndarray of shape (n_classes, n_classes) or None
+        By true and predicted class: the costs that it was chosen under, which `predict` then goes by.
 
     Examples
     --------
@@ -51,7 +58,7 @@ class Model:
     >>> model = fit_model(iris, "single", estimator="nb")
     >>> model.classes.tolist()
     ['setosa', 'versicolor', 'virginica']
-    >>> model.predict_proba(iris.X[:1]).round(2)
+    >>> model.predict_proba(iris.X.iloc[0].to_dict()).round(2)
     array([[1., 0., 0.]])
     """
 
@@ -67,23 +74,30 @@ class Model:
         self.versions = versions
         self.calibration: Calibration | None = None
         self.costs: np.ndarray | None = None
-        self._profile = profile  # of the training columns; a model of format 1 has none
-        self._fitted: FittedPipeline | None = None  # None if a step is the user's own
-        self._encoding: Encoding | None
+        self._profile = profile  # of the training columns
+        self._fitted: FittedPipeline | None = None  # None if a step has no part
+        encoding: Encoding | None
         if isinstance(pipeline, FittedPipeline):
-            self._fitted, self._encoding = pipeline, pipeline.encoding
+            self._fitted, encoding = pipeline, pipeline.encoding
             kept = None if pipeline.selection is None else pipeline.selection.features
         else:
             from dgse.model.pipelines import encoding_of, export_pipeline
 
-            self.pipeline, self._encoding = pipeline, encoding_of(pipeline)
+            self.pipeline, encoding = pipeline, encoding_of(pipeline)
             with suppress(NotDataError):
                 self._fitted = export_pipeline(pipeline)
             kept = pipeline["select"].get_support(indices=True) if "select" in pipeline.named_steps else None
-        self._schema = replace(schema, unused=_unused_features(schema.features, self._encoding, kept))
+        self._schema = replace(schema, unused=_unused_features(schema.features, encoding, kept))
+        columns = zip(schema.features, encoding.columns, strict=True) if encoding else ()
+        categories = {name: column for name, column in columns if isinstance(column, CategoryEncoding)}
+        self._reader = RowReader(self._schema, categories)
 
     @cached_property
     def pipeline(self) -> "Pipeline":
+        """The fitted steps: ``"encode"``, then ``"select"`` if `k` was given, then ``"classify"``.
+
+        Once a built-in method has been saved and loaded, the last two can only transform and predict.
+        """
         from dgse.model.pipelines import rebuild_pipeline
 
         assert self._fitted is not None
@@ -92,7 +106,7 @@ class Model:
     @property
     def classes(self) -> np.ndarray:
         """The labels, in the order of `predict_proba`'s columns."""
-        return self.pipeline.classes_ if self._fitted is None else self._fitted.classes
+        return np.asarray(self.pipeline.classes_) if self._fitted is None else self._fitted.classes
 
     @property
     def features(self) -> list[str]:
@@ -104,24 +118,33 @@ class Model:
         """The `features` that prediction needs: those that selection kept. The others may be absent."""
         return self._schema.needed
 
-    def predict(self, X: Any, **options: Any) -> np.ndarray:
+    def predict(
+        self, X: Any, precision: float | None = None, costs: Any = None, **options: Any
+    ) -> np.ndarray:
         """Predict the label of each row.
 
         Parameters
         ----------
-        X : DataFrame, array-like, path or URL
-            The columns of a pandas, polars or Arrow table or a file are matched by name, in any order,
-            and others are ignored. An array holds the `required_features`, or all the `features`, in
-            order. All get the training types.
+        X : DataFrame, dict, list of dicts, Series, array-like, path or URL
+            A dict or a Series is one row. The columns of those, of a pandas, polars or Arrow table and of a
+            file are matched by name, in any order, and others are ignored. An array holds the
+            `required_features`, or all the `features`, in order. All get the training types.
+        precision : float, optional
+            Answer only where sure enough for this share of the answers to be right, and give None elsewhere.
+            It needs a model from `choose_model`.
+        costs : path, DataFrame, dict or array, optional
+            What each answer costs, by true and predicted class. The answer of least expected cost is given.
         **options
             `read_table`'s `missing`, `decimal`, `day_first` and `year_first`. For a file, also its `sep`,
-            `header`, `skip_rows`, `encoding`, `sheet` and `storage_options`.
+            `header`, `skip_rows`, `encoding`, `sheet` and `storage_options`. `allow_drift=True` accepts a
+            column that is wholly blank or grossly shifted.
 
         Returns
         -------
         numpy.ndarray of shape (n_samples,)
         """
-        return self._answer(self._features_of(X, options))[0]
+        decide = self._deciding(precision, costs)
+        return np.concatenate([decide(self._run(batch)) for batch in self._reader.read(X, **options)])
 
     def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
         """Give each row's probability of each of the `classes`.
@@ -131,18 +154,64 @@ class Model:
 
         Parameters
         ----------
-        X : DataFrame, array-like or path
-            As for `predict`.
-        **options
+        X, **options
             As for `predict`.
 
         Returns
         -------
         numpy.ndarray of shape (n_samples, n_classes)
         """
-        return self._answer(self._features_of(X, options))[1]
+        return np.concatenate([self._run(batch)[1] for batch in self._reader.read(X, **options)])
 
-    def read(self, data: Any, **options: Any) -> Table:
+    def predict_set(self, X: Any, coverage: float = 0.9, **options: Any) -> list[list[Any]]:
+        """Give each row a conformal set of labels. It needs a model from `choose_model`.
+
+        Parameters
+        ----------
+        X, **options
+            As for `predict`.
+        coverage : float, default=0.9
+            The share of rows whose set should hold their true class.
+
+        Returns
+        -------
+        list of lists of labels
+            The likeliest first. A row that fits no class has an empty list.
+        """
+        list_classes = self._listing(coverage)
+        return [row for batch in self._reader.read(X, **options) for row in list_classes(self._run(batch))]
+
+    def explain(self, X: Any, top: int = 3, **options: Any) -> list[dict[str, float]]:
+        """Give the columns that most favour each row's answer over the runner-up.
+
+        Parameters
+        ----------
+        X, **options
+            As for `predict`. A row costs about 1,000 predictions, or 10 for each column if that is more.
+        top : int, default=3
+            The most columns to give for a row.
+
+        Returns
+        -------
+        list of dicts of str to float
+            For each row, the strongest first: what a column's value adds to the log odds of the answer
+            against the runner-up, compared with typical training values.
+
+        Examples
+        --------
+        >>> from dgse.data import load_dataset
+        >>> from dgse.model import fit_model
+        >>> iris = load_dataset("iris")
+        >>> (reasons,) = fit_model(iris, "nb").explain(iris.X.iloc[100], top=2)
+        >>> sorted(reasons)
+        ['petal length (cm)', 'petal width (cm)']
+        """
+        if not isinstance(top, Integral) or top < 1:
+            raise ValueError(f"top must be a whole number, at least 1; got {top!r}.")
+        batches = self._reader.read(X, **options)
+        return [row for batch in batches for row in self._reasons(batch, self._run(batch), top, self.costs)]
+
+    def read(self, data: Any, **options: Any) -> "Table":
         """Read labelled rows, such as a test set, with the training table's columns and types.
 
         Parameters
@@ -169,6 +238,8 @@ class Model:
         >>> float((model.predict(test.X) == test.y).mean())
         1.0
         """
+        from dgse.data.labelled import read_like
+
         spellings = [spell(label) for label in self.classes]
         table = read_like(
             data, replace(self._schema, class_order=self._schema.class_order or spellings), **options
@@ -194,24 +265,82 @@ class Model:
         kept = f"{len(self.required_features)} of " if self._schema.unused else ""
         return f"<Model {self.method}: {kept}{len(self.features)} features, {len(self.classes)} classes>"
 
-    def _features_of(self, X: Any, options: dict[str, Any]) -> pd.DataFrame:
-        if isinstance(X, str | PathLike):
-            features = read_unlabelled(X, self._schema, **options).X
-        else:
-            features = select_features(X, self._schema, **options)
-        return (
-            features if self._encoding is None else as_learnt(features, self.pipeline["encode"], self._schema)
-        )
+    # The rest is for this package and the command line.
 
-    def _answer(self, features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    def _run(self, rows: Batch | pd.DataFrame) -> Answers:
+        """Rows that have the training types, and all the `features`."""
+        if not (rows.n_rows if isinstance(rows, Batch) else len(rows)):
+            return np.empty(0, dtype=np.intp), np.empty((0, len(self.classes)))
         if self._fitted is None:
             from dgse.learners.exporting import Foreign
 
-            encoded = self.pipeline[:-1].transform(features)
-            winners, probabilities = Foreign(self.pipeline[-1]).answer(encoded)
-        else:
-            winners, probabilities = self._fitted.answer(runtime_columns(features, self._fitted.encoding))
+            frame = rows.frame() if isinstance(rows, Batch) else rows
+            return Foreign(self.pipeline[-1]).answer(self.pipeline[:-1].transform(frame))
+        if isinstance(rows, Batch):
+            return self._fitted.answer(rows.columns)
+        from dgse.data.encoding import runtime_columns
+
+        return self._fitted.answer(runtime_columns(rows, self._fitted.encoding))
+
+    def _features_of(self, X: Any, options: dict[str, Any]) -> pd.DataFrame:
+        batches = list(self._reader.read(X, allow_drift=True, **options))
+        columns = [np.concatenate(parts) for parts in zip(*(batch.columns for batch in batches), strict=True)]
+        return replace(batches[0], columns=columns).frame()
+
+    def _answer(self, features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The classifier's own labels, whatever the costs, and the probabilities."""
+        winners, probabilities = self._run(features)
         return self.classes[winners], probabilities
+
+    def _cost_matrix(self, costs: Any) -> np.ndarray | None:
+        return self.costs if costs is None else cost_matrix(costs, [spell(label) for label in self.classes])
+
+    def _deciding(self, precision: float | None, costs: Any) -> Callable[[Answers], np.ndarray]:
+        """What gives the labels. What cannot be had is refused here, before any row is read."""
+        matrix = self._cost_matrix(costs)
+        threshold = None if precision is None else self._calibrated("A precision").threshold(precision)
+
+        def decide(answers: Answers) -> np.ndarray:
+            chosen = _chosen(answers, matrix)
+            labels = self.classes[chosen]
+            if threshold is not None:
+                labels = labels.astype(object)
+                labels[answers[1][np.arange(len(chosen)), chosen] < threshold] = None
+            return labels
+
+        return decide
+
+    def _listing(self, coverage: float) -> Callable[[Answers], Iterator[list[Any]]]:
+        calibration, labels = self._calibrated("A coverage"), self.classes.astype(object)
+        calibration.sets(np.empty((0, len(labels))), coverage)  # refuses what cannot be had
+
+        def list_classes(answers: Answers) -> Iterator[list[Any]]:
+            ranked = labels[np.argsort(-answers[1], kind="stable")]
+            sizes = calibration.sets(answers[1], coverage).sum(axis=1)
+            return (row[:size].tolist() for row, size in zip(ranked, sizes, strict=True))
+
+        return list_classes
+
+    def _calibrated(self, what: str) -> Calibration:
+        if self.calibration is None:
+            raise ValueError(
+                f"{what} rests on predictions for held-out rows, and this model has none. Make it with "
+                "`dgse choose` (choose_model in Python), which keeps them; --methods (methods=) can name "
+                "the one method that you want."
+            )
+        return self.calibration
+
+    def _reasons(
+        self, batch: Batch, answers: Answers, top: int, costs: np.ndarray | None
+    ) -> Iterator[dict[str, float]]:
+        explainer = Explainer(lambda rows: self._run(rows)[1], batch, self._profile)
+        for row, answer in enumerate(_chosen(answers, costs)):
+            rival = int(np.where(np.arange(len(self.classes)) == answer, -1, answers[1][row]).argmax())
+            yield explainer.reasons(row, answer, rival, top)
+
+
+def _chosen(answers: Answers, costs: np.ndarray | None) -> np.ndarray:
+    return answers[0] if costs is None else least_cost(answers[1], costs)
 
 
 def _unused_features(
@@ -259,18 +388,3 @@ def load_model(path: str | PathLike[str], trust: bool = False) -> Model:
     model = Model(steps, contents.schema, contents.method, contents.versions, contents.profile)
     model.calibration, model.costs = contents.calibration, contents.costs
     return model
-
-
-def predict_file(
-    model: Model,
-    path: str | PathLike[str],
-    ids: tuple[str, ...],
-    options: dict[str, Any],
-    top: int | None = None,
-) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """Tabulate a file's ids, predictions and probabilities; also return the reader's notes."""
-    rows = read_unlabelled(path, model._schema, ids=ids, **options)
-    labels, probabilities = model._answer(as_learnt(rows.X, model.pipeline["encode"], model._schema))
-    columns = tabulate(labels, probabilities, model.classes, top)
-    id_columns = {f"id_{name}" if name in columns else name: values for name, values in rows.ids.items()}
-    return pd.DataFrame(id_columns | columns), rows.notes

@@ -1,11 +1,12 @@
 """The contract of everything that a model file stores."""
 
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 
 import numpy as np
 
 
-class Part(ABC):
+# Not derived from ABC, whose memory layout would keep an old file's objects from turning into parts.
+class Part(metaclass=ABCMeta):
     """A frozen dataclass of arrays, JSON's values, lists and dicts of those, and other parts.
 
     A file names each part by its class, so that name and its fields belong to the format.

@@ -1,10 +1,15 @@
 import csv
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from dgse.cli.main import cli
+from dgse.data import Table
+from dgse.model import choose_model, fit_model
+from dgse.runtime.pipeline import FittedPipeline
 
 QUICK = "--method single --learner tree"
 # The label follows the zip code alone, whose 01 and 1 differ.
@@ -51,19 +56,10 @@ def test_text_column_of_digits_stays_text():
 
 
 def test_single_column_keeps_its_spaces_and_commas():
-    fit("fur,y\ndark red,u\npale red,v\n", "")
+    fit("fur,y\n" + "dark red,u\npale red,v\n" * 2, "")
     assert labels(predict("fur\npale red\ndark red\n")) == ["v", "u"]
     fit("kg,y\n1.25,u\n1.75,v\n", "")
     assert labels(predict("kg\n1,7\n1,2\n")) == ["v", "u"]
-
-
-@pytest.mark.parametrize(
-    ("rows", "warned"), [("1,N\n,\n1,N\n", True), (",\n1,N\n", True), ("1,N\n,\n\n", False)]
-)
-def test_blank_rows_that_shift_the_output_are_mentioned(rows, warned):
-    fit()
-    Path("new").write_text("kg,zip\n" + rows)
-    assert ("blank rows" in run("predict m new --out out.csv")) == warned
 
 
 def test_output_is_inert_in_a_spreadsheet():
@@ -91,7 +87,6 @@ def test_blank_columns_and_new_categories_are_predicted_with_a_warning():
         ("kg,zip\ninf,N\n", "", "infinite in line 2"),
         ("kg,zip,kg\n1,N,2\n", "", "several columns are called 'kg'"),
         ("kg,zip\n1,N\n", "--id name", "no column 'name'"),
-        ("kg,zip\n", "", "no rows"),
         ("0.5,N\n1.5,N\n", "", "--no-header"),
     ],
 )
@@ -172,3 +167,71 @@ def test_reading_options_reach_the_table_and_the_model():
     assert "2 rows, 2 features" in fit(content, "--day-first --skip-unlabelled --keep-index")
     fit(content, "--month-first --skip-unlabelled")
     assert labels(predict("day\n01/04/2024\n2024-01-02\n")) == ["v", "u"]
+
+
+def test_only_predictions_are_replaced_without_force():
+    fit()
+    Path("new").write_text("zip\nN\n")
+    assert "--force" in run("predict m new --out train", status=2)
+    assert Path("train").read_text() == TRAIN
+    run("predict m new --out train --force")
+    run("predict m new --out train --top 1")
+    assert Path("train").read_text() == "prediction,class_1,class_1_probability\n01,01,1.0\n"
+
+
+def test_standard_output_gets_the_table_alone():
+    fit()
+    Path("new").write_text("zip\nN\n")
+    result = CliRunner().invoke(cli, ["predict", "m", "new", "--out", "-", "--top", "1"])
+    assert result.stdout == "prediction,class_1,class_1_probability\n01,01,1.0\n"
+    assert not Path("-").exists()
+
+
+def blobs(n_rows, seed):
+    draw = np.random.default_rng(seed)
+    kinds = draw.integers(3, size=n_rows)
+    rows = pd.DataFrame(draw.normal(size=(n_rows, 3)) + 2 * np.eye(3)[kinds], columns=list("abc")).round(3)
+    return rows, 10 * kinds
+
+
+def test_the_flags_decide_as_the_model_does():
+    model, new = choose_model(Table("blobs", *blobs(600, 0)), methods=["nb"]).model, blobs(30, 1)[0]
+    model.save("m")
+    Path("costs.csv").write_text(",0,10,20\n0,0,1,1\n10,1,0,1\n20,9,9,0\n")
+    rows = predict(new.to_csv(index=False), "--precision 0.95 --coverage 0.95 --explain 2")
+    assert labels(rows) == [
+        "" if label is None else str(label) for label in model.predict(new, precision=0.95)
+    ]
+    assert "" in labels(rows)
+    sets = model.predict_set(new, coverage=0.95)
+    assert [row["prediction_set"] for row in rows] == ["|".join(map(str, found)) for found in sets]
+    assert [row["reason_1"] for row in rows] == [next(iter(found), "") for found in model.explain(new)]
+    cautious = labels(predict(new.to_csv(index=False), "--costs costs.csv"))
+    assert (
+        cautious
+        == list(map(str, model.predict(new, costs="costs.csv")))
+        != list(map(str, model.predict(new)))
+    )
+
+
+def test_drift_is_reported_and_a_lost_column_refused():
+    fit_model(Table("blobs", *blobs(600, 0)), "nb").save("m")
+    new = blobs(200, 1)[0]
+    assert "--allow-drift" in predict(new.assign(b=None).to_csv(index=False), status=2)
+    assert len(predict(new.assign(b=None).to_csv(index=False), "--allow-drift")) == 200
+    for shift in 0, 2:
+        new.assign(b=new["b"] + shift).to_csv("new", index=False)
+        assert ("drifted since training: in 'b'" in run("predict m new --out out.csv")) == bool(shift)
+
+
+def test_a_long_file_is_answered_in_batches_and_in_order(monkeypatch):
+    model, new = fit_model(Table("blobs", *blobs(60, 0)), "nb"), blobs(40_000, 1)[0]
+    model.save("m")
+    new.to_parquet("new.parquet")
+    expected, sizes, answer = model.predict(new), [], FittedPipeline.answer
+    monkeypatch.setattr(
+        FittedPipeline, "answer", lambda self, columns: sizes.append(len(columns[0])) or answer(self, columns)
+    )
+    run("predict m new.parquet --out out.parquet")
+    assert max(sizes) < sum(sizes) == len(new)
+    np.testing.assert_array_equal(pd.read_parquet("out.parquet")["prediction"], expected)

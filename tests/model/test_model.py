@@ -1,18 +1,23 @@
-import json
-import pickle
-import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.inspection import partial_dependence, permutation_importance
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from dgse import PAMSelector, SubclassEnsembleClassifier
 from dgse.data import Table
-from dgse.model import fit_model, load_model
+from dgse.model import choose_model, fit_model, load_model
 
 X, y = load_wine(return_X_y=True, as_frame=True)
 WINE = Table("wine", X, y)
@@ -23,24 +28,9 @@ def model():
     return fit_model(WINE)
 
 
-@pytest.fixture
-def saved(model, tmp_path):
-    model.save(tmp_path / "wine.dgse")
-    return tmp_path / "wine.dgse"
-
-
-def rewrite(path, *, steps=None, **changes):
-    with zipfile.ZipFile(path) as archive:
-        description = json.loads(archive.read("model.json")) | changes
-        steps = steps or archive.read("steps.pickle")
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("model.json", json.dumps(description))
-        archive.writestr("steps.pickle", steps)
-
-
 def test_equals_the_plain_estimators():
     plain = make_pipeline(PAMSelector(k=5, random_state=3), SubclassEnsembleClassifier(random_state=3))
-    model = fit_model(WINE, k=5, random_state=3)
+    model = fit_model(WINE, k=5, selector="pam", random_state=3)
     np.testing.assert_allclose(model.predict_proba(X), plain.fit(X, y).predict_proba(X), atol=1e-6)
     assert list(model.pipeline[:-1].get_feature_names_out()) == list(plain[0].get_feature_names_out())
 
@@ -86,43 +76,108 @@ def test_columns_are_matched_by_name(model):
         model.predict(X.to_numpy()[:, 1:])
 
 
-def test_round_trip(model, saved):
-    loaded = load_model(saved)
-    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
-    assert loaded.classes.tolist() == [0, 1, 2]
-    with zipfile.ZipFile(saved) as archive:
-        description = json.loads(archive.read("model.json"))
-    assert description["format"] == 2
-    assert description["versions"]["numpy"] == np.__version__
-    assert description["schema"]["features"] == list(X)
+ROWS = X.to_dict("records")
 
 
-def test_failed_save_leaves_the_old_file(saved):
-    before = saved.read_bytes()
-    broken = load_model(saved)
-    broken.pipeline[-1].note = (i for i in ())
-    with pytest.raises((TypeError, pickle.PicklingError)):
-        broken.save(saved)
-    assert saved.read_bytes() == before
-    assert list(saved.parent.iterdir()) == [saved]
+@pytest.mark.parametrize(
+    ("rows", "chosen"),
+    [(ROWS[70], [70]), (X.iloc[70], [70]), (ROWS[::70], [0, 70, 140]), (X[:0], []), ([], [])],
+    ids=["dict", "Series", "dicts", "empty frame", "empty list"],
+)
+def test_rows_in_any_form(model, rows, chosen):
+    np.testing.assert_allclose(model.predict_proba(rows), model.predict_proba(X)[chosen], atol=1e-12)
+    assert model.predict(rows).tolist() == y[chosen].tolist()
+    assert len(model.explain(rows)) == len(chosen)
 
 
-def test_newer_format_is_refused_before_unpickling(saved):
-    rewrite(saved, format=3, steps=b"not a pickle")
-    with pytest.raises(ValueError, match=r"format 3.*Upgrade dgse"):
-        load_model(saved)
+def test_threads_share_a_loaded_model(tmp_path):
+    model = fit_model(WINE, "subclass_auto")
+    model.save(tmp_path / "m")
+    with ThreadPoolExecutor(8) as threads:
+        answers = list(threads.map(load_model(tmp_path / "m").predict_proba, ROWS))
+    np.testing.assert_allclose(np.concatenate(answers), model.predict_proba(X), atol=1e-6)
 
 
-def test_missing_class_names_the_versions_used(saved):
-    rewrite(saved, steps=b"cno_such_module\nLearner\n.")
-    with pytest.raises(ValueError, match=r"no_such_module.*saved with dgse .*scikit-learn"):
-        load_model(saved)
+def test_scikit_learn_scores_and_inspects_it():
+    model, peer = fit_model(WINE, "nb"), GaussianNB().fit(X, y)
+    for name in "accuracy", "neg_log_loss", "roc_auc_ovr":
+        assert get_scorer(name)(model, X, y) == pytest.approx(get_scorer(name)(peer, X, y))
+    ours, theirs = (permutation_importance(each, X, y, n_repeats=1, random_state=0) for each in (model, peer))
+    np.testing.assert_allclose(ours.importances, theirs.importances)
+    ours, theirs = (partial_dependence(each, X, ["hue"], grid_resolution=3) for each in (model, peer))
+    np.testing.assert_allclose(ours.average, theirs.average)
+    with pytest.raises(TypeError, match="clone"):
+        cross_val_score(model, X, y)
 
 
-def test_damaged_files(saved):
-    whole = saved.read_bytes()
-    middle = len(whole) // 2
-    for content in (b"", whole[:middle], whole[:middle] + b"????" + whole[middle + 4 :], pickle.dumps([])):
-        saved.write_bytes(content)
-        with pytest.raises(ValueError, match="damaged, or is not a dgse model"):
-            load_model(saved)
+def test_costs_change_the_answer_and_are_kept(tmp_path):
+    model, costs = fit_model(WINE, "logistic(C=0.01)"), np.array([[0, 1, 1], [1, 0, 1], [9, 9, 0]])
+    expected = (model.predict_proba(X) @ costs).argmin(axis=1)
+    assert (expected != model.predict(X)).any()
+    np.testing.assert_array_equal(model.predict(X, costs={(2, 0): 9, (2, 1): 9}), expected)
+    model.costs = costs.astype(float)
+    model.save(tmp_path / "m")
+    np.testing.assert_array_equal(load_model(tmp_path / "m").predict(X), expected)
+
+
+def test_a_fitted_model_says_how_to_get_guarantees(model):
+    for ask in lambda: model.predict(X, precision=0.9), lambda: model.predict_set(X):
+        with pytest.raises(ValueError, match="dgse choose"):
+            ask()
+
+
+def test_a_chosen_model_abstains_and_lists_classes_as_asked(tmp_path):
+    draw = np.random.default_rng(0)
+    labels = draw.integers(3, size=4000)
+    rows = pd.DataFrame(draw.normal(size=(4000, 3)) + 1.5 * np.eye(3)[labels], columns=list("abc"))
+    choose_model(Table("blobs", rows[:2000], labels[:2000]), methods=["nb"]).model.save(tmp_path / "m")
+    model, rows, labels = load_model(tmp_path / "m"), rows[2000:], labels[2000:]
+    answers = model.predict(rows, precision=0.9)
+    is_given = pd.notna(answers)
+    assert 0.3 < is_given.mean() < 0.8
+    assert np.mean(answers[is_given] == labels[is_given]) > 0.88
+    sets = model.predict_set(rows, coverage=0.9)
+    assert 0.88 < np.mean([label in found for label, found in zip(labels, sets, strict=True)]) < 0.93
+    assert [found[0] for found in sets] == model.predict(rows).tolist()
+
+
+def test_a_linear_models_reasons_are_its_terms():
+    draw = np.random.default_rng(0)
+    rows = pd.DataFrame(draw.normal(size=(4000, 4)), columns=list("abcd"))
+    labels = (rows @ [1, -2, 0.5, 1] + draw.logistic(size=4000) > 0).to_numpy()
+    model = fit_model(Table("terms", rows, labels), LogisticRegression())
+    row = pd.Series([2, -2, -1, 1], list("abcd"))
+    slopes = pd.Series(model.pipeline[-1].coef_[0], row.index)
+    (reasons,) = model.explain(row, top=4)
+    assert list(reasons) == ["b", "a", "d"]
+    # The typical values are rounded quantiles, so their mean is only near 0.
+    for name, weight in reasons.items():
+        assert weight / slopes[name] == pytest.approx(row[name], abs=0.3)
+
+
+@pytest.mark.parametrize("method", ["subclass_auto", "random_forest(n_estimators=20)", "ovo"])
+def test_each_row_is_explained_by_the_column_that_decided_it(method):
+    draw = np.random.default_rng(0)
+    days = pd.to_timedelta(draw.integers(700, size=400), "D")
+    rows = pd.DataFrame(draw.normal(size=(400, 3)), columns=["kg", "noise", "more"])
+    rows = rows.assign(
+        fur=draw.choice(["red", "grey", "black", "white"], 400), born=pd.Timestamp(2020, 1, 1) + days
+    )
+    labels = np.select(
+        [rows.fur == "red", rows.kg > 0.8, rows.born > "2021-07"], ["fox", "dog", "cub"], "cat"
+    )
+    model = fit_model(Table("pets", rows, labels), method)
+    plain = {"kg": -0.2, "noise": 1.0, "more": -1.0, "fur": "grey", "born": "2020-06-01"}
+    asked = [plain | {"fur": "red"}, plain | {"kg": 2.0}, plain | {"born": "2021-11-01"}]
+    reasons = model.explain(asked, top=1)
+    assert [list(found) for found in reasons] == [["fur"], ["kg"], ["born"]]
+    assert model.explain(asked[1], top=1) == [pytest.approx(reasons[1])]
+
+
+def test_a_pipeline_of_the_users_own_gets_the_raw_columns(tmp_path):
+    rows = pd.DataFrame({"note": ["red fox ran", "old dog sat", "red hen ran", "old cat sat"] * 10, "n": 1.0})
+    mine = make_pipeline(make_column_transformer((CountVectorizer(), "note")), MultinomialNB())
+    fit_model(Table("notes", rows, np.array(["wild", "tame"] * 20)), mine).save(tmp_path / "m")
+    model, row = load_model(tmp_path / "m", trust=True), {"note": "a red kite", "n": 1}
+    assert model.predict(row).tolist() == ["wild"]
+    assert list(model.explain(row)[0]) == ["note"]

@@ -44,7 +44,7 @@ def unpickle_trusted(pickled: bytes, format_number: int) -> Any:
 
 def _by_interest(names: list[tuple[str, str]]) -> list[str]:
     """The user's own first, and last what only serves to pickle them."""
-    ranks = {"sklearn": 1, "builtins": 2, "cloudpickle": 3}
+    ranks = {"__main__": -1, "sklearn": 1, "dgse": 2, "abc": 3, "builtins": 3, "cloudpickle": 4}
     return [".".join(name) for name in sorted(names, key=lambda name: ranks.get(name[0].split(".")[0], 0))]
 
 
