@@ -58,6 +58,11 @@ class Trees(Part):
         The node `leaves[i]` adds `leaf_values[i]` to the class `leaf_classes[i]`; each leaf needs an entry.
         """
         levels = [np.asarray(roots)]
+        reached = np.concatenate([roots, left[left >= 0], right[left >= 0]])
+        require_indices(reached, "a node of a tree", (None,), len(left))
+        require(
+            np.bincount(reached).max() == 1, "a node of a tree has two parents"
+        )  # or a walk might not end
         while len(splits := levels[-1][left[levels[-1]] >= 0]):
             levels.append(np.column_stack([left[splits], right[splits]]).ravel())
         order = np.concatenate(levels)

@@ -75,3 +75,15 @@ def test_balanced_class_weights_undo_the_class_frequencies():
     X, y = np.ones((300, 2)), np.repeat([0, 1, 2], [30, 90, 180])
     ensemble = SubclassPlusClassifier(class_weight="balanced", random_state=0).fit(X, y)
     np.testing.assert_allclose(ensemble.predict_proba(X[:1]), 1 / 3, atol=0.03)
+
+
+def test_with_groups_it_does_not_trust_what_only_recognises_a_subject():
+    generator = np.random.default_rng(0)
+    subjects = np.arange(240) // 4
+    X = generator.normal(size=(60, 4))[subjects] + generator.normal(scale=0.01, size=(240, 4))
+    y, strangers = subjects % 3, generator.normal(size=(200, 4))
+    grouped = SubclassPlusClassifier(random_state=0).fit(X, y, groups=subjects)
+    fooled = SubclassPlusClassifier(random_state=0).fit(X, y)
+    assert grouped.weights_.mean() < 0.65 < 0.95 < fooled.weights_.mean()
+    confidence = [model.predict_proba(strangers).max(axis=1).mean() for model in (grouped, fooled)]
+    assert confidence[0] < 0.55 < 0.7 < confidence[1]

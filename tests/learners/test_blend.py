@@ -5,29 +5,29 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.special import expit
 from sklearn.datasets import make_classification
-from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from dgse.learners.blend import forest as blend_forest
-from dgse.learners.blend import svm as blend_svm
-from dgse.learners.blend.forest import Forest
-from dgse.learners.blend.pair import PairBlendClassifier, fit_blend, stratified_parts
-from dgse.learners.blend.svm import LOG_ODDS_PER_MARGIN, KernelMachine
+from dgse.learners.blend.pair import PairBlendClassifier, pair_parts
+from dgse.learners.blend.svm import LOG_ODDS_PER_MARGIN, SupportVectorMachine
+from dgse.learners.experts.pool import fit_pair_pool
+from dgse.learners.experts.rows import LabelledRows
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 
 
-def grow(X, y, weights=None):
-    return Forest.fit(X, y, np.ones(len(y)) if weights is None else weights, np.random.default_rng(0))
+def rows_of(X, y, groups=None):
+    return LabelledRows(X, y, np.ones(len(y)), groups)
 
 
-def machine(X, y, cost=1.0):
+def machine(X, y, cost=1.0, **limits):
     alike = np.ones(X.shape[1])
-    return KernelMachine.fit(X, y, np.ones(len(y)), np.random.default_rng(0), stretch=alike, cost=cost)
+    return SupportVectorMachine.fit(
+        rows_of(X, y), np.random.default_rng(0), stretch=alike, cost=cost, **limits
+    )
 
 
 @parametrize_with_checks(
@@ -40,33 +40,10 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@given(st.data())
-def test_trees_give_each_training_row_the_weighted_share_of_its_copies(data):
-    X = data.draw(arrays(np.float64, st.tuples(st.integers(1, 20), st.integers(1, 8)), elements=FINITE))
-    y = data.draw(arrays(np.intp, len(X), elements=st.integers(0, 1)))
-    weights = data.draw(arrays(np.float64, len(X), elements=st.floats(1e-6, 20)))
-    copies = (X[:, None] == X).all(axis=2)
-    np.testing.assert_allclose(grow(X, y, weights).vote(X), copies @ (weights * y) / (copies @ weights))
-
-
-def test_trees_vote_as_scikit_learns_do(monkeypatch):
-    monkeypatch.setattr(blend_forest, "N_TREES", 300)
-    X, y = make_classification(200, 9, random_state=0)
-    peer = ExtraTreesClassifier(300, max_features=6, random_state=0).fit(X[:100], y[:100])
-    # Two forests of this size differ by up to 0.033 on average through their seeds alone.
-    assert np.abs(grow(X[:100], y[:100]).vote(X[100:]) - peer.predict_proba(X[100:])[:, 1]).mean() < 0.033
-
-
-def test_relevance_goes_to_the_features_that_decide_the_label():
-    X = np.random.default_rng(0).normal(size=(400, 20))
-    relevance = grow(X, (X[:, 3] + X[:, 7] > 0).astype(int)).relevance
-    assert relevance[[3, 7]].sum() > 0.9 * relevance.sum()
-
-
 def test_kernel_machine_scores_as_svc_does():
     X, y = make_classification(100, 5, random_state=0)
     peer = SVC(gamma=1 / X.var(axis=0).sum()).fit(X, y)
-    margins = machine(X, y).score(X + 0.1) / LOG_ODDS_PER_MARGIN
+    margins = machine(X, y).exact.totals(X + 0.1)[:, 0] / LOG_ODDS_PER_MARGIN
     np.testing.assert_allclose(margins, peer.decision_function(X + 0.1), atol=0.01)
 
 
@@ -78,33 +55,44 @@ def test_leave_one_out_estimate_is_close_to_refitting(cost):
         peer, X, y, cv=LeaveOneOut(), method="decision_function"
     )
     fitted = machine(X, y, cost)
-    error = np.abs(fitted.leave_one_out(X) - refitted).mean()
-    assert error < 0.25 * np.abs(fitted.score(X) - refitted).mean()
+    error = np.abs(fitted.leave_one_out(rows_of(X, y))[:, 0] - refitted).mean()
+    assert error < 0.25 * np.abs(fitted.exact.totals(X)[:, 0] - refitted).mean()
 
 
-def test_kernel_machine_samples_large_tables_and_keeps_the_rare_class(monkeypatch):
-    monkeypatch.setattr(blend_svm, "MAX_ROWS", 40)
+def test_kernel_machine_samples_large_tables_and_keeps_the_rare_class():
     X, y = np.random.default_rng(0).normal(size=(1000, 3)), (np.arange(1000) < 5).astype(int)
-    fitted = machine(X, y)
+    fitted = machine(X, y, max_rows=40)
     assert set(range(5)) < set(fitted.support_rows)
     assert len(fitted.support_rows) <= 40
     unseen = np.setdiff1d(np.arange(1000), fitted.support_rows)
-    np.testing.assert_array_equal(fitted.leave_one_out(X)[unseen], fitted.score(X)[unseen])
+    np.testing.assert_array_equal(fitted.leave_one_out(rows_of(X, y))[unseen], fitted.exact.totals(X)[unseen])
 
 
-@given(st.integers(1, 30), st.integers(1, 30))
-def test_every_part_leaves_both_classes_to_train_on(first, second):
+@pytest.mark.parametrize("n_features", [4, 200])
+def test_blended_centres_score_new_rows_almost_as_the_support_vectors_do(n_features):
+    X, y = make_classification(400, n_features, random_state=0)
+    fitted = machine(X[:200], y[:200])
+    blended = fitted.blended(rows_of(X[:200], y[:200]), np.random.default_rng(0))
+    assert np.corrcoef(blended.totals(X[200:]).T, fitted.exact.totals(X[200:]).T)[0, 1] > 0.9
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.none() | st.integers(1, 9))
+def test_every_part_leaves_both_classes_to_train_on(first, second, group_size):
     targets = np.repeat([0, 1], [first, second])
-    parts = stratified_parts(targets, np.random.default_rng(0))
+    groups = group_size and np.arange(len(targets)) // group_size
+    parts = pair_parts(rows_of(targets[:, None], targets, groups), np.random.default_rng(0))
     assert all(set(targets[parts != part]) == {0, 1} for part in range(4))
-    assert (parts < 0).sum() == (first == 1) + (second == 1)
+    if groups is None:
+        assert (parts < 0).sum() == (first == 1) + (second == 1)
+    else:
+        assert len(set(zip(groups, parts, strict=True))) == len(set(groups))
 
 
 def test_with_many_rows_the_blend_is_logistic_regression_without_negative_weights():
     generator = np.random.default_rng(0)
     scores = generator.normal(size=(20_000, 3))
     y = (generator.random(20_000) < expit(scores @ [1.5, 0.5, -1] + 0.3)).astype(int)
-    weights, intercept = fit_blend(scores, y, np.ones(len(y)))
+    weights, intercept = fit_pair_pool(scores, y, np.ones(len(y)))
     peer = LogisticRegression().fit(scores[:, :2], y)
     np.testing.assert_allclose([*weights, intercept], [*peer.coef_[0], 0, *peer.intercept_], atol=0.01)
 

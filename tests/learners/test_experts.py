@@ -5,20 +5,20 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from sklearn.covariance import ledoit_wolf
 from sklearn.datasets import make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.kernel_ridge import KernelRidge
 
-from dgse.learners.experts import boosting, gaussian
+from dgse.ensembles.auto.panel import PANEL
+from dgse.learners.experts import gaussian
 from dgse.learners.experts.boosting import BoostingExpert
-from dgse.learners.experts.forests import ObliqueTreeExpert, TreeExpert
-from dgse.learners.experts.gaussian import LinearExpert, QuadraticExpert
-from dgse.learners.experts.panel import fit_pool
-from dgse.learners.experts.rows import LabelledRows, deal_parts, sample_by_class
-from dgse.learners.experts.scaling import TailScaling
-from dgse.learners.experts.smooth import KernelExpert, SmoothKernelExpert
+from dgse.learners.experts.pool import fit_pool
+from dgse.learners.experts.rows import LabelledRows, fit_tail_scaling, held_out_parts, sample_by_class
+from dgse.learners.experts.smooth import kernel_ridge
 from dgse.learners.experts.trees import grow_extra_trees
+from dgse.runtime import experts as fitted_experts
 
 LABELS = st.lists(st.integers(0, 4), min_size=1, max_size=60).map(
     lambda y: np.unique(y, return_inverse=True)[1]
@@ -46,10 +46,12 @@ def problem(n_rows, n_features=6):
     return rows_of(X[200:], y[200:]), rows_of(X[:200], y[:200])
 
 
+@pytest.mark.parametrize("width", [32, 64])
 @given(st.data())
-def test_trees_give_each_training_row_the_weighted_shares_of_its_copies(data):
+def test_trees_give_each_training_row_the_weighted_shares_of_its_copies(width, data):
     y = data.draw(LABELS)
-    X = data.draw(arrays(np.float32, (len(y), 3), elements=st.floats(-1000, 1000, width=32)))
+    finite = st.floats(allow_nan=False, allow_infinity=False, width=width)
+    X = data.draw(arrays(f"float{width}", (len(y), 3), elements=finite))
     weights = data.draw(arrays(np.float64, len(y), elements=st.floats(1e-6, 20)))
     trees, _ = grow_extra_trees(LabelledRows(X, y, weights), 3, seeded())
     masses = ((X[:, None] == X).all(axis=2) * weights) @ np.eye(y.max() + 1)[y]
@@ -59,9 +61,15 @@ def test_trees_give_each_training_row_the_weighted_shares_of_its_copies(data):
 @pytest.mark.parametrize("largest_leaf", [1, 12])
 def test_trees_vote_as_scikit_learns_do(largest_leaf):
     rows, new = problem(150)
-    peer = ExtraTreesClassifier(200, max_features=5, min_samples_split=largest_leaf + 1, random_state=0)
-    votes = grow_extra_trees(rows, 200, seeded(), largest_leaf)[0].totals(new.X) / 200
-    assert np.abs(votes - peer.fit(rows.X, rows.targets).predict_proba(new.X)).mean() < 0.02
+    peer = ExtraTreesClassifier(300, max_features=5, min_samples_split=largest_leaf + 1, random_state=0)
+    votes = grow_extra_trees(rows, 2000, seeded(), largest_leaf)[0].totals(new.X) / 2000
+    assert np.abs(votes - peer.fit(rows.X, rows.targets).predict_proba(new.X)).mean() < 0.015
+
+
+def test_relevance_goes_to_the_features_that_decide_the_label():
+    X = seeded().normal(size=(400, 20))
+    _, relevance = grow_extra_trees(rows_of(X, (X[:, 3] + X[:, 7] > 0).astype(int)), 25, seeded())
+    assert relevance[[3, 7]].sum() > 0.9 * relevance.sum()
 
 
 def test_oblique_trees_find_a_small_difference_between_two_features():
@@ -70,25 +78,39 @@ def test_oblique_trees_find_a_small_difference_between_two_features():
     seen, new = rows.select(np.arange(200)), rows.select(np.arange(200, 400))
     plain, oblique = (
         np.mean(expert.fit(seen, seeded()).scores(new.X).argmax(axis=1) == new.targets)
-        for expert in (TreeExpert, ObliqueTreeExpert)
+        for expert in (PANEL["trees"], PANEL["oblique_trees"])
     )
     assert plain < 0.8 < 0.95 < oblique
 
 
-@pytest.mark.parametrize("affordable", [6, 3])
-def test_copied_trees_score_as_lightgbm_does(affordable, monkeypatch):
-    monkeypatch.setattr(boosting, "CLASSES_TIMES_FEATURES", 3 * affordable)
+def test_copied_trees_score_as_lightgbm_does():
     rows, new = problem(300)
-    scores, rounds = BoostingExpert.trial(rows, new, seeded())
-    np.testing.assert_allclose(BoostingExpert.fit(rows, seeded(), rounds).scores(new.X), scores, atol=1e-5)
+    booster = BoostingExpert().boost(rows, np.arange(6), seeded(), new)
+    fitted = BoostingExpert().fit(rows, seeded(), new)
+    assert BoostingExpert().rounds_of(fitted) == booster.best_iteration
+    np.testing.assert_allclose(fitted.trees.totals(new.X), booster.predict(new.X, raw_score=True), atol=1e-5)
+
+
+def test_boosting_on_a_wide_table_finds_the_feature_that_matters():
+    X = seeded().normal(size=(300, 400))
+    rows = rows_of(X, np.digitize(X[:, 390], [-0.5, 0.5]))
+    fitted = BoostingExpert(rounds=5).fit(rows.select(np.arange(200)), seeded())
+    assert np.mean(fitted.scores(rows.X[200:]).argmax(axis=1) == rows.targets[200:]) > 0.9
+
+
+@pytest.mark.parametrize("shape", [(200, 5), (10, 30)])
+def test_the_shrunk_scatter_is_ledoit_and_wolfs(shape):
+    residuals = seeded().normal(size=shape) * np.linspace(1, 3, shape[1])
+    expected, _ = ledoit_wolf(residuals, assume_centered=True)
+    np.testing.assert_allclose(gaussian._shrunk_scatter(residuals), expected)
 
 
 @pytest.mark.parametrize(
     ("expert", "peer"),
-    [(LinearExpert, LinearDiscriminantAnalysis), (QuadraticExpert, QuadraticDiscriminantAnalysis)],
+    [(PANEL["linear"], LinearDiscriminantAnalysis), (PANEL["quadratic"], QuadraticDiscriminantAnalysis)],
 )
 def test_with_many_rows_shrinkage_leaves_plain_discriminant_analysis(expert, peer, monkeypatch):
-    monkeypatch.setattr(gaussian, "DEGREES_OF_FREEDOM", 1e6)
+    monkeypatch.setattr(fitted_experts, "DEGREES_OF_FREEDOM", 1e6)
     rows, new = problem(20_000)
     expected = peer().fit(rows.X, rows.targets).predict_proba(new.X)
     assert np.abs(softmax(expert.fit(rows, seeded()).scores(new.X), axis=1) - expected).mean() < 0.005
@@ -98,24 +120,23 @@ def test_a_wide_table_keeps_the_features_that_separate_the_classes(monkeypatch):
     monkeypatch.setattr(gaussian, "MAX_FEATURES", 2)
     y = np.arange(60) % 2
     X = seeded().normal(size=(60, 100)) + 3 * np.outer(y, np.isin(np.arange(100), [7, 70]))
-    assert LinearExpert.fit(rows_of(X, y), seeded()).features.tolist() == [7, 70]
+    assert PANEL["linear"].fit(rows_of(X, y), seeded()).features.tolist() == [7, 70]
 
 
-@pytest.mark.parametrize(
-    ("expert", "distance"), [(KernelExpert, "euclidean"), (SmoothKernelExpert, "sqeuclidean")]
-)
-def test_kernel_experts_are_kernel_ridge_regression(expert, distance):
-    rows, new = problem(100)
-    fitted = expert.fit(rows, seeded())
-    seen, unseen = (
-        np.exp(-cdist(X * fitted.stretch, rows.X * fitted.stretch, distance)) for X in (rows.X, new.X)
+@pytest.mark.parametrize(("name", "distance"), [("kernel", "euclidean"), ("smooth_kernel", "sqeuclidean")])
+def test_kernel_experts_are_kernel_ridge_regression(name, distance):
+    (rows, new), expert = problem(100), PANEL[name]
+    fitted = expert.for_trial().fit(rows, seeded()).regression
+    seen, unseen = (np.exp(-cdist(X * fitted.stretch, fitted.centres, distance)) for X in (rows.X, new.X))
+    excess = np.eye(3)[rows.targets] - rows.class_masses / len(rows)
+    expected = KernelRidge(alpha=expert.ridge, kernel="precomputed").fit(seen, excess).predict(unseen)
+    np.testing.assert_allclose(fitted.totals(new.X) - fitted.intercepts, expected, atol=0.01)
+    by_nystrom = kernel_ridge(
+        rows.with_features(fitted.centres), excess, fitted.centres, expert.ridge, expert.is_gaussian
     )
-    onehot = np.eye(3)[rows.targets]
-    peer = KernelRidge(alpha=expert.ridge, kernel="precomputed").fit(seen, onehot - onehot.mean(axis=0))
-    expected = peer.predict(unseen) + onehot.mean(axis=0)
-    np.testing.assert_allclose(
-        np.exp(fitted.scores(new.X))[expected > 0.3], expected[expected > 0.3], atol=0.01
-    )
+    np.testing.assert_allclose(unseen @ by_nystrom, expected, atol=0.01)
+    stored = expert.fit(rows, seeded()).regression
+    assert np.abs(stored.totals(new.X) - fitted.totals(new.X)).mean() < 0.05
 
 
 def test_the_pool_finds_the_weights_behind_the_labels():
@@ -138,7 +159,7 @@ def test_a_sample_stands_for_every_class_in_full(y, limit):
 
 @given(LABELS)
 def test_parts_share_each_class_evenly(y):
-    parts = deal_parts(y, None, 4, seeded())
+    parts = held_out_parts(y, None, 4, seeded())
     for target, size in enumerate(np.bincount(y)):
         own = parts[y == target]
         assert own.tolist() == [-1] if size == 1 else np.ptp(np.bincount(own, minlength=4)) <= 1
@@ -147,14 +168,14 @@ def test_parts_share_each_class_evenly(y):
 @given(LABELS, st.integers(1, 9))
 def test_parts_keep_groups_whole(y, n_groups):
     groups = np.array([f"site {row % n_groups}" for row in range(len(y))])
-    parts = deal_parts(y, groups, 4, seeded())
+    parts = held_out_parts(y, groups, 4, seeded())
     assert len(set(zip(groups, parts, strict=True))) == len(set(groups))
     assert len(set(parts)) == min(4, len(set(groups)))
 
 
 @given(arrays(np.float64, (12, 2), elements=st.floats(allow_nan=False, allow_infinity=False)))
 def test_scaling_keeps_any_finite_values_finite_and_in_order(X):
-    scaled = TailScaling.of(X[:6]).apply(np.sort(X, axis=0))
+    scaled = fit_tail_scaling(X[:6]).apply(np.sort(X, axis=0))
     assert np.isfinite(scaled).all()
     assert (np.diff(scaled, axis=0) >= 0).all()
 
@@ -162,5 +183,5 @@ def test_scaling_keeps_any_finite_values_finite_and_in_order(X):
 def test_scaling_does_not_depend_on_units():
     X = seeded().lognormal(sigma=3, size=(101, 2))
     np.testing.assert_allclose(
-        TailScaling.of(X).apply(X), TailScaling.of(1e9 * X + 5).apply(1e9 * X + 5), atol=1e-5
+        fit_tail_scaling(X).apply(X), fit_tail_scaling(1e9 * X + 5).apply(1e9 * X + 5), atol=1e-5
     )

@@ -1,34 +1,43 @@
 """The subclass ensemble to pick when in doubt."""
 
+import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dgse.ensembles.auto.holdout import Holdout
-from dgse.ensembles.auto.shortlist import Shortlist
-from dgse.ensembles.auto.stages import FinalPlan, TrialPlan
+from dgse.ensembles.auto.panel import PANEL, ExpertChoice, Panel, choose_panel
+from dgse.ensembles.auto.split import InnerSplit
+from dgse.ensembles.auto.stages import FinalPlan, first_stage
 from dgse.ensembles.base import BaseEnsemble
 from dgse.ensembles.inputs import TrainingSet
 from dgse.ensembles.plan import Common, Plan
 from dgse.learners.blend.pair import PairBlendClassifier
-from dgse.learners.experts.panel import PANEL, Generalist
-
-_SCORES_AT_ONCE = 2**22
+from dgse.learners.experts.rows import Shape
+from dgse.runtime.pairs import PairBlend
+from dgse.runtime.pool import ExpertPool
 
 
 class SubclassAutoClassifier(BaseEnsemble):
-    """A subclass ensemble whose code is learnt from the data. It has nothing to tune.
+    """A pool of experts, with a member for each pair of classes on which one does better. It needs no tuning.
 
-    A generalist pools gradient boosting, extra trees, discriminant analysis, a kernel machine and a neural
-    network over all classes. Only the pairs of classes that it confuses get a member, and a member is asked
-    only about rows on which both of its classes are likely. Every weight is learnt on held-out rows, which
-    keep the `groups` given to `fit` together. Features must be dense and finite, and need no scaling.
+    The pool has gradient boosting, extra trees, discriminant analysis, kernel machines and a neural network.
+    An expert that adds little on the first held-out rows is dropped. The pairs of classes that the pool
+    confuses get members only if held-out rows show a clear gain. Those rows keep the `groups` given to `fit`
+    together. Features must be dense and finite, and need no scaling.
 
     Parameters
     ----------
+    experts : list of str or dict, optional
+        Some of ``expert_names``, or a dict of your own names to any classifiers or to those names. A
+        classifier gets the features unscaled. By default, all of ``expert_names`` that suit the table.
+    budget : float, optional
+        CPU seconds for a fit, as `estimate_seconds` counts them. No clock is read, so the result does not
+        depend on the machine. To keep within it the fit samples rows, and then leaves out the costliest
+        experts. A generous budget gives a table of over 20,000 rows more rows, trees and iterations.
     class_weight : "balanced" or dict, optional
         Weights the rows of each class: inversely to its size, or by a dict of label to weight.
     n_jobs : int, optional
@@ -39,53 +48,88 @@ class SubclassAutoClassifier(BaseEnsemble):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    expert_weights_ : dict of str to float
+        What multiplies each expert's log probabilities; 0 if it was dropped.
+    left_out_ : list of str
+        What the budget cut, such as "the expert kernel".
     pairs_ : ndarray of shape (n_members, 2)
-        The labels of each member's two classes, the most confused pair first.
+        The labels of each member's two classes, the most confused pair first. Often there are none.
     code_ : ndarray of shape (n_classes, n_members)
-        The same as a code: 1 and 2 mark a member's classes, and the rest is 0. Also named ``code_matrix_``.
+        The same as a code: 1 and 2 mark a member's classes, and the rest is 0.
     confusion_ : ndarray of shape (n_members,)
-        Each pair's share of the generalist's confusion on held-out rows.
+        Each pair's share of the pool's confusion on held-out rows.
     estimators_ : list
         The members. Each has ``expert_weights_``, which say what its pair of classes relies on.
     weights_ : ndarray of shape (n_members,)
         Each member's accuracy on held-out rows of its two classes. Decoding does not use it.
-    expert_weights_ : dict of str to float
-        What multiplies the log probabilities of each of the generalist's experts.
     member_share_ : float
-        How far predictions move from the generalist's odds (0) to the members' (1).
+        How far predictions move from the pool's odds (0) to the members' (1).
 
     Examples
     --------
     >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
     >>> X, y = load_iris(return_X_y=True)
-    >>> ensemble = SubclassAutoClassifier(random_state=0).fit(X, y)
-    >>> ensemble.predict(X[::50]).tolist()
+    >>> SubclassAutoClassifier(random_state=0).fit(X, y).predict(X[::50]).tolist()
     [0, 1, 2]
-    >>> ensemble.pairs_[0].tolist()
-    [1, 2]
+    >>> own = SubclassAutoClassifier(experts={"bayes": GaussianNB(), "trees": "trees"}, random_state=0)
+    >>> list(own.fit(X, y).expert_weights_)
+    ['bayes', 'trees']
     """
 
+    expert_names = tuple(PANEL)
+
     def __init__(
-        self, *, class_weight: Any = None, n_jobs: int | None = None, random_state: Any = None
+        self,
+        experts: ExpertChoice = None,
+        *,
+        budget: float | None = None,
+        class_weight: str | dict[Any, float] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
+        self.experts = experts
+        self.budget = budget
         self.class_weight = class_weight
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     @property
+    def estimators_(self) -> list[PairBlend]:  # type: ignore[override]
+        return self.to_runtime().members
+
+    @property
+    def member_share_(self) -> float:
+        return self.to_runtime().member_share
+
+    @property
     def pairs_(self) -> np.ndarray:
-        return self.classes_[self._learnt[self._pairs]]
+        pool = self.to_runtime()
+        return self.classes_[pool.learnt][pool.pairs]
 
     @property
     def code_(self) -> np.ndarray:
-        code = np.zeros((len(self.classes_), len(self._pairs)), dtype=np.int8)
-        code[self._learnt[self._pairs], np.arange(len(self._pairs))[:, None]] = 1, 2
+        pool = self.to_runtime()
+        code = np.zeros((len(pool.learnt), len(pool.pairs)), dtype=np.int8)
+        code[np.flatnonzero(pool.learnt)[pool.pairs], np.arange(len(pool.pairs))[:, None]] = 1, 2
         return code
 
-    code_matrix_ = code_
+    def estimate_seconds(self, n_rows: int, n_features: int, n_classes: int) -> float:
+        """Estimate the CPU time of a fit from the table's shape alone, on one core of a recent server.
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The generalist's probabilities, revised by the members.
+        Parameters
+        ----------
+        n_rows, n_features, n_classes : int
+
+        Returns
+        -------
+        float
+            It is at most `budget`, unless even the cheapest expert on a small sample takes longer.
+        """
+        return self._panel(Shape(n_rows, n_features, n_classes), n_rows).seconds
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The pool's probabilities, revised by any members.
 
         Parameters
         ----------
@@ -95,48 +139,48 @@ class SubclassAutoClassifier(BaseEnsemble):
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        check_is_fitted(self, "estimators_")
-        X = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
-        probabilities = np.zeros((len(X), len(self.classes_)))
-        step = max(1, _SCORES_AT_ONCE // (len(self.classes_) + X.shape[1]))
-        for start in range(0, len(X), step):
-            scaled = self._tail_scaling.apply(X[start : start + step])
-            probabilities[start : start + step, self._learnt] = softmax(self._logits(scaled), axis=1)
-        return probabilities
+        pool = self.to_runtime()
+        return pool.probabilities(validate_data(self, X, dtype=[np.float64, np.float32], reset=False))
 
-    # The members only revise the generalist, so the first few are no ensemble of their own.
+    # The members only revise the pool, so the first few are no ensemble of their own.
     staged_predict = available_if(lambda _: False)(BaseEnsemble.staged_predict)
     staged_predict_proba = available_if(lambda _: False)(BaseEnsemble.staged_predict_proba)
 
+    def to_runtime(self) -> ExpertPool:
+        """What a model file stores. Internal to dgse."""
+        check_is_fitted(self, "expert_weights_")
+        return self._pool
+
     def plan(self, common: Common, training: TrainingSet) -> Plan:
-        holdout = Holdout.of(training, common.class_weights, np.random.default_rng(common.seed))
-        experts = [name for name, expert in PANEL.items() if expert.suits(len(holdout.classes))]
-        size = max(1, len(holdout.judged_parts) * len(experts))
-        return TrialPlan(common=common, size=size, nested=False, holdout=holdout, experts=experts)
+        split = InnerSplit.of(training, common.class_weights, np.random.default_rng(common.seed))
+        return first_stage(common, split, self._panel(split.shape, split.n_independent_rows))
 
     def adopt(self, plan: Plan, members: list[Any], training: TrainingSet) -> None:
         assert isinstance(plan, FinalPlan)
-        experts, trained = members[: len(plan.refits)], members[len(plan.refits) :][: len(plan.pairs)]
-        weights = np.array([plan.expert_weights[name] for name, _ in plan.refits])
+        weighting, chosen = plan.weighting, plan.members
+        fitted = weighting.kept | dict(zip(weighting.refits, members, strict=False))
         self.classes_ = training.classes
-        self.expert_weights_ = plan.expert_weights
-        self.member_share_ = plan.member_share(trained)
-        self.confusion_ = plan.confusion
-        self.weights_ = np.array([pair.accuracy for pair in trained])
-        self.estimators_ = [pair.specialist for pair in trained]
-        self._generalist = Generalist(experts, weights, plan.intercepts)
-        self._tail_scaling, self._learnt, self._pairs = plan.holdout.scaling, plan.holdout.classes, plan.pairs
+        self.expert_weights_ = weighting.weights
+        self.left_out_ = plan.panel.left_out
+        self.confusion_ = chosen.confusion
+        self.weights_ = np.array([trial.accuracy for trial in chosen.trials])
+        self._pool = ExpertPool(
+            scaling=plan.split.scaling,
+            experts=list(fitted.values()),
+            input_forms=[plan.panel.experts[name].input_form for name in fitted],
+            weights=np.array([weighting.weights[name] for name in fitted]),
+            intercepts=weighting.intercepts,
+            pairs=chosen.pairs,
+            members=members[len(weighting.refits) :][: len(chosen.pairs)],
+            member_share=chosen.share,
+            learnt=plan.split.learnt,
+        )
 
-    def _learner(self) -> Any:
+    def _learner(self) -> PairBlendClassifier:
         return PairBlendClassifier()  # which takes the same input
 
-    def _logits(self, scaled: np.ndarray) -> np.ndarray:
-        logits = self._generalist.log_probabilities(scaled)
-        shortlist = Shortlist.of(logits)
-        revisions = shortlist.revisions(
-            (question, member.log_odds(scaled[question.rows]))
-            for question, member in zip(shortlist.questions(self._pairs), self.estimators_, strict=True)
-            if len(question.rows)
-        )
-        logits[np.arange(len(logits))[:, None], shortlist.classes] += self.member_share_ * revisions
-        return logits
+    def _panel(self, shape: Shape, n_independent_rows: int) -> Panel:
+        budget = self.budget
+        if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) <= math.inf):
+            raise ValueError(f"budget must be a positive number of seconds, or None; got {budget!r}.")
+        return choose_panel(self.experts, shape, budget, n_independent_rows)

@@ -1,153 +1,257 @@
-"""The two stages of a fit. Within each, every part can be trained anywhere, in any order."""
+"""The stages of a fit. Within each, every task can run anywhere, in any order.
 
-from dataclasses import dataclass, replace
-from typing import Any
+Experts are tried on one held-out part, and those that repay their cost on the others. Members are tried for
+the most confused pairs, and if they gain, for the others. What earned a weight is then trained on all rows.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
-from dgse.ensembles.auto.holdout import Holdout, around_one
-from dgse.ensembles.auto.shortlist import Shortlist
+from dgse.ensembles.auto.members import PairTrial, PoolVerdicts, fit_member, member_cost, try_member
+from dgse.ensembles.auto.panel import PROBE_SHARE, Experts, Panel, cost_after_first_trial, keeps_trial
+from dgse.ensembles.auto.split import InnerSplit
 from dgse.ensembles.inputs import TrainingSet
-from dgse.ensembles.plan import StagedPlan
-from dgse.learners.blend.specialist import EXPERTS, PairExperts, PairSpecialist
-from dgse.learners.experts.panel import PANEL, fit_pool
-from dgse.learners.experts.rows import LabelledRows
+from dgse.ensembles.plan import Common, StagedPlan
+from dgse.learners.experts.pool import fit_pool
+from dgse.learners.experts.rows import LabelledRows, around_one
+from dgse.runtime.arrays import log_softmax
+from dgse.runtime.experts import FittedExpert
+from dgse.runtime.pairs import PairBlend
+from dgse.runtime.pool import Shortlist
 from dgse.support.threads import one_thread
 
-# The final fit has more rows than a trial, which bear more rounds.
-EXTRA_ROUNDS = 1.1
+# The log loss that the whole cost after the first trials must be worth. Each expert owes its share of that.
+PRICE = 0.01
+# An expert with less of that cost is kept without asking.
+_NEGLIGIBLE_SHARE = 0.08
+# What all members' trials may cost: a share of the experts' cost, or else these seconds.
+MEMBERS_SHARE, MEMBERS_SECONDS = 0.3, 0.5
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrialPlan(StagedPlan):
-    """Each expert is trained without each part of the rows, and scores that part."""
-
-    holdout: Holdout
-    experts: list[str]
-
-    def fit_member(self, index: int, training: TrainingSet) -> tuple[np.ndarray, int] | None:
-        holdout = self.holdout
-        if not len(holdout.judged):
-            return None
-        position, expert = divmod(index, len(self.experts))
-        part = holdout.judged_parts[position]
-        seen, present = holdout.labelled(
-            training, np.flatnonzero((holdout.targets >= 0) & (holdout.parts != part))
-        )
-        in_part = holdout.parts[holdout.judged] == part
-        held_out = LabelledRows(
-            holdout.features(training, holdout.judged[in_part]),
-            np.searchsorted(present, holdout.judged_targets[in_part]),
-            holdout.judged_weights[in_part],
-        )
-        with one_thread():
-            own_scores, rounds = PANEL[self.experts[expert]].trial(seen, held_out, self.generator(index))
-        # With groups, a class may lie wholly in this part. It then ties for last.
-        scores = np.empty((len(held_out), len(holdout.classes)), dtype=np.float32)
-        scores[:] = own_scores.min(axis=1, keepdims=True)
-        scores[:, present] = own_scores
-        return scores, rounds
-
-    def next_stage(self, parts: list[Any], training: TrainingSet) -> "FinalPlan":
-        holdout, n_experts = self.holdout, len(self.experts)
-        scores = np.empty((n_experts, len(holdout.judged), len(holdout.classes)), dtype=np.float32)
-        rounds = np.zeros(n_experts)
-        for position, part in enumerate(holdout.judged_parts):
-            for expert in range(n_experts):
-                trial_scores, trial_rounds = parts[position * n_experts + expert]
-                scores[expert, holdout.parts[holdout.judged] == part] = trial_scores
-                rounds[expert] += trial_rounds / len(holdout.judged_parts)
-
-        targets = holdout.judged_targets
-        with one_thread():
-            weights, intercepts = fit_pool(scores, targets, holdout.judged_weights)
-            # Calibrated probabilities take class weights by Bayes' rule, with no need to train on them.
-            intercepts += np.log(holdout.class_weights)
-            logits = np.tensordot(weights.astype(np.float32), scores, 1) + intercepts
-        shortlist = Shortlist.of(log_softmax(logits, axis=1))
-        importance = around_one(holdout.judged_weights * holdout.class_weights[targets])
-        pairs, confusion = shortlist.confused_pairs(targets, importance)
-        used = np.flatnonzero(weights).tolist() if len(holdout.classes) > 1 else []
-        refits = [(self.experts[expert], int(np.ceil(EXTRA_ROUNDS * rounds[expert]))) for expert in used]
-        return FinalPlan(
-            # A new seed, or part i of this stage would draw the random numbers of part i of the last.
-            common=replace(self.common, seed=self.seed_of(self.size)),
-            size=max(1, len(refits) + len(pairs)),
-            nested=False,
-            holdout=holdout,
-            expert_weights=dict(zip(self.experts, weights.tolist(), strict=True)),
-            intercepts=intercepts,
-            refits=refits,
-            pairs=pairs,
-            confusion=confusion,
-            shortlist=shortlist,
-            importance=importance,
-        )
+class ExpertTrial(NamedTuple):
+    scores: np.ndarray  # of the part's validation rows
+    rounds: int
+    kept: FittedExpert | None  # if it needs no final fit
 
 
-@dataclass(frozen=True, eq=False)
-class TrainedPair:
-    specialist: PairSpecialist
-    answers: np.ndarray  # log odds for the judged rows that it is asked about, none of which they have seen
-    accuracy: float
+class Weighting(NamedTuple):
+    """What the trials have settled about the experts."""
 
-
-@dataclass(frozen=True, kw_only=True)
-class FinalPlan(StagedPlan):
-    """The experts that earned a weight are trained on all rows, then a member for each confused pair."""
-
-    holdout: Holdout
-    expert_weights: dict[str, float]
+    weights: dict[str, float]  # of the whole panel
     intercepts: np.ndarray
-    refits: list[tuple[str, int]]  # an expert's name and its rounds
-    pairs: np.ndarray
-    confusion: np.ndarray
-    shortlist: Shortlist  # of the judged rows
-    importance: np.ndarray  # their weights, class weights included
+    kept: dict[str, FittedExpert]
+    refits: Experts
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoPlan(StagedPlan):
+    nested: bool = False
+    split: InnerSplit
+    panel: Panel
 
     def fit_member(self, index: int, training: TrainingSet) -> Any:
-        if index == len(self.refits) + len(self.pairs):  # nothing to train: only one class has any weight
-            return None
         with one_thread():
-            if index >= len(self.refits):
-                return self._fit_pair(self.pairs[index - len(self.refits)], training, self.generator(index))
-            name, rounds = self.refits[index]
-            rows, _ = self.holdout.labelled(training, np.flatnonzero(self.holdout.targets >= 0))
-            return PANEL[name].fit(rows, self.generator(index), rounds)
+            return self.run_task(index, training, self.generator(index))
 
-    def member_share(self, trained: list[TrainedPair]) -> float:
-        """How far to move from the generalist's odds to the members'."""
-        answers = zip(self.shortlist.questions(self.pairs), [pair.answers for pair in trained], strict=True)
-        revisions = self.shortlist.revisions(answers)
-        return self.shortlist.best_share(revisions, self.holdout.judged_targets, self.importance)
+    def run_task(self, index: int, training: TrainingSet, generator: np.random.Generator) -> Any:
+        raise NotImplementedError
 
-    def _fit_pair(
-        self, pair: np.ndarray, training: TrainingSet, generator: np.random.Generator
-    ) -> TrainedPair:
-        holdout = self.holdout
-        own = np.flatnonzero((holdout.targets == pair[0]) | (holdout.targets == pair[1]))
-        rows, _ = holdout.labelled(training, own)
-        asked = self.shortlist.rows_with(pair)
-        targets = holdout.judged_targets
-        is_own = (targets == pair[0]) | (targets == pair[1])
-        scored = np.union1d(asked, np.flatnonzero(is_own))
-        X, parts = holdout.features(training, holdout.judged[scored]), holdout.parts[holdout.judged[scored]]
+    def inherited(self) -> dict[str, Any]:
+        # A new seed, or task i of the next stage would draw the random numbers of task i of this one.
+        common = replace(self.common, seed=self.seed_of(self.size))
+        return {"common": common, "split": self.split, "panel": self.panel}
 
-        # Rows of other classes are held out by part too, since they may share a group with the pair's own.
-        scores = np.full((len(scored), len(EXPERTS)), np.nan)
-        for part in np.unique(parts):
-            seen = rows.select(holdout.parts[own] != part)
-            if len(np.unique(seen.targets)) == 2:
-                scores[parts == part] = PairExperts.fit(seen, generator).scores(X[parts == part])
-        fair = is_own[scored] & ~np.isnan(scores[:, 0])
-        is_second, weights = targets[scored[fair]] == pair[1], holdout.judged_weights[scored[fair]]
-        specialist = PairSpecialist.blending(
-            PairExperts.fit(rows, generator), scores[fair], is_second, weights
+
+def first_stage(common: Common, split: InnerSplit, panel: Panel) -> AutoPlan:
+    tasks = [(name, part) for part in split.held_out_parts[:1] for name in panel.experts]
+    return ExpertTrialPlan(common=common, split=split, panel=panel, size=max(1, len(tasks)), tasks=tasks)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpertTrialPlan(AutoPlan):
+    """Each task trains an expert without one part of the rows, and scores that part."""
+
+    tasks: list[tuple[str, int]]  # none if no row can be held out
+    earlier: dict[tuple[str, int], ExpertTrial] = field(default_factory=dict)
+
+    def run_task(
+        self, index: int, training: TrainingSet, generator: np.random.Generator
+    ) -> ExpertTrial | None:
+        if not self.tasks:
+            return None
+        (name, part), split = self.tasks[index], self.split
+        expert = self.panel.experts[name]
+        seen, present = split.sample(
+            training, split.parts != part, expert.max_rows, generator, expert.input_form
         )
-        shift = np.diff(np.log(holdout.class_weights[pair])).item()
-        specialist = replace(specialist, intercept_=specialist.intercept_ + shift)
+        in_part = split.validation_parts == part
+        held_out = LabelledRows(
+            split.features(training, split.validation_rows[in_part], expert.input_form),
+            np.searchsorted(present, split.validation_targets[in_part]),
+            split.validation_weights[in_part],
+        )
+        is_kept = len(present) == split.shape.n_classes and keeps_trial(
+            expert, split.shape.n_rows, *split.counts
+        )
+        fitted = (expert if is_kept else expert.for_trial()).fit(seen, generator, held_out)
+        own_scores = fitted.scores(held_out.X)
+        # With groups, a class may lie wholly in this part. It then ties for last.
+        scores = np.empty((len(held_out), split.shape.n_classes), dtype=np.float32)
+        scores[:] = own_scores.min(axis=1, keepdims=True)
+        scores[:, present] = own_scores
+        return ExpertTrial(scores, expert.rounds_of(fitted), fitted if is_kept else None)
 
-        log_odds, importance = specialist.blend(scores), self.importance[scored[fair]]
-        accuracy = importance @ ((log_odds[fair] > 0) == is_second) / (importance.sum() or 1)
-        return TrainedPair(specialist, log_odds[np.searchsorted(scored, asked)], float(accuracy))
+    def next_stage(self, parts: list[Any], training: TrainingSet) -> AutoPlan:
+        trials = self.earlier | dict(zip(self.tasks, parts, strict=False))
+        with one_thread():
+            if self.earlier or not trials:
+                names = list(dict.fromkeys(name for name, _ in self.tasks) or self.panel.experts)
+            else:
+                names = self._survivors(trials)
+                if tasks := [(name, part) for name in names for part in self.split.held_out_parts[1:]]:
+                    return ExpertTrialPlan(**self.inherited(), size=len(tasks), tasks=tasks, earlier=trials)
+            weighting, verdicts = self._pool(names, trials)
+        probe = _try_members(self, weighting, verdicts, [], PROBE_SHARE * self.panel.seconds)
+        return probe or _final_stage(self, weighting)
+
+    def _survivors(self, trials: dict[tuple[str, int], ExpertTrial]) -> list[str]:
+        """Drop each expert, the costliest first, without which the pool is surely almost as good."""
+        split, part = self.split, self.split.held_out_parts[0]
+        in_part = split.validation_parts == part
+        targets, weights = split.validation_targets[in_part], split.validation_weights[in_part]
+
+        def losses(names: list[str]) -> np.ndarray:
+            scores = np.array([trials[name, part].scores for name in names])
+            pool, intercepts = fit_pool(scores, targets, weights)
+            return -log_softmax(np.tensordot(pool, scores, 1) + intercepts)[np.arange(len(targets)), targets]
+
+        experts = self.panel.experts.items()
+        costs = {name: cost_after_first_trial(expert, split.shape, *split.counts) for name, expert in experts}
+        total, names = sum(costs.values()), list(costs)
+        importance = weights * split.class_weights[targets]
+        importance, current = importance / importance.sum(), losses(names)
+        for name in sorted(costs, key=lambda name: -costs[name]):
+            if len(names) == 1 or costs[name] <= _NEGLIGIBLE_SHARE * total:
+                break
+            others = [other for other in names if other != name]
+            without = losses(others)
+            harm = importance @ (without - current)
+            standard_error = np.linalg.norm(importance * (without - current - harm))
+            if harm + standard_error < PRICE * costs[name] / total:
+                names, current = others, without
+        return names
+
+    def _pool(
+        self, names: list[str], trials: dict[tuple[str, int], ExpertTrial]
+    ) -> tuple[Weighting, PoolVerdicts]:
+        split, targets = self.split, self.split.validation_targets
+        scores = np.empty((len(names), len(targets), split.shape.n_classes), dtype=np.float32)
+        for (name, part), trial in trials.items():
+            if name in names:
+                scores[names.index(name), split.validation_parts == part] = trial.scores
+        weights, intercepts = fit_pool(scores, targets, split.validation_weights)
+        # Calibrated probabilities take class weights by Bayes' rule, with no need to train on them.
+        intercepts += np.log(split.class_weights)
+        shortlist = Shortlist.of(
+            log_softmax(np.tensordot(weights.astype(np.float32), scores, 1) + intercepts)
+        )
+        importance = around_one(split.validation_weights * split.class_weights[targets])
+
+        weighting = Weighting(dict.fromkeys(self.panel.experts, 0.0), intercepts, {}, {})
+        for name, weight in zip(names, weights.tolist(), strict=True):
+            if weight and split.shape.n_classes > 1:
+                weighting.weights[name] = weight
+                own = [trials[name, part] for part in split.held_out_parts]
+                if own and own[0].kept:
+                    weighting.kept[name] = own[0].kept
+                else:
+                    rounds = sum(trial.rounds for trial in own) / max(1, len(own))
+                    weighting.refits[name] = self.panel.experts[name].with_rounds(rounds)
+        return weighting, PoolVerdicts(shortlist, targets, importance)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemberTrialPlan(AutoPlan):
+    """Each task tries a member for the next most confused pair."""
+
+    weighting: Weighting
+    verdicts: PoolVerdicts
+    pairs: np.ndarray  # those tried earlier too
+    confusion: np.ndarray
+    earlier: list[PairTrial]
+
+    def run_task(self, index: int, training: TrainingSet, generator: np.random.Generator) -> PairTrial:
+        return try_member(
+            self.pairs[len(self.earlier) + index], self.split, self.verdicts, training, generator
+        )
+
+    def next_stage(self, parts: list[Any], training: TrainingSet) -> AutoPlan:
+        trials = self.earlier + parts
+        with one_thread():
+            share = self.verdicts.member_share(self.pairs, trials)
+        if not share:
+            return _final_stage(self, self.weighting)
+        allowance = max(MEMBERS_SHARE * self.panel.seconds, MEMBERS_SECONDS)
+        more = _try_members(self, self.weighting, self.verdicts, trials, allowance)
+        return more or _final_stage(self, self.weighting, Members(self.pairs, self.confusion, trials, share))
+
+
+def _try_members(
+    plan: AutoPlan, weighting: Weighting, verdicts: PoolVerdicts, earlier: list[PairTrial], allowance: float
+) -> MemberTrialPlan | None:
+    """Try the most confused pairs, as many as the allowance of seconds covers but at least one."""
+    split, (pairs, confusion) = plan.split, verdicts.confused_pairs()
+    sizes = np.bincount(split.targets[split.targets >= 0])[pairs].sum(axis=1) * (1 - 1 / split.counts[0])
+    costs = [len(split.held_out_parts) * member_cost(split.shape.at_most(int(size))) for size in sizes]
+    count = min(len(pairs), max(1, int(np.searchsorted(np.cumsum(costs), allowance))))
+    if count <= len(earlier):
+        return None
+    return MemberTrialPlan(
+        **plan.inherited(),
+        size=count - len(earlier),
+        weighting=weighting,
+        verdicts=verdicts,
+        pairs=pairs[:count],
+        confusion=confusion[:count],
+        earlier=earlier,
+    )
+
+
+class Members(NamedTuple):
+    """What the trials have settled about the members."""
+
+    pairs: np.ndarray
+    confusion: np.ndarray
+    trials: list[PairTrial]
+    share: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinalPlan(AutoPlan):
+    """Each task trains an expert, or then a member, on all its rows."""
+
+    weighting: Weighting
+    members: Members
+
+    def run_task(
+        self, index: int, training: TrainingSet, generator: np.random.Generator
+    ) -> FittedExpert | PairBlend | None:
+        split, refits = self.split, list(self.weighting.refits.values())
+        if index < len(refits):
+            expert = refits[index]
+            rows, _ = split.sample(
+                training, split.targets >= 0, expert.max_rows, generator, expert.input_form
+            )
+            return expert.fit(rows, generator)
+        if not self.members.trials:  # a stage has a task even if nothing is left to train
+            return None
+        member = index - len(refits)
+        return fit_member(self.members.pairs[member], self.members.trials[member], split, training, generator)
+
+
+def _final_stage(plan: AutoPlan, weighting: Weighting, members: Members | None = None) -> FinalPlan:
+    members = members or Members(np.zeros((0, 2), np.intp), np.zeros(0), [], 0.0)
+    size = max(1, len(weighting.refits) + len(members.trials))
+    return FinalPlan(**plan.inherited(), size=size, weighting=weighting, members=members)

@@ -1,1 +1,1 @@
-"""Blends of experts, weighted on held-out rows."""
+"""The member for a pair of classes: a blend of experts, weighted on held-out rows."""

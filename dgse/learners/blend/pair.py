@@ -1,46 +1,39 @@
-"""The member of `SubclassPlusClassifier`: four experts on two classes, weighted on held-out rows."""
+"""The member for a pair of classes: trees, SVMs and perhaps networks, weighted on held-out rows."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
-from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dgse.learners.blend.forest import Forest
-from dgse.learners.blend.svm import KernelMachine
-from dgse.learners.mlp.classifier import TanhMLPClassifier, fit_scaled, predict_scaled
-from dgse.learners.mlp.scaling import Scaling
+from dgse.learners.blend.svm import MAX_ROWS, SupportVectorMachine
+from dgse.learners.experts.pool import fit_pair_pool
+from dgse.learners.experts.rows import LabelledRows, around_one, held_out_parts
+from dgse.learners.experts.smooth import stretch_by
+from dgse.learners.experts.trees import grow_extra_trees
+from dgse.learners.mlp.classifier import TanhMLPClassifier, fit_scaled
 from dgse.learners.weights import check_weights
+from dgse.runtime.network import Network, Scaling
+from dgse.runtime.pairs import PairBlend, PairFold, expert_log_odds
+from dgse.runtime.trees import Trees
 
-EXPERTS = ("trees", "network", "focused_svm", "svm")
 N_PARTS = 4
+N_TREES = 25
 FOCUSED_SVM_COST = 3.0
 SVM_COST = 10.0
 NETWORK_ITERATIONS = 60
-
-# Added to both classes' share of the trees' votes, so that a unanimous vote has finite odds.
-_VOTE_RESOLUTION = 0.01
-_NETWORK_CERTAINTY = expit(8.0)
-# Of the mean weight. Lighter rows would vanish in the trees' sums.
-_LIGHTEST_WEIGHT = 1e-6
-# The Gaussian prior on the blend: equal weights that add up to a little over 1, and no intercept.
-_PRIOR_TOTAL = 1.2
-_PRECISION_OF_EQUALITY = 4.0
 
 
 class PairBlendClassifier(ClassifierMixin, BaseEstimator):
     """A two-class learner that blends extra trees, small neural networks and two kinds of SVM.
 
-    The rows are dealt into four parts. For each part, a forest, a network and an SVM focused on the features
-    that the forest found relevant are trained on the other three. A second SVM sees all rows and treats
-    all features alike. A logistic regression on the experts' held-out scores then weights and calibrates
-    them.
+    The rows are dealt into four parts, with every group whole. For each part, a forest, a network and an SVM
+    focused on the features that the forest found relevant are trained on the other three. A second SVM sees
+    all rows and treats all features alike. A logistic regression on the experts' held-out scores then
+    weights and calibrates them.
 
     Parameters
     ----------
@@ -67,160 +60,134 @@ class PairBlendClassifier(ClassifierMixin, BaseEstimator):
     ['trees', 'network', 'focused_svm', 'svm']
     """
 
-    def __init__(self, *, random_state: Any = None) -> None:
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    def __init__(self, *, random_state: int | np.random.RandomState | None = None) -> None:
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Train the experts and weight them. Only the ratios between sample weights matter."""
-        X, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+        table, labels = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(labels)
-        weights = np.ones(len(X)) if sample_weight is None else check_weights(sample_weight, len(X))
-        X, labels, weights = X[weights > 0], labels[weights > 0], weights[weights > 0] / weights.max()
-        weights = np.maximum(weights / weights.mean(), _LIGHTEST_WEIGHT)
-        self.classes_, targets = np.unique(labels, return_inverse=True)
+        check_consistent_length(labels, groups)
+        weights = np.ones(len(labels)) if sample_weight is None else check_weights(sample_weight, len(labels))
+        kept = weights > 0
+        self.classes_, targets = np.unique(labels[kept], return_inverse=True)
         if len(self.classes_) != 2:
             raise ValueError(
                 f"Only binary classification is supported, but y has {len(self.classes_)} class(es)."
             )
+        groups = None if groups is None else np.asarray(groups)[kept]
+        rows = LabelledRows(table[kept], targets, around_one(weights[kept]), groups)
         generator = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-
-        self._scaling = Scaling.min_max(X)
-        held_out, judged = self._fit_experts(X, targets, weights, generator)
-        expert_weights, self.intercept_ = fit_blend(held_out[judged], targets[judged], weights[judged])
-        self.expert_weights_ = dict(zip(EXPERTS, expert_weights.tolist(), strict=True))
-        right = judged & ((self._blend(held_out) > 0) == targets)
-        self.held_out_accuracy_ = float(weights[right].sum() / (weights[judged].sum() or 1))
+        self._blend, self.held_out_accuracy_ = _fit_blend(rows, generator)
         return self
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    @property
+    def expert_weights_(self) -> dict[str, float]:
+        return self.to_runtime().expert_weights_
+
+    @property
+    def intercept_(self) -> float:
+        return self.to_runtime().intercept
+
+    def to_runtime(self) -> PairBlend:
+        """The fitted blend as plain arrays."""
+        check_is_fitted(self, "held_out_accuracy_")
+        return self._blend
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The log odds of ``classes_[1]``."""
-        check_is_fitted(self, "expert_weights_")
-        X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
-        scaled = self._scaling.apply(X)
-        opinions = sum(trio.opinions(X, scaled) for trio in self._trios) / len(self._trios)
-        return self._blend(_expert_scores(np.asarray(opinions), self._svm.score(scaled)))
+        return self.to_runtime().log_odds(self._validated(X))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each of ``classes_``."""
-        log_odds = self.decision_function(X)
-        return expit(np.column_stack([-log_odds, log_odds]))
+        return self.to_runtime().probabilities(self._validated(X))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """The more probable class."""
-        second = self.decision_function(X) > 0
-        return self.classes_[second.astype(np.intp)]
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _fit_experts(
-        self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray, generator: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the experts' held-out scores, and which rows have them."""
-        scaled = self._scaling.apply(X)
-        parts = stratified_parts(targets, generator)
-        opinions = np.zeros((len(X), 3))
-        self._trios: list[_Trio] = []
-        for part in range(N_PARTS):
-            seen = parts != part
-            trio = _Trio.fit(X[seen], self._scaling, targets[seen], weights[seen], generator)
-            self._trios.append(trio)
-            if not seen.all():
-                opinions[~seen] = trio.opinions(X[~seen], scaled[~seen])
-        alike = np.ones(X.shape[1])
-        self._svm = KernelMachine.fit(scaled, targets, weights, generator, stretch=alike, cost=SVM_COST)
-        return _expert_scores(opinions, self._svm.leave_one_out(scaled)), parts >= 0
-
-    def _blend(self, scores: np.ndarray) -> np.ndarray:
-        return scores @ list(self.expert_weights_.values()) + self.intercept_
+    def _validated(self, X: ArrayLike) -> np.ndarray:
+        return validate_data(self, X, dtype=np.float64, order="C", reset=False)
 
 
-@dataclass(frozen=True)
-class _Trio:
-    """The three experts that leave out the same part of the rows."""
-
-    forest: Forest
-    network: TanhMLPClassifier
-    focused_svm: KernelMachine
-
-    @classmethod
-    def fit(
-        cls,
-        X: np.ndarray,
-        scaling: Scaling,
-        targets: np.ndarray,
-        weights: np.ndarray,
-        generator: np.random.Generator,
-    ) -> Self:
-        scaled = scaling.apply(X)
-        forest = Forest.fit(X, targets, weights, generator)
-        network = fit_scaled(
-            TanhMLPClassifier(max_iter=NETWORK_ITERATIONS),
-            scaling,
-            scaled,
-            rows=None,
-            features=None,
-            targets=targets,
-            classes=np.arange(2),
-            sample_weight=weights,
-            seed=int(generator.integers(2**31 - 1)),
-        )
-        return cls(forest, network, fit_focused_svm(scaled, targets, weights, generator, forest))
-
-    def opinions(self, X: np.ndarray, scaled: np.ndarray) -> np.ndarray:
-        """For each row: the trees' vote, the network's log odds and the SVM's score."""
-        chance = predict_scaled(self.network, scaled)[:, 1].clip(1 - _NETWORK_CERTAINTY, _NETWORK_CERTAINTY)
-        return np.column_stack([self.forest.vote(X), logit(chance), self.focused_svm.score(scaled)])
+def fit_trees_and_focused_svm(
+    rows: LabelledRows, scaled: LabelledRows, generator: np.random.Generator, max_svm_rows: int = MAX_ROWS
+) -> tuple[Trees, SupportVectorMachine]:
+    """For that SVM, each feature's variance is what the trees gained from it."""
+    trees, relevance = grow_extra_trees(rows, N_TREES, generator)
+    stretch = stretch_by(relevance, scaled.X)
+    return trees, SupportVectorMachine.fit(
+        scaled, generator, stretch=stretch, cost=FOCUSED_SVM_COST, max_rows=max_svm_rows
+    )
 
 
-def fit_focused_svm(
-    scaled: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    generator: np.random.Generator,
-    forest: Forest,
-) -> KernelMachine:
-    """An SVM for which each feature's variance is its relevance. If none is relevant, all count alike."""
-    relevance = forest.relevance if forest.relevance.any() else 1.0
-    spread = scaled.std(axis=0, dtype=np.float64)
-    stretch = np.sqrt(relevance) / np.where(spread > 0, spread, np.inf)
-    return KernelMachine.fit(scaled, targets, weights, generator, stretch=stretch, cost=FOCUSED_SVM_COST)
+def fit_plain_svm(
+    scaled: LabelledRows, generator: np.random.Generator, max_rows: int = MAX_ROWS
+) -> SupportVectorMachine:
+    alike = np.ones(scaled.n_features)
+    return SupportVectorMachine.fit(scaled, generator, stretch=alike, cost=SVM_COST, max_rows=max_rows)
 
 
-def vote_log_odds(votes: np.ndarray) -> np.ndarray:
-    return np.log((votes + _VOTE_RESOLUTION) / (1 - votes + _VOTE_RESOLUTION))
-
-
-def stratified_parts(targets: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    """Deal rows into parts at random, class by class. A class's only row goes in none: its part is -1."""
-    parts = np.empty(len(targets), dtype=np.intp)
-    shuffled = generator.permutation(len(targets))
-    parts[shuffled[np.argsort(targets[shuffled], kind="stable")]] = np.arange(len(targets)) % N_PARTS
-    parts[np.bincount(targets)[targets] == 1] = -1
+def pair_parts(rows: LabelledRows, generator: np.random.Generator) -> np.ndarray:
+    """Each row's part. Rows that cannot be held out, since a class would be left with none, get -1."""
+    parts = held_out_parts(rows.targets, rows.groups, N_PARTS, generator)
+    for target in 0, 1:
+        if len(own := np.unique(parts[rows.targets == target])) == 1:
+            parts[parts == own[0]] = -1
     return parts
 
 
-def fit_blend(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
-    """Logistic regression whose weights are not negative, and stay near equal while evidence is scant."""
-    n_experts = scores.shape[1]
-    design = np.column_stack([scores, np.ones(len(scores))])
-    prior = np.append(np.full(n_experts, _PRIOR_TOTAL / n_experts), 0)
-    # The weights' total and the intercept each have a precision of 1.
-    precision = np.eye(n_experts + 1)
-    precision[:-1, :-1] = _PRECISION_OF_EQUALITY * (np.eye(n_experts) - 1 / n_experts) + 1
+def _fit_blend(rows: LabelledRows, generator: np.random.Generator) -> tuple[PairBlend, float]:
+    """The blend, and its accuracy on the held-out rows."""
+    scaling = Scaling.min_max(rows.X)
+    scaled, parts = rows.with_features(scaling.apply(rows.X)), pair_parts(rows, generator)
+    svm = fit_plain_svm(scaled, generator)
+    svm_scores = svm.leave_one_out(scaled) if rows.groups is None else np.zeros((len(rows), 1))
+    folds, opinions = [], np.zeros((len(rows), 3))
+    for part in range(N_PARTS):
+        seen, held_out = scaled.select(parts != part), parts == part
+        trees, focused = fit_trees_and_focused_svm(rows.select(parts != part), seen, generator)
+        folds.append(
+            PairFold(trees, _fit_network(seen, scaling, generator), focused.blended(seen, generator))
+        )
+        if held_out.any():
+            opinions[held_out] = folds[-1].opinions(rows.X[held_out], scaled.X[held_out])
+            if rows.groups is not None:  # leaving out one row would leave the rest of its group in
+                svm_scores[held_out] = fit_plain_svm(seen, generator).exact.totals(scaled.X[held_out])
 
-    def loss_and_gradient(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        log_odds, pull = design @ coefficients, precision @ (coefficients - prior)
-        loss = weights @ (np.logaddexp(0, log_odds) - targets * log_odds) + pull @ (coefficients - prior) / 2
-        return loss, design.T @ (weights * (expit(log_odds) - targets)) + pull
-
-    bounds = [(0, None)] * n_experts + [(None, None)]
-    coefficients = minimize(loss_and_gradient, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return coefficients[:-1], float(coefficients[-1])
+    log_odds, held = expert_log_odds(opinions, svm_scores)[parts >= 0], rows.select(parts >= 0)
+    weights, intercept = fit_pair_pool(log_odds, held.targets, held.weights)
+    is_right = (log_odds @ weights + intercept > 0) == held.targets
+    accuracy = float(held.weights @ is_right / (held.weights.sum() or 1))
+    return PairBlend(scaling, folds, svm.blended(scaled, generator), weights, intercept), accuracy
 
 
-def _expert_scores(opinions: np.ndarray, svm_scores: np.ndarray) -> np.ndarray:
-    """Each expert's log odds, in the order of EXPERTS."""
-    return np.column_stack([vote_log_odds(opinions[:, 0]), opinions[:, 1:], svm_scores])
+def _fit_network(scaled: LabelledRows, scaling: Scaling, generator: np.random.Generator) -> Network:
+    fitted = fit_scaled(
+        TanhMLPClassifier(max_iter=NETWORK_ITERATIONS),
+        scaling,
+        scaled.X,
+        rows=None,
+        features=None,
+        targets=scaled.targets,
+        classes=np.arange(2),
+        sample_weight=scaled.weights,
+        seed=int(generator.integers(2**31 - 1)),
+    )
+    network = fitted.to_runtime().classifier
+    assert isinstance(network, Network)
+    return network

@@ -4,73 +4,73 @@ It solves the same problem as scikit-learn's SVC, but from a kernel matrix made 
 no validation: the blend trains five machines for every pair of classes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from dgse.learners.experts.rows import LabelledRows
+from dgse.learners.experts.smooth import kernel_ridge
+from dgse.runtime.experts import KernelSum, kernel
 from dgse.support.compiling import cached_kernel
 
 # Training time grows faster than the square of the rows, so a machine sees a sample of at most this many.
 MAX_ROWS = 4000
+MAX_CENTRES = 400
 # Puts a margin of 1 on the scale of log odds.
 LOG_ODDS_PER_MARGIN = 2.5
 # Keeps the kernel matrix invertible when rows repeat.
 _RIDGE = 1e-4
-_KERNEL_VALUES_AT_ONCE = 2**16
-_MIN_ROWS_AT_ONCE = 128
 _TOLERANCE = 1e-3  # SVC's
 _MAX_STEPS_PER_ROW = 100
 
 
 @dataclass(frozen=True, eq=False)
-class KernelMachine:
-    """Scores a row by its kernel values with the support vectors."""
+class SupportVectorMachine:
+    """Scores in favour of class 1, scaled to resemble log odds. It holds training rows: store `blended`."""
 
-    stretch: np.ndarray  # multiplies the features, so that the kernel is exp(-squared distance)
-    support: np.ndarray  # before stretching
-    coefficients: np.ndarray
-    intercept: float
-    support_rows: np.ndarray  # positions among the training rows
+    exact: KernelSum
+    rows: np.ndarray  # the positions of those that it was trained on
+    support_rows: np.ndarray
     on_margin: np.ndarray  # for each support vector, whether its coefficient is below its bound
 
     @classmethod
     def fit(
         cls,
-        scaled: np.ndarray,
-        targets: np.ndarray,
-        weights: np.ndarray,
+        scaled: LabelledRows,
         generator: np.random.Generator,
         *,
         stretch: np.ndarray,
         cost: float,
+        max_rows: int = MAX_ROWS,
     ) -> Self:
         """Train with the kernel's width set to the spread of the stretched features."""
-        rows = _sample(targets, generator)
-        points = scaled[rows] * stretch
-        width = np.sqrt(points.var(axis=0).sum()) or 1.0
-        points = ((points - points.mean(axis=0)) / width).astype(np.float32)
-        signs, bounds = 2.0 * targets[rows] - 1, cost * weights[rows]
-        coefficients, intercept = _solve(_kernel(points, points), signs, bounds)
-        used = coefficients != 0
-        on_margin = (np.abs(coefficients) < bounds)[used]
-        return cls(stretch / width, scaled[rows[used]], coefficients[used], intercept, rows[used], on_margin)
+        rows = _sample(scaled.targets, max_rows, generator)
+        stretch = stretch / (np.sqrt((scaled.X[rows] * stretch).var(axis=0).sum()) or 1.0)
+        points = scaled.X[rows] * stretch
+        centred = (points - points.mean(axis=0)).astype(np.float32)
+        signs, bounds = 2.0 * scaled.targets[rows] - 1, cost * scaled.weights[rows]
+        duals, intercept = _solve(kernel(centred, centred, is_gaussian=True), signs, bounds)
+        used = duals != 0
+        weights = LOG_ODDS_PER_MARGIN * duals[used, None], np.array([LOG_ODDS_PER_MARGIN * intercept])
+        exact = KernelSum(stretch, points[used], *weights, is_gaussian=True)
+        return cls(exact, rows, rows[used], (np.abs(duals) < bounds)[used])
 
-    def score(self, scaled: np.ndarray) -> np.ndarray:
-        """The margin in favour of class 1, scaled to resemble log odds."""
-        support = self.support * self.stretch
-        step = max(_MIN_ROWS_AT_ONCE, _KERNEL_VALUES_AT_ONCE // len(support))
-        margins = [
-            _kernel(scaled[start : start + step] * self.stretch, support) @ self.coefficients
-            for start in range(0, len(scaled), step)
-        ]
-        return LOG_ODDS_PER_MARGIN * (np.concatenate(margins) + self.intercept)
+    def blended(self, scaled: LabelledRows, generator: np.random.Generator) -> KernelSum:
+        """Given the training rows, nearly the same scores from centres that are none of them."""
+        rows = scaled.select(self.rows)
+        points = LabelledRows(rows.X * self.exact.stretch, rows.targets, np.ones(len(rows)))
+        support = generator.permutation(np.flatnonzero(np.isin(self.rows, self.support_rows)))
+        centres = points.blends(support[:MAX_CENTRES], generator)
+        scores = self.exact.totals(rows.X) - self.exact.intercepts
+        coefficients = kernel_ridge(points, scores, centres, _RIDGE, is_gaussian=True)
+        return replace(self.exact, centres=centres, coefficients=coefficients)
 
-    def leave_one_out(self, scaled: np.ndarray) -> np.ndarray:
+    def leave_one_out(self, scaled: LabelledRows) -> np.ndarray:
         """Given the training rows, estimate each one's score had it been left out of them."""
-        scores = self.score(scaled)
-        scores[self.support_rows] -= LOG_ODDS_PER_MARGIN * self.coefficients * self._squared_spans()
+        scores = self.exact.totals(scaled.X)
+        scores[self.support_rows] -= self.exact.coefficients * self._squared_spans()[:, None]
         return scores
 
     def _squared_spans(self) -> np.ndarray:
@@ -79,40 +79,29 @@ class KernelMachine:
         Leaving a support vector out moves its own margin by its coefficient times this, provided that the
         other support vectors stay what they are (Vapnik and Chapelle's span rule).
         """
-        spans, on_margin = np.ones(len(self.support)), self.on_margin
+        spans, on_margin = np.ones(len(self.support_rows)), self.on_margin
         if on_margin.any():
-            support = self.support * self.stretch
-            support -= support.mean(axis=0)
-            kernel = _kernel(support, support[on_margin]) + 1  # the constant stands for the intercept
+            support = self.exact.centres - self.exact.centres.mean(axis=0)
+            matrix = kernel(support, support[on_margin], is_gaussian=True) + 1  # 1 stands for the intercept
             identity = np.eye(on_margin.sum())
-            inverse = cho_solve(cho_factor(kernel[on_margin] + _RIDGE * identity), identity)
-            inside = kernel[~on_margin]
+            inverse = cho_solve(cho_factor(matrix[on_margin] + _RIDGE * identity), identity)
+            inside = matrix[~on_margin]
             spans[on_margin] = 1 / inverse.diagonal()
             spans[~on_margin] = 2 - (inside @ inverse * inside).sum(axis=1)
         return spans
 
 
-def _sample(targets: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    """At most MAX_ROWS rows: a rare class keeps all of its rows, and a common one fills the rest."""
-    if len(targets) <= MAX_ROWS:
+def _sample(targets: np.ndarray, limit: int, generator: np.random.Generator) -> np.ndarray:
+    """At most `limit` rows: a rare class keeps all of its rows, and a common one fills the rest."""
+    if len(targets) <= limit:
         return np.arange(len(targets))
     rare, common = sorted((generator.permutation(np.flatnonzero(targets == t)) for t in (0, 1)), key=len)
-    rare = rare[: MAX_ROWS // 2]
-    return np.concatenate([rare, common[: MAX_ROWS - len(rare)]])
-
-
-def _kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """exp(-squared distance) between each row of ``left`` and each row of ``right``."""
-    # Two extra columns let the product subtract both squared norms.
-    left = np.column_stack([2 * left, -(left**2).sum(axis=1), -np.ones_like(left[:, 0])])
-    right = np.column_stack([right, np.ones_like(right[:, 0]), (right**2).sum(axis=1)])
-    exponents = left @ right.T
-    # Smaller values change no score, and arithmetic on subnormal numbers is slow.
-    return np.exp(exponents.clip(-50, 0, out=exponents), out=exponents)
+    rare = rare[: limit // 2]
+    return np.concatenate([rare, common[: limit - len(rare)]])
 
 
 @cached_kernel(error_model="numpy")
-def _solve(kernel: np.ndarray, signs: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
+def _solve(matrix: np.ndarray, signs: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
     """The dual coefficients and the intercept, by sequential minimal optimisation.
 
     Each step moves weight between two rows, chosen by Fan, Chen and Lin's second-order rule.
@@ -134,7 +123,7 @@ def _solve(kernel: np.ndarray, signs: np.ndarray, bounds: np.ndarray) -> tuple[n
         for row in range(n_rows):
             residual = residuals[row] if coefficients[row] > floors[row] else np.inf
             lowest = min(lowest, residual)
-            gap, curvature = max(highest - residual, 0.0), max(2.0 - 2.0 * kernel[rising, row], 1e-6)
+            gap, curvature = max(highest - residual, 0.0), max(2.0 - 2.0 * matrix[rising, row], 1e-6)
             if gap * gap > best_gain * curvature:
                 falling, best_gain, step = row, gap * gap / curvature, gap / curvature
         if highest - lowest < _TOLERANCE:
@@ -144,5 +133,5 @@ def _solve(kernel: np.ndarray, signs: np.ndarray, bounds: np.ndarray) -> tuple[n
         coefficients[rising] = min(coefficients[rising] + step, ceilings[rising])
         coefficients[falling] = max(coefficients[falling] - step, floors[falling])
         for row in range(n_rows):
-            residuals[row] -= step * (kernel[rising, row] - kernel[falling, row])
+            residuals[row] -= step * (matrix[rising, row] - matrix[falling, row])
     return coefficients, (highest + lowest) / 2

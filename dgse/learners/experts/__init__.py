@@ -1,1 +1,1 @@
-"""Classifiers of any number of classes, from which `SubclassAutoClassifier` is blended."""
+"""The experts of `subclass_auto`, and the tree grower and the pool that `subclass_plus` shares with them."""

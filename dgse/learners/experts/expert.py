@@ -1,42 +1,51 @@
-"""What every expert offers."""
+"""What every expert declares and does."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
-from scipy.special import log_softmax
 
-from dgse.learners.experts.rows import LabelledRows
+from dgse.learners.experts.rows import LabelledRows, Shape
+from dgse.runtime.experts import FittedExpert
 
-# Shared among the classes, so that an expert that is sure and wrong cannot veto one.
-DOUBT = 1e-3
+# No effort is so small that an expert gets fewer rows.
+FEWEST_ROWS = 2_000
 
 
+@dataclass(frozen=True, kw_only=True)
 class Expert(ABC):
-    """Scores every class, on the scale of log probabilities."""
+    """A learner with its settings. It holds no rows and no results, so a plan can carry it to any worker."""
 
-    @classmethod
-    def suits(cls, n_classes: int) -> bool:
-        """Whether it is worth its time at this many classes."""
+    input_form: ClassVar[str] = "scaled"  # one of `runtime.pool.INPUT_FORMS`
+    max_rows: int  # it is given a sample of a longer table
+
+    def suits(self, shape: Shape) -> bool:
+        """Whether it is worth its time on such a table."""
         return True
 
-    @classmethod
     @abstractmethod
-    def fit(cls, rows: LabelledRows, generator: np.random.Generator, rounds: int = 0) -> Self:
-        """Train. An expert that grows in rounds is told how many its trials needed."""
-
-    @classmethod
-    def trial(
-        cls, rows: LabelledRows, held_out: LabelledRows, generator: np.random.Generator
-    ) -> tuple[np.ndarray, int]:
-        """Train, and return the held-out rows' scores and the number of rounds that was best for them."""
-        return cls.fit(rows, generator).scores(held_out.X), 0
+    def cost(self, shape: Shape) -> float:
+        """An estimate of the CPU seconds of one fit, on at most `max_rows` rows."""
 
     @abstractmethod
-    def scores(self, X: np.ndarray) -> np.ndarray:
-        """Of shape (n_rows, n_classes), for scaled C-ordered float32 rows."""
+    def fit(
+        self, rows: LabelledRows, generator: np.random.Generator, held_out: LabelledRows | None = None
+    ) -> FittedExpert:
+        """Train. The held-out rows may only tell it when to stop."""
 
+    def for_trial(self) -> Self:
+        """The expert whose held-out scores stand for this one's. It may be cheaper, and is never stored."""
+        return self
 
-def with_doubt(logits: np.ndarray) -> np.ndarray:
-    """Log probabilities with a floor."""
-    return np.log(np.exp(log_softmax(logits, axis=1)) + DOUBT / logits.shape[1])
+    def rounds_of(self, fitted: FittedExpert) -> int:
+        """How many rounds a trial found best, for an expert that grows in rounds."""
+        return 0
+
+    def with_rounds(self, rounds: float) -> Self:
+        """The expert for a final fit, whose trials found so many rounds best on average."""
+        return self
+
+    def with_effort(self, effort: float) -> Self:
+        """The expert that spends about `effort` times as much on a long table."""
+        return replace(self, max_rows=max(min(self.max_rows, FEWEST_ROWS), int(self.max_rows * effort)))

@@ -1,86 +1,75 @@
 """Experts of extremely randomised trees."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from dgse.learners.experts.expert import Expert
-from dgse.learners.experts.gaussian import Whitening
-from dgse.learners.experts.rows import LabelledRows
-from dgse.learners.experts.trees import TreeSum, grow_extra_trees
-from dgse.support.compiling import cached_kernel
+from dgse.learners.experts.gaussian import Whitening, whitening_cost
+from dgse.learners.experts.rows import LabelledRows, Shape
+from dgse.learners.experts.trees import grow_extra_trees, growing_cost
+from dgse.runtime.experts import FittedExpert, FittedForest
 
-# A fully grown tree is as large as its rows, so large tables get fewer trees, on a sample.
-MAX_ROWS = 50_000
-ROWS_IN_ALL_TREES = 600_000
 FEWEST_TREES = 24
+# A fully grown tree is as large as its rows, so no budget buys it more than these.
+MOST_ROWS_EVER = 400_000
 MAX_DISCRIMINANTS = 16
 # With fewer, the discriminants separate the training rows far better than new ones, and mislead the trees.
 ROWS_PER_FEATURE_FOR_DISCRIMINANTS = 10
 MAX_COMPONENTS = 40
 _MOST_LEVELS_OF_A_CATEGORY = 10
-_VOTE_RESOLUTION = 0.02
-_SHARE_OF_TREES_IN_TRIALS = 0.4
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True)
 class TreeExpert(Expert):
-    """Fully grown extra trees, which cut one feature at a time."""
+    """Extra trees, fewer for more rows. Oblique ones may also cut along `oblique_directions`."""
 
-    most_trees: ClassVar[int] = 150
-    largest_leaf: ClassVar[int] = 1
-    is_oblique: ClassVar[bool] = False
+    max_rows: int = 50_000
+    most_trees: int = 120
+    rows_in_all_trees: int = 300_000
+    largest_leaf: int = 1
+    is_oblique: bool = False
 
-    directions: np.ndarray
-    trees: TreeSum
+    def cost(self, shape: Shape) -> float:
+        seconds = growing_cost(shape, self._n_trees(shape.n_rows), self.largest_leaf)
+        return (
+            1.3 * seconds + whitening_cost(shape) * _has_discriminants(shape) if self.is_oblique else seconds
+        )
 
-    @classmethod
-    def fit(cls, rows: LabelledRows, generator: np.random.Generator, rounds: int = 0) -> Self:
-        return cls._grow(rows, generator, share=1)
+    def fit(
+        self, rows: LabelledRows, generator: np.random.Generator, held_out: LabelledRows | None = None
+    ) -> FittedExpert:
+        directions = np.zeros((rows.n_features, 0))
+        if self.is_oblique:
+            directions = oblique_directions(rows, generator)
+            rows = rows.with_features(np.hstack([rows.X, (rows.X @ directions).astype(np.float32)]))
+        trees, _ = grow_extra_trees(rows, self._n_trees(len(rows)), generator, self.largest_leaf)
+        return FittedForest(directions, trees)
 
-    @classmethod
-    def trial(
-        cls, rows: LabelledRows, held_out: LabelledRows, generator: np.random.Generator
-    ) -> tuple[np.ndarray, int]:
-        return cls._grow(rows, generator, share=_SHARE_OF_TREES_IN_TRIALS).scores(held_out.X), 0
+    def for_trial(self) -> Self:
+        return replace(self, most_trees=self.most_trees // 3, rows_in_all_trees=self.rows_in_all_trees // 3)
 
-    def scores(self, X: np.ndarray) -> np.ndarray:
-        votes = self.trees.totals(_widen(X, self.directions)) / len(self.trees.roots)
-        return np.log(votes + _VOTE_RESOLUTION / np.sqrt(self.trees.n_classes))
+    def with_effort(self, effort: float) -> Self:
+        effort = min(effort, MOST_ROWS_EVER / self.max_rows)
+        return replace(super().with_effort(effort), rows_in_all_trees=int(self.rows_in_all_trees * effort))
 
-    @classmethod
-    def _grow(cls, rows: LabelledRows, generator: np.random.Generator, share: float) -> Self:
-        rows = rows.at_most(MAX_ROWS, generator)
-        directions = oblique_directions(rows) if cls.is_oblique else np.zeros((rows.n_features, 0))
-        n_trees = max(FEWEST_TREES, int(share * min(ROWS_IN_ALL_TREES // len(rows), cls.most_trees)))
-        rows = rows.with_features(_widen(rows.X, directions))
-        return cls(directions, grow_extra_trees(rows, n_trees, generator, cls.largest_leaf)[0])
-
-
-class ObliqueTreeExpert(TreeExpert):
-    """Extra trees that can also cut along Fisher's discriminants and the principal components."""
-
-    is_oblique = True
+    def _n_trees(self, n_rows: int) -> int:
+        return max(FEWEST_TREES, min(self.rows_in_all_trees // n_rows, self.most_trees))
 
 
-class CoarseTreeExpert(TreeExpert):
-    """Extra trees that stop early, for labels too noisy to learn row by row."""
-
-    most_trees = 60
-    largest_leaf = 12
-
-
-def oblique_directions(rows: LabelledRows) -> np.ndarray:
+def oblique_directions(rows: LabelledRows, generator: np.random.Generator) -> np.ndarray:
     """Combinations of features that are worth a threshold, as columns. There may be none."""
     blocks = []
-    if len(rows) > ROWS_PER_FEATURE_FOR_DISCRIMINANTS * rows.n_features:
-        white, count = Whitening.of(rows), min(rows.n_classes - 1, MAX_DISCRIMINANTS)
+    if _has_discriminants(rows.shape):
+        white, count = Whitening.of(rows, generator), min(rows.n_classes - 1, MAX_DISCRIMINANTS)
         blocks.append((white.features, white.discriminants(rows.class_masses, count)))
     # The least components matter too: they are the differences between features that move together.
-    measured = np.flatnonzero([len(np.unique(values)) > _MOST_LEVELS_OF_A_CATEGORY for values in rows.X.T])
+    n_levels = 1 + np.count_nonzero(np.diff(np.sort(rows.X.T.copy())), axis=1)
+    measured = np.flatnonzero(n_levels > _MOST_LEVELS_OF_A_CATEGORY)
     if 2 <= len(measured) <= MAX_COMPONENTS:
-        blocks.append((measured, np.linalg.eigh(np.cov(rows.X[:, measured].T))[1]))
+        variances, components = np.linalg.eigh(np.cov(rows.X[:, measured].T))
+        blocks.append((measured, components[:, variances > 1e-12]))  # the others are rounding
     directions = [np.zeros((rows.n_features, 0))]
     for features, block in blocks:
         directions.append(np.zeros((rows.n_features, block.shape[1])))
@@ -88,17 +77,5 @@ def oblique_directions(rows: LabelledRows) -> np.ndarray:
     return np.ascontiguousarray(np.hstack(directions))
 
 
-def _widen(X: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """The features, followed by the rows' positions along the directions."""
-    return np.hstack([X, _project(X, directions).astype(np.float32)]) if directions.size else X
-
-
-@cached_kernel()
-def _project(X: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    # BLAS rounds a row differently in another batch, which could move it across a threshold.
-    positions = np.zeros((len(X), directions.shape[1]))
-    for row in range(len(X)):
-        for feature in range(X.shape[1]):
-            for index in range(directions.shape[1]):
-                positions[row, index] += X[row, feature] * directions[feature, index]
-    return positions
+def _has_discriminants(shape: Shape) -> bool:
+    return shape.n_rows > ROWS_PER_FEATURE_FOR_DISCRIMINANTS * shape.n_features

@@ -1,108 +1,132 @@
 """Experts with smooth boundaries: kernel ridge regression and a neural network."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Self
+import math
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from dgse.learners.experts.expert import Expert, with_doubt
-from dgse.learners.experts.rows import LabelledRows
-from dgse.learners.experts.trees import grow_extra_trees
+from dgse.learners.experts.expert import Expert
+from dgse.learners.experts.rows import LabelledRows, Shape, sample_by_class
+from dgse.learners.experts.trees import grow_extra_trees, growing_cost
 from dgse.learners.mlp.classifier import TanhMLPClassifier
+from dgse.runtime.arrays import row_runs
+from dgse.runtime.experts import FittedClassifier, FittedExpert, FittedKernel, KernelSum, kernel
 
 # Both cost rows times classes, and beyond this a sample holds too few rows of each class.
 MAX_CLASSES = 200
-MAX_NETWORK_ROWS = 50_000
-_RELEVANCE_TREES = 15
-_KERNEL_VALUES_AT_ONCE = 2**19
-# The square root would magnify the rounding of a distance near 0.
-_LEAST_SQUARED_DISTANCE = 1e-6
+MAX_CENTRES = 2_500
+_RELEVANCE_TREES, _RELEVANCE_ROWS = 10, 3_000
+# Of the mean diagonal. It keeps the equations solvable where centres nearly coincide.
+_JITTER = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True)
 class KernelExpert(Expert):
-    """Ridge regression on a Laplace kernel, in which a feature counts for what trees gained from it.
+    """Ridge regression on a kernel in which a feature counts for what trees gained from it.
 
-    It passes close to every training row.
+    By default the kernel is Laplace's and the ridge weak, so that it passes close to every training row.
     """
 
-    max_rows: ClassVar[int] = 4000
-    ridge: ClassVar[float] = 0.03
-    bandwidth: ClassVar[float] = 2.0  # in typical distances between rows
-    is_gaussian: ClassVar[bool] = False
+    max_rows: int = 6_000
+    centres: int = 350  # times the square root of the number of classes
+    ridge: float = 0.03
+    bandwidth: float = 2.0  # in typical distances between rows
+    is_gaussian: bool = False
+    is_stored: bool = True  # if not, its centres may be the rows themselves
 
-    stretch: np.ndarray
-    centres: np.ndarray  # before stretching
-    coefficients: np.ndarray
-    shares: np.ndarray
+    def suits(self, shape: Shape) -> bool:
+        return shape.n_classes <= MAX_CLASSES
 
-    @classmethod
-    def suits(cls, n_classes: int) -> bool:
-        return n_classes <= MAX_CLASSES
-
-    @classmethod
-    def fit(cls, rows: LabelledRows, generator: np.random.Generator, rounds: int = 0) -> Self:
-        rows = rows.at_most(cls.max_rows, generator)
-        relevance = grow_extra_trees(rows, _RELEVANCE_TREES, generator)[1]
-        relevance = relevance if relevance.any() else np.ones(rows.n_features)
-        spread = rows.X.std(axis=0, dtype=np.float64)
-        stretch = (
-            np.sqrt(relevance / (2 * relevance.sum())) / np.where(spread > 0, spread, np.inf) / cls.bandwidth
+    def cost(self, shape: Shape) -> float:
+        n_rows, n_centres = shape.n_rows, self._n_centres(shape)
+        seconds = growing_cost(shape.at_most(_RELEVANCE_ROWS), _RELEVANCE_TREES) + 1e-11 * n_centres**3
+        seconds += n_rows * n_centres * (5e-9 + 3e-11 * shape.n_features)
+        return (
+            2 * seconds + 1.5e-11 * n_rows * n_centres**2 if self.is_stored or n_centres < n_rows else seconds
         )
-        shares = rows.class_masses / rows.weights.sum()
-        kernel = cls._kernel(rows.X * stretch, rows.X * stretch)
-        kernel[np.diag_indices(len(rows))] += cls.ridge / rows.weights
-        factor = cho_factor(kernel.T, overwrite_a=True, check_finite=False)
-        coefficients = cho_solve(factor, np.eye(rows.n_classes)[rows.targets] - shares, check_finite=False)
-        return cls(stretch, rows.X, coefficients, shares)
 
-    def scores(self, X: np.ndarray) -> np.ndarray:
-        centres, step = self.centres * self.stretch, max(256, _KERNEL_VALUES_AT_ONCE // len(self.centres))
-        runs = (X[start : start + step] * self.stretch for start in range(0, len(X), step))
-        estimates = np.vstack([self._kernel(run, centres) @ self.coefficients for run in runs]) + self.shares
-        # A regression's estimate of a probability can be negative. This bends it to stay above 0.
-        return np.log((estimates + np.sqrt(estimates**2 + 0.01 / len(self.shares))) / 2)
+    def fit(
+        self, rows: LabelledRows, generator: np.random.Generator, held_out: LabelledRows | None = None
+    ) -> FittedExpert:
+        relevance = grow_extra_trees(rows.at_most(_RELEVANCE_ROWS, generator), _RELEVANCE_TREES, generator)[1]
+        stretch = stretch_by(relevance, rows.X) / (math.sqrt(2) * self.bandwidth)
+        points, shares = rows.with_features(rows.X * stretch), rows.class_masses / rows.weights.sum()
+        excess = np.eye(rows.n_classes)[rows.targets] - shares
+        chosen, _ = sample_by_class(rows.targets, self._n_centres(rows.shape), generator)
+        centres = points.blends(chosen, generator) if self.is_stored else points.X[chosen]
+        if self.is_stored or len(chosen) < len(rows):
+            coefficients = kernel_ridge(points, excess, centres, self.ridge, self.is_gaussian)
+        else:
+            matrix = kernel(centres, centres, self.is_gaussian)
+            coefficients = _solve(matrix, self.ridge / rows.weights, excess)
+        return FittedKernel(KernelSum(stretch, centres, coefficients, shares, self.is_gaussian))
 
-    @classmethod
-    def _kernel(cls, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """exp(-distance), or exp(-squared distance), between each row of `left` and each row of `right`."""
-        # Two extra columns let the product add both squared norms.
-        left = np.column_stack([-2 * left, (left**2).sum(axis=1), np.ones(len(left))])
-        right = np.column_stack(
-            [right, np.ones(len(right)), (right**2).sum(axis=1) + _LEAST_SQUARED_DISTANCE]
-        )
-        values = left @ right.T
-        np.abs(values, out=values)
-        if not cls.is_gaussian:
-            np.sqrt(values, out=values)
-        return np.exp(np.negative(values, out=values), out=values)
+    def for_trial(self) -> Self:
+        return replace(self, is_stored=False)
+
+    def with_effort(self, effort: float) -> Self:
+        return replace(super().with_effort(effort), centres=int(self.centres * np.clip(effort**0.25, 0.5, 2)))
+
+    def _n_centres(self, shape: Shape) -> int:
+        return min(shape.n_rows, int(self.centres * math.sqrt(shape.n_classes)), MAX_CENTRES)
 
 
-class SmoothKernelExpert(KernelExpert):
-    """The same on a Gaussian kernel with a strong ridge, which averages over noisy labels."""
-
-    max_rows = 2000
-    ridge = 0.5
-    bandwidth = 1.0
-    is_gaussian = True
+def stretch_by(relevance: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """What makes each feature's variance its share of the relevance. If none is relevant, all count alike."""
+    relevance = relevance if relevance.any() else np.ones(len(relevance))
+    spread = X.std(axis=0, dtype=np.float64)
+    return np.sqrt(relevance / relevance.sum()) / np.where(spread > 0, spread, np.inf)
 
 
-@dataclass(frozen=True, eq=False)
+def kernel_ridge(
+    points: LabelledRows, values: np.ndarray, centres: np.ndarray, ridge: float, is_gaussian: bool
+) -> np.ndarray:
+    """The centres' coefficients in a ridge regression of `values` on `points`: Nyström's method."""
+    matrix, moments = ridge * kernel(centres, centres, is_gaussian), np.zeros((len(centres), values.shape[1]))
+    for run in row_runs(len(points), len(centres), 2**21):
+        design, roots = kernel(points.X[run], centres, is_gaussian), np.sqrt(points.weights[run, None])
+        design *= roots
+        matrix += design.T @ design
+        moments += design.T @ (values[run] * roots)
+    return _solve(matrix, _JITTER * matrix.diagonal().mean(), moments)
+
+
+def _solve(matrix: np.ndarray, diagonal: np.ndarray | float, values: np.ndarray) -> np.ndarray:
+    matrix[np.diag_indices(len(matrix))] += diagonal
+    factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    return np.ascontiguousarray(cho_solve(factor, values, check_finite=False))
+
+
+@dataclass(frozen=True, kw_only=True)
 class NetworkExpert(Expert):
     """The default perceptron, wider."""
 
-    network: TanhMLPClassifier
+    max_rows: int = 50_000
+    hidden_units: int = 32
+    iterations: int = 100
 
-    @classmethod
-    def suits(cls, n_classes: int) -> bool:
-        return n_classes <= MAX_CLASSES
+    def suits(self, shape: Shape) -> bool:
+        return shape.n_classes <= MAX_CLASSES
 
-    @classmethod
-    def fit(cls, rows: LabelledRows, generator: np.random.Generator, rounds: int = 0) -> Self:
-        rows = rows.at_most(MAX_NETWORK_ROWS, generator)
-        network = TanhMLPClassifier(32, alpha=0.3, random_state=int(generator.integers(2**31 - 1)))
-        return cls(network.fit(rows.X, rows.targets, rows.weights))
+    def cost(self, shape: Shape) -> float:
+        n_weights = self.hidden_units * (shape.n_features + shape.n_classes + 20)
+        return 1e-3 + self.iterations * n_weights * (shape.n_rows + 200) * 4e-11
 
-    def scores(self, X: np.ndarray) -> np.ndarray:
-        return with_doubt(np.log(self.network.predict_proba(X) + 1e-30))
+    def fit(
+        self, rows: LabelledRows, generator: np.random.Generator, held_out: LabelledRows | None = None
+    ) -> FittedExpert:
+        seed = int(generator.integers(2**31 - 1))
+        network = TanhMLPClassifier(self.hidden_units, alpha=0.3, max_iter=self.iterations, random_state=seed)
+        return FittedClassifier(network.fit(rows.X, rows.targets, rows.weights).to_runtime())
+
+    def with_effort(self, effort: float) -> Self:
+        if effort <= 1:
+            return super().with_effort(effort)
+        wider = 2 if effort >= 8 else 1
+        return replace(
+            super().with_effort(effort**0.5),
+            hidden_units=wider * self.hidden_units,
+            iterations=int(self.iterations * effort**0.75),
+        )
