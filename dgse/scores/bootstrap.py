@@ -97,15 +97,18 @@ class Bootstrap:
 
     def _apply(self, score: Scoring, held_out: HeldOut, weights: np.ndarray) -> np.ndarray:
         def add(bins: np.ndarray, n_bins: int, values: np.ndarray | int = 1) -> np.ndarray:
-            values = np.broadcast_to(values, bins.shape).astype(float)
+            nonlocal most_bins
+            most_bins, values = max(most_bins, n_bins), np.broadcast_to(values, bins.shape).astype(float)
             by_block = sparse.csr_matrix((values, (bins, self._blocks)), (n_bins, len(part)))
             return (by_block @ part).T
 
-        scores, step = [], max(25, _SUMS_AT_ONCE // len(self.units))
-        for start in range(0, weights.shape[1], step):
+        # A score may have as many bins as rows, until the first resamples have shown that it has not.
+        scores, start, most_bins, step = [], 0, 1, max(25, _SUMS_AT_ONCE // len(self.units))
+        while start < weights.shape[1]:
             part = np.ascontiguousarray(weights[:, start : start + step], dtype=float)
             with np.errstate(invalid="ignore", divide="ignore"):
                 scores.append(score(held_out, add))
+            start, step = start + step, max(25, _SUMS_AT_ONCE // most_bins)
         return np.concatenate(scores)
 
 

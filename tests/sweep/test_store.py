@@ -1,7 +1,10 @@
+import errno
 import gc
 import json
+import os
 import shutil
 import sqlite3
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,12 +13,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import stats
 from sklearn.naive_bayes import GaussianNB
 
 import dgse
 from dgse import BaggingEnsembleClassifier, report
 from dgse.support.fingerprints import fingerprint
 from dgse.sweep import StoreError, load_predictions, load_results, sweep_ensembles
+from dgse.sweep.store.database import open_for_writing
 from tests.clusters import wait_until
 from tests.spies import Spy, records
 
@@ -62,6 +67,7 @@ def test_changed_input_is_never_served_from_the_store(iris, out, log, change):
 
 
 NOTEBOOK = """
+from scipy import stats
 from sklearn.naive_bayes import GaussianNB
 import numpy as np
 POWER = {power}
@@ -186,6 +192,60 @@ def test_a_full_disk_destroys_nothing(iris, out, full_while):
     gc.collect()
 
 
+NO_LOCKS = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/fcntl.h>
+#include <stdlib.h>
+int fcntl(int file, int command, void *argument) {
+    if (command != F_SETLK && command != F_SETLKW && command != F_GETLK)
+        return ((int (*)(int, int, void *)) dlsym(RTLD_NEXT, "fcntl"))(file, command, argument);
+    errno = atoi(getenv("LOCK_ERRNO"));
+    return -1;
+}
+int fcntl64(int file, int command, void *argument) { return fcntl(file, command, argument); }
+"""
+OPEN_BOTH_WAYS = """
+import errno, os, pathlib, sys
+from dgse.sweep.store.database import StoreError, open_for_reading, open_for_writing
+for number in errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP:
+    os.environ["LOCK_ERRNO"] = str(number)
+    for opening in open_for_reading, open_for_writing:
+        try:
+            opening(pathlib.Path(sys.argv[1])).__enter__()
+        except StoreError as error:
+            print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="preloads a C library")
+def test_a_file_system_without_locks_is_named_as_such(out, tmp_path):
+    shutil.copytree(FORMAT_ONE / "ensembles", out)
+    library = tmp_path / "no_locks.so"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=NO_LOCKS, text=True, check=True
+    )
+    command, environment = (
+        [sys.executable, "-c", OPEN_BOTH_WAYS, out],
+        os.environ | {"LD_PRELOAD": str(library)},
+    )
+    printed = subprocess.check_output(command, env=environment, text=True, timeout=60)
+    assert printed.count("does not support locks") == 6
+
+
+def test_a_disk_too_full_for_a_new_file_is_not_blamed_on_permissions(out, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (out / "writer.lock").mkdir(parents=True)  # SQLite cannot open it, as when there is no room to make it
+    with pytest.raises(StoreError, match="permissions"), open_for_writing(out):
+        pass
+    monkeypatch.setattr(Path, "write_bytes", refuse)
+    with pytest.raises(StoreError, match="disk is full"), open_for_writing(out):
+        pass
+
+
 def test_results_record_how_they_were_made_and_can_be_extended(iris, out):
     sweep_ensembles(iris, {"nb": GaussianNB(var_smoothing=0.5)}, cv=2, out=out)
     grid = load_results(out / "results.nc")
@@ -230,3 +290,21 @@ def test_format_two_opens_whole(kind, method, k, out):
     stored = from_file.log_loss.sel(method_name=method, **({"k": k} if k else {})).squeeze()
     np.testing.assert_allclose([losses[rows.fold == fold].mean() for fold in (0, 1)], stored, atol=1e-3)
     assert load_results(out, merged=True).sizes["method_name"] == (3 if kind == "ensembles" else 2)
+
+
+@pytest.mark.parametrize("file", ["", "results.nc"])
+def test_a_single_split_of_format_two_is_still_compared_group_by_group(file):
+    """Its 40 test rows are in 10 groups. Never regenerate it."""
+    grid = load_results(FORMAT_ONE.with_name("format_2") / "split" / file)
+    assert len(np.unique(grid.row_group)) == 10
+    assert json.loads(grid.audit.item())[0].keys() == {"kind", "columns", "action", "message"}
+    found = report.corrected_t_tests(grid).iloc[0]
+    hits = (
+        (grid.row_prediction == grid.row_truth)
+        .squeeze()
+        .astype(float)
+        .groupby(grid.row_group.squeeze())
+        .mean()
+    )
+    expected = stats.ttest_rel(*hits.transpose("method_name", ...).values).confidence_interval()
+    assert (found.low, found.high) == pytest.approx(expected, abs=0.02)

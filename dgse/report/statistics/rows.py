@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dgse.report.statistics.grid import labels, read_by_row, read_status, selected_size
+from dgse.report.statistics.grid import labels, read, read_by_row, read_status, selected_size
 from dgse.scores.bootstrap import Bootstrap, Interval, differ
 from dgse.scores.held_out import HeldOut
 from dgse.scores.metrics import Metric
@@ -50,20 +50,25 @@ class Predictions:
         self._results, self._is_done = results, read_status(results) == "done"
         is_known = "row_truth" in results and "fold" in results.coords
         self._has_rows = is_at_own_size(results) & is_known
-        self._read = cache(lambda name, dim: read_by_row(results, name, dim))
+        self._read = cache(lambda name, dim: read(results, name, "dataset", "k", "method_name", dim))
 
     def at(self, place: tuple[int, int]) -> HeldOut | None:
         """None unless the grid has just the predictions that the slice scores."""
         if not self._has_rows[place]:
             return None
-        found = np.array([self._read(f"row_{name}", "test_row")[place] for name in FIELDS], dtype=float)
-        folds = np.array(labels(self._results, "fold"))[self._is_done[place]]
-        found = found[:, (found[2] >= 0) & np.isin(found[4], folds)]
-        if not 0 < found.shape[1] == self._read("n_test", "fold")[place][self._is_done[place]].sum():
+        cell, is_done = (*divmod(place[0], self._results.sizes.get("k", 1)), place[1]), self._is_done[place]
+        found = {name: self._read(f"row_{name}", "test_row")[cell] for name in FIELDS}
+        folds = np.array(labels(self._results, "fold"))[is_done]
+        kept = (found["prediction"] >= 0) & np.isin(found["fold"], folds)
+        if not 0 < kept.sum() == self._read("n_test", "fold")[cell][is_done].sum():
             return None
-        rows, truth, predicted, groups, folds = found[:5].astype(np.intp)
+        found = found if kept.all() else {name: values[kept] for name, values in found.items()}
+        rows, truth, predicted, groups, folds = (
+            found[name].astype(np.int32, copy=False) for name in FIELDS[:5]
+        )
+        chances = np.column_stack([np.exp(-found["loss"], dtype=float), found["confidence"]])
         classes = [""] * int(max(truth.max(), predicted.max()) + 1)
-        return GridRows(classes, rows, truth, predicted, np.c_[np.exp(-found[5]), found[6]], groups, folds)
+        return GridRows(classes, rows, truth, predicted, chances, groups, folds)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ LOCK_NAME = "writer.lock"
 # A reader and the writer take turns; neither holds the file for long.
 BUSY_SECONDS = 120
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+OPEN_ERRORS = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM)
 LOCK_ERRORS = (sqlite3.SQLITE_IOERR_LOCK, sqlite3.SQLITE_IOERR_RDLOCK, sqlite3.SQLITE_IOERR_CHECKRESERVEDLOCK)
 
 Manifest = dict[str, Any]
@@ -255,11 +256,8 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except (sqlite3.DatabaseError, zlib.error) as error:
         extended = getattr(error, "sqlite_errorcode", 0)
-        code, cannot_open = (
-            extended & 0xFF,
-            (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM),
-        )
-        trouble = _trouble_with(path.parent) if code in (sqlite3.SQLITE_BUSY, *cannot_open) else None
+        code = extended & 0xFF
+        trouble = _trouble_with(path.parent) if code in (sqlite3.SQLITE_BUSY, *OPEN_ERRORS) else None
         if trouble == errno.ENOLCK or extended in LOCK_ERRORS:
             raise StoreError(
                 f"The file system of {path.parent} does not support locks, which the store needs. Use a "
@@ -274,7 +272,7 @@ def _explained(path: Path) -> Iterator[None]:
             raise write_error(path, OSError(errno.ENOSPC, str(error))) from None
         if code == sqlite3.SQLITE_IOERR:
             raise StoreError(f"The disk or the network failed while {path} was in use ({error}).") from None
-        if code in cannot_open:
+        if code in OPEN_ERRORS:
             raise StoreError(f"Cannot open {path}: {error}. Check the folder's permissions.") from None
         raise StoreError(
             f"{path} is damaged ({error}) and was left as it is. Move it aside to start afresh; a results.nc "

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,9 +26,11 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from dgse.sweep.spec.scores import Score
+    from dgse.sweep.work.outcome import Summary
 
 # A scorer is called for each resample, where a formula does them all in one product.
-SCORER_DRAWS = 100
+SCORER_DRAWS = (25, 100)
+SCORER_ROWS = 2_000_000  # over all its resamples
 # Stored probabilities are rounded, so a scorer of predictions repeats a fold's score only this closely.
 REPLAY_TOLERANCE = 0.01
 
@@ -37,37 +40,40 @@ def pool_scorers(store: Store, manifest: Manifest, scores: list[Score], labels: 
 
     `labels` has each dataset's classes, as its learners were given them.
     """
-    scores = [score for score in scores if score.metric.of_totals is None]
-    for place, cells in _runs(manifest) if scores else ():
-        missing = [score for score in scores if store.pooled(_key(score.key, cells)) is None]
-        found = [store.lookup(cell, [score.key for score in scores]) for cell in cells] if missing else []
-        summaries = [summary for summary in found if isinstance(summary, dict)]
-        dataset = manifest["datasets"][place[0]]
-        if len(summaries) < len(cells) or (held_out := store.joined(dataset, cells)) is None:
-            continue
-        metrics = {}
-        for score in missing:
-            metric = score.metric
-            if not metric.is_computable:
-                metric = replace(metric, score=scoring_by(score.scorer, labels[place[0]]))
-                if not _repeats(metric, held_out, [summary["scores"][score.key] for summary in summaries]):
-                    store.save_pooled(_key(score.key, cells), {})
-                    continue
-            metrics[score.key] = metric
-        curves: dict[str, dict[int, float]] = {key: {} for key in metrics}
-        for size in set.intersection(*(set(summary["sizes"]) for summary in summaries)) if metrics else ():
-            if (at_size := store.joined(dataset, cells, size)) is not None:
-                for key, metric in metrics.items():
-                    curves[key][size] = metric.of(at_size)
-        for score in (score for score in missing if score.key in metrics):
-            metric, draws = metrics[score.key], []
-            if not score.metric.is_computable or metric.reads == "probabilities":  # else the grid's rows do
-                bootstrap = Bootstrap(
-                    held_out.units, n_draws=N_DRAWS if score.metric.is_computable else SCORER_DRAWS
-                )
-                draws = bootstrap.drawn(metric.score, held_out).tolist()
-            pooled = {"score": metric.of(held_out), "curve": list(curves[score.key].items()), "draws": draws}
-            store.save_pooled(_key(score.key, cells), pooled)
+    for score in (score for score in scores if score.metric.of_totals is None):
+        for (dataset, *_), cells in _runs(manifest):
+            if store.pooled(key := _key(score.key, cells)) is not None:
+                continue
+            summaries = [
+                found for cell in cells if isinstance(found := store.lookup(cell, [score.key]), dict)
+            ]
+            if len(summaries) == len(cells):
+                at_size = partial(store.joined, manifest["datasets"][dataset], cells)
+                store.save_pooled(key, _pool(score, labels[dataset], summaries, at_size))
+
+
+def _pool(
+    score: Score, labels: np.ndarray, folds: list[Summary], at_size: Callable[[int | None], HeldOut | None]
+) -> dict[str, Any]:
+    """The score, its curve and its resamples; or nothing, if it is no score of predictions."""
+    metric, n_draws, held_out = score.metric, N_DRAWS, at_size(None)
+    assert held_out
+    if not metric.is_computable:
+        metric = replace(metric, score=scoring_by(score.scorer, labels))
+        n_draws = int(np.clip(SCORER_ROWS // len(held_out.rows), *SCORER_DRAWS))
+        if not _repeats(metric, held_out, [fold["scores"][score.key] for fold in folds]):
+            return {}
+    elif metric.reads != "probabilities":  # a report resamples it from the grid's rows
+        n_draws = 0
+    sizes = set.intersection(*(set(fold["sizes"]) for fold in folds))
+    draws = (
+        Bootstrap(held_out.units, n_draws=n_draws).drawn(metric.score, held_out) if n_draws else np.empty(0)
+    )
+    return {
+        "score": metric.of(held_out),
+        "curve": [(size, metric.of(found)) for size in sorted(sizes) if (found := at_size(size))],
+        "draws": draws.tolist(),
+    }
 
 
 def _repeats(metric: Metric, held_out: HeldOut, by_fold: list[float]) -> bool:
