@@ -5,9 +5,10 @@ import re
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 from urllib.parse import unquote
 
@@ -41,7 +42,7 @@ class Location:
 
     @property
     def name(self) -> str:
-        if self.is_local:
+        if not is_url(self.shown):
             return Path(self.path).name
         # In zip://a.csv::s3://bucket/b.zip, the table is a.csv.
         link = next(link for link in self.shown.split("::") if "://" in link)
@@ -86,7 +87,8 @@ def reading(
     """Locate a table. Every complaint about it then starts with its path, and holds no credentials."""
     shown = without_secrets(source) if is_url(source) else os.path.expanduser(Path(source))
     try:
-        yield locate(source, storage_options)
+        with _downloaded(source, storage_options) as (copy, options):
+            yield replace(locate(copy, options), shown=shown)
     except ValueError as error:
         raise ValueError(f"{shown}: {_scrubbed(error, source, storage_options)}") from None
     except Exception as error:
@@ -98,6 +100,21 @@ def reading(
         if not text.startswith((f"{shown} is a folder", "There is no file")):
             text = f"Cannot read {shown} ({type(cause).__name__}: {text})"
         raise kind(text) from None
+
+
+@contextmanager
+def _downloaded(
+    source: str | os.PathLike[str], options: Mapping[str, Any] | None
+) -> Iterator[tuple[str | os.PathLike[str], Mapping[str, Any] | None]]:
+    """Fetch a web server's file once, since the readers seek and many servers take no Range requests."""
+    *outer, link = _BETWEEN_LINKS.split(str(source))
+    if not (is_url(source) and (scheme := re.match("(https?)://", link))):
+        yield source, options
+        return
+    remote = locate(link, (options or {}).get(scheme[1]) if outer else options)
+    with TemporaryDirectory() as folder:
+        remote.fs.get_file(remote.path, copy := os.path.join(folder, "table"))
+        yield ("::".join([*outer, f"file://{copy}"]), options) if outer else (copy, None)
 
 
 def _kind_of_failure(error: BaseException) -> tuple[type[OSError], BaseException]:

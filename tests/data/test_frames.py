@@ -143,3 +143,12 @@ def test_columns_set_aside_are_typed_and_follow_their_rows(read):
     latest = table.take(table.aside["seen"].argsort()[:0:-1])
     assert (latest.y.tolist(), latest.groups.tolist()) == (["u", "v"], ["0%", "12.5%"])
     assert (latest.aside["fur"].iloc[0], latest.X["n"].iloc[0]) == ("grey", 3)
+
+
+def test_indexes_that_pair_the_rows_otherwise_are_refused():
+    X, y = pd.DataFrame({"a": [0.5, 1.5, 2.5, 3.5]}), pd.Series([*"uvuv"])
+    for features, labels in [(X[::-1], y), (X, y[::-1]), (X[1:], y[:-1].set_axis([0, 2, 3]))]:
+        with pytest.raises(ValueError, match=r"different indexes.*y\.loc\[X\.index\]"):
+            Table("t", features, labels)
+    for features, labels in [(X[::-1], y[::-1]), (X[1:], y[:-1]), (X.set_axis([*"abcd"]), y)]:
+        assert Table("t", features, labels).y.tolist() == labels.tolist()

@@ -107,3 +107,13 @@ def test_any_password_is_removed(password, chain):
 )
 def test_what_is_no_secret_stays(source):
     assert without_secrets(source) == source
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.csv.gz", "t.zip"])
+def test_a_server_that_takes_no_range_requests(server, tmp_path, name):
+    write = {"t.parquet": FRAME.to_parquet, "t.xlsx": FRAME.to_excel}.get(name, FRAME.to_csv)
+    write(tmp_path / name, index=False)
+    url = f"http://{server}/{name}"
+    for source in (url, f"zip://t::{url}") if name == "t.zip" else (url,):
+        table = read_table(source, storage_options=None if "::" in source else {"block_size": 64})
+        assert (table.name, table.X["a"].tolist()) == ("t", [0.5, 1.5, 2.5])

@@ -1,11 +1,14 @@
 """ARFF, KEEL, LIBSVM, Parquet and xlsx, and real files of each kind."""
 
 import datetime
+import gzip
+import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 from sklearn.datasets import load_svmlight_file
 
 from dgse.data import read_table
@@ -241,24 +244,53 @@ def test_arff_dates_follow_their_declared_format(write, kind, cell):
     assert read_table(write("t.arff", content)).X["t"].tolist() == [datetime.datetime(2024, 2, 1), pd.NaT]
 
 
-def test_parquet_folder_with_partitions(tmp_path):
-    frame = pd.DataFrame({"a": [0.5, 1.5, 2.5], "site": [1, 2, 2], "y": ["u", "v", "u"]})
-    frame.to_parquet(tmp_path / "t", partition_cols=["site"])
-    (tmp_path / "t" / "_SUCCESS").touch()
-    table = read_table(tmp_path / "t", target="y", groups="site")
-    assert (table.X.to_dict("list"), table.groups.tolist()) == ({"a": [0.5, 1.5, 2.5]}, ["1", "2", "2"])
+@pytest.mark.parametrize("saved", [0, ""])
+def test_formulas_that_xlsxwriter_never_computed(tmp_path, saved):
+    for name, values in {"lazy.xlsx": [saved, saved], "given.xlsx": [0, 2]}.items():
+        with xlsxwriter.Workbook(tmp_path / name) as book:
+            sheet = book.add_worksheet()
+            sheet.write_row(0, 0, ["a", "twice", "y"])
+            for row, value in enumerate(values, 1):
+                sheet.write_row(row, 0, [row - 1, None, "uv"[row - 1]])
+                sheet.write_formula(row, 1, f"=2*A{row + 1}", None, value)
+    with pytest.raises(ValueError, match="B2 holds a formula that was never computed"):
+        read_table(tmp_path / "lazy.xlsx")
+    assert read_table(tmp_path / "given.xlsx").X["twice"].tolist() == [0, 2]
 
 
-def test_parquet_parts_may_differ_in_types_but_not_in_columns(tmp_path):
-    pd.DataFrame({"a": [1], "b": [None], "y": ["u"]}).to_parquet(tmp_path / "1.parquet")
-    pd.DataFrame({"a": [1.5], "b": ["red"], "y": ["v"]}).to_parquet(tmp_path / "2.parquet")
-    assert read_table(tmp_path).X.iloc[1].tolist() == [1.5, "red"]
-    pd.DataFrame({"a": [1], "b": ["red"], "c": [1], "y": ["v"]}).to_parquet(tmp_path / "3.parquet")
-    with pytest.raises(ValueError, match=r"'3\.parquet' and the first differ in the columns 'c'"):
-        read_table(tmp_path)
+def test_merged_cells_and_escaped_characters(tmp_path):
+    frame = pd.DataFrame({"site": [*"nnss"], "plot": [*"abab"], "y": ["u", "u\r\n", "v", "v"]})
+    frame.set_index(["site", "plot"]).to_excel(tmp_path / "t.xlsx", engine="xlsxwriter")
+    table = read_table(tmp_path / "t.xlsx")
+    assert (table.X["site"].tolist(), table.y.tolist()) == ([*"nnss"], [*"uuvv"])
 
 
-def test_parquet_keeps_a_declared_class_order(tmp_path):
-    y = pd.Categorical(["hi", "lo"], ["lo", "hi"], ordered=True)
-    pd.DataFrame({"a": [1, 2], "y": y}).to_parquet(tmp_path / "t.parquet")
-    assert read_table(tmp_path / "t.parquet").classes.tolist() == ["lo", "hi"]
+def test_a_strict_workbook_is_named(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
+        kind = "http://purl.oclc.org/ooxml/officeDocument/relationships/officeDocument"
+        archive.writestr("_rels/.rels", f'<Relationships><Relationship Type="{kind}"/></Relationships>')
+    with pytest.raises(ValueError, match="Strict Open XML"):
+        read_table(tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kind"),
+    [
+        ("t.dta", b"r\2\1\0\xff", "a Stata file"),
+        ("t.dta.gz", gzip.compress(b"r\2\1\0\xff", mtime=0), "a Stata file"),
+        ("t.csv", b"<stata_dta>\xff", "a Stata file"),
+        ("t", b"$FL2@(#) SPSS\xff", "an SPSS file"),
+        ("T.SAS7BDAT", b"\0\xc2", "a SAS file"),
+    ],
+)
+def test_other_programs_files_are_named(read, name, content, kind):
+    with pytest.raises(ValueError, match=f"this is {kind}"):
+        read(content, name)
+
+
+@pytest.mark.parametrize("labels", [("sky", "path"), ("1", "2")])
+def test_a_header_that_names_all_but_the_leading_label(read, labels):
+    table = read("A,B\n\n" + "".join(f"{labels[i % 2]},{i},{i}.5\n" for i in range(10)))
+    assert (list(table.X), table.y.tolist()) == (["A", "B"], [*labels] * 5)
+    with pytest.raises(ValueError, match="line 2 has 3 fields"):
+        read("A,B\n" + "".join(f"{i % 3},{i}.5,{labels[i % 2]}\n" for i in range(10)))

@@ -154,7 +154,7 @@ class _Reader:
             return
         if len(cells) < columns.stop or any(cells[expected:]):
             raise ValueError(
-                f"line {record.line} has {len(cells)} field{'s' * (len(cells) > 1)}, but line "
+                f"line {record.line} has {len(cells)} {'field' if len(cells) == 1 else 'fields'}, but line "
                 f"{self.first.line} has {expected}. Complete or remove the ragged row, and quote values that "
                 f"contain the separator. If the separator is not {self.sep!r} or the table starts lower, use "
                 f"{option('sep', 'CHAR')} or {option('skip_rows', 'N')}."

@@ -29,6 +29,7 @@ class Layout:
     names: list[str]
     unnamed: frozenset[int]
     lacks_first_name: bool = False  # R's write.table gives its row names no heading.
+    default_target: int = -1
     declarations: list[Row] = field(default_factory=list)  # Orange's types, then its roles.
 
     @property
@@ -44,14 +45,15 @@ class Layout:
             "unnamed": self.unnamed,
             "has_header": self.has_header,
             "notes": (*notes, *self.notes),
-            "default_target": targets[-1] if targets else -1,
+            "default_target": targets[-1] if targets else self.default_target,
             "declared_text": frozenset(orange.text_columns(types)),
             "declared_ignored": frozenset(orange.with_role(roles, *orange.NOT_FEATURES)),
         }
 
     @property
     def notes(self) -> tuple[str, ...]:
-        skipped = (f"skipped {self.start} row{'s' * (self.start > 1)} above the table",) if self.start else ()
+        noun = "row" if self.start == 1 else "rows"
+        skipped = (f"skipped {self.start} {noun} above the table",) if self.start else ()
         if self.declarations:
             return (*skipped, "Orange's types and roles")
         return skipped if self.has_header else (*skipped, "no header")
@@ -76,7 +78,7 @@ def find_layout(rows: list[Row], request: Request) -> Layout:
     n_declarations = 0 if request.header is False else orange.count_declarations(rows)
     start = 0 if n_declarations or request.skip_rows is not None else _first_table_row(judged, request)
     rows = rows[start:]
-    lacks_first_name = not n_declarations and request.header is not False and _has_row_names(rows)
+    lacks_first_name = not n_declarations and request.header is not False and _lacks_first_name(rows)
     if lacks_first_name:
         rows = [["", *rows[0]], *rows[1:]]
     has_header = request.header
@@ -89,7 +91,10 @@ def find_layout(rows: list[Row], request: Request) -> Layout:
         columns = range(len(first))
     unnamed = frozenset(i - columns.start for i in columns if not (has_header and first[i]))
     names = [f"x{i}" if i in unnamed else first[column] for i, column in enumerate(columns)]
-    return Layout(start, has_header, columns, names, unnamed, lacks_first_name, rows[1 : 1 + n_declarations])
+    starts_with_class = lacks_first_name and 2 * len({row[0] for row in rows}) < len(rows)
+    target = 0 if starts_with_class and _ends_in_fractions(rows[1:]) else -1
+    declarations = rows[1 : 1 + n_declarations]
+    return Layout(start, has_header, columns, names, unnamed, lacks_first_name, target, declarations)
 
 
 def _with_plain_numbers(rows: list[Row]) -> list[Row]:
@@ -109,14 +114,22 @@ def _with_plain_numbers(rows: list[Row]) -> list[Row]:
     ]
 
 
-def _has_row_names(rows: list[Row]) -> bool:
-    """Whether every row has one cell more than the header, and starts with a name or number of its own."""
+def _lacks_first_name(rows: list[Row]) -> bool:
+    """Whether every row has one cell more than the header, and starts with a name of its own or a class."""
     header, body = rows[0], [row for row in rows[1:] if row != rows[0]]
     if not body or not all(map(is_word, header)) or any(len(row) != len(header) + 1 for row in body):
         return False
     names = [row[0] for row in body]
     are_names = all(name and not (is_number(name) and "." in name) for name in names) or names[0].isdecimal()
-    return are_names and len(set(names)) == len(names) and any(row[-1] for row in body)
+    if not (are_names and any(row[-1] for row in body)):
+        return False
+    # The column without a name could as well be the last, unless that one cannot be the class.
+    ends_in_numbers = all(map(is_word, names)) and not any(is_word(row[-1]) for row in body)
+    return len(set(names)) == len(names) or ends_in_numbers or _ends_in_fractions(body)
+
+
+def _ends_in_fractions(body: list[Row]) -> bool:
+    return 2 * sum(is_number(row[-1]) and not row[-1].lstrip("+-").isdecimal() for row in body) > len(body)
 
 
 def _filled(row: Row) -> int:
@@ -137,7 +150,7 @@ def _names_known(row: Row, request: Request) -> bool:
 def _first_table_row(rows: list[Row], request: Request) -> int:
     """Skip titles and export details, but nothing that could be a row of data."""
     width = usual_width(rows)
-    if width > 2 and _has_row_names(rows):
+    if width > 2 and _lacks_first_name(rows):
         return 0
     numeric = _numeric_columns([row for row in rows if 2 * _filled(row) > width][1:])
     headers = []
