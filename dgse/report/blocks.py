@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 GAP = 2  # characters between columns
-NARROWEST_WRAP = 24  # no number is longer, so only names and prose wrap
+NARROWEST_WRAP = 24
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class Curve:
     y_label: str
     has_diagonal: bool = False
 
-    @property
+    @cached_property
     def floor(self) -> int:
         """The percentage at which the vertical axis starts."""
         return 0 if self.has_diagonal else min(90, 10 * int(10 * self.points[["y", "low"]].min(axis=None)))
@@ -133,19 +134,23 @@ class Column:
     cells: list[Cell]
     is_text: bool
 
-    @property
+    @cached_property
     def text_width(self) -> int:
         return max((text_width(cell.text) for cell in self.cells), default=0)
 
-    @property
+    @cached_property
     def detail_width(self) -> int:
         return max((1 + text_width(cell.detail) for cell in self.cells if cell.detail), default=0)
 
-    @property
+    @cached_property
     def is_marked(self) -> bool:
         return any(cell.mark in ("best", "worse") for cell in self.cells)
 
-    @property
+    @cached_property
+    def has_bars(self) -> bool:
+        return any(cell.bar for cell in self.cells)
+
+    @cached_property
     def width(self) -> int:
         return max(1, text_width(self.heading), self.text_width + self.detail_width) + self.is_marked
 
@@ -174,10 +179,9 @@ def fit_columns(table: Table, width: int) -> list[list[tuple[Column, int]]]:
     widths = np.array([column.width for column in columns])
     caps = range(min(width, widths.max()), NARROWEST_WRAP, -1)
     cap = next((cap for cap in caps if (widths.clip(max=cap) + GAP).sum() - GAP <= width), NARROWEST_WRAP)
-    sized = [
-        (column, int(own if column.detail_width and not column.is_text and own <= 2 * cap else min(own, cap)))
-        for column, own in zip(columns, widths, strict=True)
-    ]
+    # An interval of a large cost can be long, and must not be parted from its number.
+    unbroken = [0 if column.is_text else column.text_width + column.detail_width + 1 for column in columns]
+    sized = list(zip(columns, widths.clip(max=np.maximum(cap, unbroken)).tolist(), strict=True))
     parts = [sized[: table.n_names + 1]]
     for column, own in sized[table.n_names + 1 :]:
         if sum(each + GAP for _, each in parts[-1]) + own > width:

@@ -6,16 +6,17 @@ import math
 import os
 import re
 import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
-from dgse.report.blocks import GAP, Column, Figure, Report, Table, fit_columns, text_width
+from dgse.report.blocks import GAP, NARROWEST_WRAP, Column, Figure, Report, Table, fit_columns, text_width
 from dgse.report.plots.canvas import MARKERS, draw_figure, method_style
 from dgse.report.words.phrases import printable
 from dgse.support.files import replacing
 
 PAGE_WIDTH = 128  # in characters of a table; paper takes as many, in smaller type
 BAR_WIDTH = 16
-NARROWEST_NAME = 14
+NARROWEST_NAME = 10
 PIXELS_PER_CHARACTER = 8.2
 PHONE, *SCREENS = 340, 480, 640, 800, 960, 1150
 # Text is left to the browser, which has fonts for every script. The salt makes the output repeatable.
@@ -23,11 +24,11 @@ SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "dgse", "font.size": 9}
 LEAST_LEGIBLE_SCALE = 0.65
 
 
-class TablePart(NamedTuple):
-    """Columns that fit the page, and the widths of screen under which they need another layout."""
+class Layout(NamedTuple):
+    """A table in parts that fit the page, and the widths of screen under which it needs another form."""
 
-    columns: list[tuple[Column, bool]]  # each with whether it has bars
-    characters: int
+    parts: list[list[Column]]
+    printed_characters: int
     tight_under: int
     stacked_under: int
 
@@ -54,7 +55,7 @@ def write_page(report: Report, path: str | os.PathLike[str]) -> None:
         report=report,
         screens=SCREENS,
         narrowest_name=NARROWEST_NAME,
-        parts=_parts,
+        layout_of=_layout,
         picture=_picture,
         style=method_style,
         markers=MARKERS,
@@ -68,23 +69,29 @@ def _screen(pixels: float) -> int:
     return 0 if pixels <= PHONE else next((each for each in SCREENS if each >= pixels + 40), SCREENS[-1])
 
 
-def _parts(table: Table) -> list[TablePart]:
-    parts = []
-    for part in fit_columns(table, PAGE_WIDTH):
-        columns = [(column, any(cell.bar for cell in column.cells)) for column, _ in part]
-        full = sum(width + GAP for _, width in part) + BAR_WIDTH * sum(has_bars for _, has_bars in columns)
-        tight = sum(_tight_width(column) + 1 for column, _ in part)
-        screens = (_screen(PIXELS_PER_CHARACTER * characters) for characters in (full, tight))
-        parts.append(TablePart(columns, full, *screens))
-    return parts
+def _layout(table: Table) -> Layout:
+    parts = fit_columns(table, PAGE_WIDTH)
+
+    def widest(width_of: Callable[[Column, int], float]) -> int:
+        return round(max(sum(width_of(*each) for each in part) for part in parts))
+
+    def full(column: Column, width: int) -> int:
+        return width + GAP + (BAR_WIDTH if column.has_bars else 0)
+
+    return Layout(
+        [[column for column, _ in part] for part in parts],
+        widest(lambda column, width: full(column, min(width, NARROWEST_WRAP))),
+        _screen(PIXELS_PER_CHARACTER * widest(full)),
+        _screen(PIXELS_PER_CHARACTER * widest(lambda column, _: _tight_width(column) + 1)),
+    )
 
 
-def _tight_width(column: Column) -> int:
-    """With the heading wrapped, each detail under its number, and no bars."""
+def _tight_width(column: Column) -> float:
+    """With the heading wrapped, each detail in small type under its number, and no bars."""
     if column.is_text:
         return min(column.width, NARROWEST_NAME)
     longest_word = max(map(text_width, re.split("[ _]", column.heading)))
-    return max(column.text_width + 2 * column.is_marked, column.detail_width - 2, longest_word)
+    return max(column.text_width + 2 * column.is_marked, 0.72 * column.detail_width, longest_word)
 
 
 def _picture(figure: Figure) -> Picture:

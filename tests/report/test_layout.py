@@ -113,6 +113,8 @@ def test_paper_has_every_table_and_figure(kind, reports, pages):
             texts = [column.heading, *(cell.text + cell.detail for cell in column.cells)]
             assert [text for text in texts if squeezed(text) not in paper] == []
     assert all(squeezed(block.title) in paper for block in blocks if isinstance(block, Figure | Curve))
+    titles = tuple(squeezed(block.title) for block in blocks if getattr(block, "title", ""))
+    assert not [sheet[-40:] for sheet in sheets if sheet.endswith(titles)]
     if kind == "ensembles":
         [diagram] = [sheet for sheet in sheets if "Critical-differencediagram" in sheet]
         named = diagram.partition("Meanrank(1isbest)")[2].partition("Gainof")[0]
