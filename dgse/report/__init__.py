@@ -10,7 +10,7 @@ from dgse.report.api import (
     write_report,
 )
 from dgse.report.export import export_figures, export_tables
-from dgse.report.files import check_replaceable
+from dgse.report.files import check_replaceable, write_files
 from dgse.report.formats import format_table
 from dgse.report.frames import (
     chosen_params,
@@ -60,5 +60,6 @@ __all__ = [
     "win_tie_loss",
     "write_choice",
     "write_evaluation",
+    "write_files",
     "write_report",
 ]

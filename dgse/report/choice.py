@@ -12,6 +12,7 @@ import pandas as pd
 from dgse.report import evaluation, shared
 from dgse.report.blocks import Bar, Block, Cell, Paragraph, Report, Section, Table
 from dgse.report.words import choice as words
+from dgse.report.words.features import MOST_COLUMNS_IN_PROSE
 from dgse.report.words.phrases import counted, listing, sentences
 from dgse.scores.metrics import METRICS, Metric
 
@@ -146,7 +147,8 @@ def _pairs(pair_columns: pd.DataFrame) -> Iterator[Block]:
 
 
 def _kept(choice: Choice) -> Iterator[Block]:
-    if columns := words.kept_columns(choice):
+    """The opening names them, unless they are many."""
+    if len(columns := words.kept_columns(choice)) > MOST_COLUMNS_IN_PROSE:
         yield Paragraph(listing(columns, len(columns)) + ".")
 
 

@@ -19,13 +19,11 @@ OUTCOMES = {"win": "is significantly better than", "loss": "is significantly wor
 def evaluation_report(found: Evaluation) -> Report:
     groups = f" in {counted(found.n_groups, 'group')}" if found.n_groups else ""
     seen = (
-        f"This leaves out {counted(getattr(found, 'n_seen', 0), 'row')} that training had seen."
-        if getattr(found, "n_seen", 0)
-        else ""
+        f"This leaves out {counted(found.n_seen, 'row')} that a model was trained on." if found.n_seen else ""
     )
     blocks: list[Block] = [
         Paragraph(seen, "answer", f"Scored on {counted(found.n_rows, 'row')}{groups}."),
-        Section("Against the other model", _against(found)),
+        Section("Against the older model", _against(found)),
         Section(
             "Where it is right and wrong",
             [scores_table(found), shared.class_table(found.by_class)],
@@ -41,7 +39,7 @@ def scores_table(found: Evaluation) -> Table:
     rows: list[list[Cell | str]] = []
     for row in found.scores.itertuples():
         metric = METRICS[row.Index]
-        baseline = shared.estimate(metric, row.baseline, np.nan, np.nan)
+        baseline = shared.estimate(metric, row.baseline)
         score = shared.estimate(metric, row.score, row.low, row.high)
         rows.append([metric.heading, score, baseline, "yes" if row.beats_baseline else "no"])
     return Table(["Metric", "Score", "Baseline", "Beats it"], rows, "Scores, with 95% intervals")
@@ -59,9 +57,11 @@ def mistake_blocks(found: Evaluation) -> Iterator[Block]:
 def abstaining(found: Evaluation) -> Section:
     """The trade between the rows that are answered and the share of the answers that are right."""
     title = "Answering only when sure"
-    if (trade := getattr(found, "answered", None)) is None or len(trade) < 2:
+    if found.answered is None or len(found.answered) < 2:
         return Section(title)
-    points = trade.set_axis(["x", "y", "low", "high"], axis="columns").reset_index(drop=True)
+    points = found.answered.rename(columns={"answered": "x", "precision": "y"}).sort_values(
+        "x", ignore_index=True
+    )
     curve = Curve(
         "Precision against rows answered",
         "The model answers the rows of which it is surest. The band is the 95% interval.",
@@ -85,28 +85,23 @@ def abstaining(found: Evaluation) -> Section:
         return Section(
             title, details=[Paragraph("On these rows, abstaining would not raise the precision."), curve]
         )
-    text = f"By abstaining where the model is unsure, {listing(steps)}. See dgse predict --precision."
+    text = f"If the model abstains where it is unsure, {listing(steps)}. See dgse predict --precision."
     return Section(title, [Paragraph(text)], [curve])
 
 
 def _against(found: Evaluation) -> Iterator[Block]:
-    if (against := getattr(found, "against", None)) is None:
+    if found.against is None:
         return
-    rows: list[list[Cell | str]] = []
-    for row in against.itertuples():
+    compared, rows = found.against.assign(new=found.scores["score"]), list[list[Cell | str]]()
+    for row in compared.itertuples():
         metric = METRICS[row.Index]
-        scores = (shared.estimate(metric, score, np.nan, np.nan) for score in (row.score, row.other))
         difference = shared.estimate(metric, row.difference, row.low, row.high)
+        scores = shared.estimate(metric, row.new), shared.estimate(metric, row.old)
         rows.append([metric.heading, *scores, difference, p_text(row.p_value)])
-    first = against.iloc[0]
-    metric = METRICS[first.name]
-    standing = OUTCOMES.get(first.outcome, "does not differ significantly from")
-    yield Paragraph(
-        f"On the same rows, this model {standing} the other in {metric.title}: "
-        f"{metric.with_unit(first.score)} against {metric.with_unit(first.other)}."
-    )
-    title = "This model less the other, with 95% intervals"
-    yield Table(["Metric", "This", "Other", "Difference", "p"], rows, title)
+    first = next(compared.itertuples())
+    metric, standing = METRICS[first.Index], OUTCOMES.get(first.outcome, "does not differ significantly from")
+    yield Paragraph(f"On the same rows, the new model {standing} the old one in {metric.title}.")
+    yield Table(["Metric", "New", "Old", "Difference", "p"], rows, "New less old, with 95% intervals")
 
 
 def _drift(found: Evaluation) -> Paragraph:

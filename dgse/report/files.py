@@ -31,8 +31,34 @@ def is_report(path: Path) -> bool:
         return " · dgse</title>".encode() in file.read(8192)
 
 
-def write_files(subject: xr.Dataset | Choice, folder: Path, metric: str = "accuracy") -> list[Path]:
-    """Write the page and, if columns were selected, the list of them."""
+def write_files(
+    subject: xr.Dataset | Choice, folder: str | os.PathLike[str], metric: str = "accuracy"
+) -> list[Path]:
+    """Write report.html and, if columns were selected, kept-columns.csv, as the commands do.
+
+    Parameters
+    ----------
+    subject : xarray.Dataset or Choice
+        The grid of a sweep, or what `dgse.model.choose_model` returns.
+    folder : str or path-like
+        Files of those names in it are replaced.
+    metric : str, default="accuracy"
+        Any score of the grid. A choice has its own.
+
+    Returns
+    -------
+    list of pathlib.Path
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from dgse.sweep import sweep_features
+    >>> results = sweep_features(["iris"], 2, ["anova"], cv=3, progress=False)
+    >>> with TemporaryDirectory() as folder:
+    ...     [path.name for path in write_files(results, folder)]
+    ['report.html', 'kept-columns.csv']
+    """
+    folder = Path(folder)
     if isinstance(subject, xr.Dataset):
         verdict = Verdict(Comparison(subject, metric))
         report = sweep_report(verdict)

@@ -23,7 +23,9 @@ MOST_CLASSES_IN_VIEW = 12
 MATRIX_WIDTH = 72  # in characters, for the names of the predicted classes
 
 
-def estimate(metric: Metric, value: float, low: float, high: float, bar: Bar | None = None) -> Cell:
+def estimate(
+    metric: Metric, value: float, low: float = math.nan, high: float = math.nan, bar: Bar | None = None
+) -> Cell:
     """A score or a difference, with its interval if it has one."""
     if math.isnan(value):
         return Cell("n/a")
