@@ -115,14 +115,14 @@ def _bounds(column: pd.Series) -> list[float]:
     if len(values) < _LEAST_VALUES or ordered[0] == ordered[-1]:
         return []
     low, high = ordered[len(values) // 100], ordered[-1 - len(values) // 100]
-    margin = max(high - low, abs(low) / 2, abs(high) / 2)
+    margin = high - low
     if not (values % 1).any():
         if (np.diff(values) >= 0).all():
             return []  # A counter, which new rows carry on.
         margin = max(margin, 100)  # Training may have seen only the first few weeks, say.
     sizes = np.sort(np.abs(values[values != 0]))
     least = min(sizes[len(sizes) // 20] / 5, sizes[len(sizes) // 100] / 1.1)
-    lowest = min(low - margin, ordered[0] - abs(ordered[0]) / 10)
-    highest = max(high + margin, ordered[-1] + abs(ordered[-1]) / 10)
+    lowest = min(low - margin, low - abs(low) / 2, ordered[0] - abs(ordered[0]) / 10)
+    highest = max(high + margin, high + abs(high) / 2, ordered[-1] + abs(ordered[-1]) / 10)
     rounded = [float(f"{bound:.2g}") for bound in (lowest, highest, least)]
     return rounded if np.isfinite(rounded).all() else []

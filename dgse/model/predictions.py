@@ -14,12 +14,12 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
-import fsspec
 import numpy as np
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
-from dgse.data.formats.base import require_extra
+from dgse.data.formats.base import open_text, require_extra
+from dgse.data.locations import locate
 from dgse.support.files import replacing
 from dgse.support.spreadsheets import inert
 
@@ -121,9 +121,9 @@ def _text_file(draft: Path, name: str) -> Iterator[IO[str]]:
         yield stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8", newline=""))
 
 
-def _first_line(path: Path) -> str:
-    with fsspec.filesystem("file").open(str(path), compression="infer") as stream:
-        return stream.readline(1 << 24).decode()
+def _first_lines(path: Path) -> IO[str]:
+    with open_text(locate(path), None) as stream:
+        return io.StringIO(stream.read(1 << 22))
 
 
 def _joined(cell: object) -> object:
@@ -168,7 +168,7 @@ def _csv_writer(stream: IO[str], sep: str) -> Write:
 
 
 def _delimited_header(path: Path, sep: str) -> list[str]:
-    return next(csv.reader([_first_line(path)], delimiter=sep))
+    return next(csv.reader(_first_lines(path), delimiter=sep))
 
 
 @contextmanager
@@ -183,7 +183,7 @@ def _writing_json_lines(draft: Path, name: str) -> Iterator[Write]:
 
 
 def _json_lines_header(path: Path) -> list[str]:
-    return list(json.loads(_first_line(path)))
+    return list(json.loads(_first_lines(path).readline()))
 
 
 @contextmanager
@@ -265,8 +265,3 @@ def _workbook_header(path: Path) -> list[Any]:
     with closing(load_workbook(path, read_only=True)) as book:
         is_ours = book.sheetnames == ["predictions"]
         return list(next(book.worksheets[0].iter_rows(values_only=True))) if is_ours else []
-
-
-def write_predictions(table: Any, path: str | PathLike[str]) -> None:
-    with writing_predictions(path) as write:
-        write({name: column.to_numpy(object, na_value=None) for name, column in table.items()}, {})

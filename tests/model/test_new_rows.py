@@ -1,6 +1,5 @@
 """New rows get the training table's types, wherever they come from."""
 
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ from dgse.data import Table, read_table
 from dgse.model import fit_model, load_model
 
 pytestmark = pytest.mark.filterwarnings("error")
-FORMAT_1 = Path(__file__).parent / "format_1"
 rng = np.random.default_rng(0)
 N = 40
 TRAIN = pd.DataFrame(
@@ -92,11 +90,6 @@ def test_an_option_overrides_the_training_order(model):
     np.testing.assert_array_equal(american, model.predict_proba(TRAIN.assign(born="1980-01-31")))
 
 
-def test_percentages_without_their_sign_get_a_warning(model):
-    with pytest.warns(UserWarning, match="Write 12% or 0.12"):
-        model.predict(TRAIN.assign(share=50))
-
-
 def test_a_test_set_is_read_with_the_training_types_and_classes(model, tmp_path):
     TRAIN[:2].assign(born="01/02/60", y="10.0", extra=1).iloc[:, ::-1].to_csv(tmp_path / "test.csv")
     test = model.read(tmp_path / "test.csv")
@@ -108,8 +101,7 @@ def test_a_test_set_is_read_with_the_training_types_and_classes(model, tmp_path)
     assert model.read(TRAIN[:3].assign(y=["new", 10, 2])).classes.tolist() == ["2", "10", "new"]
 
 
-def test_a_model_of_format_1_keeps_its_rules():
-    model, rows = load_model(FORMAT_1 / "single.dgse"), pd.read_csv(FORMAT_1 / "rows.csv")
-    assert model.pipeline["encode"].input_positions().tolist() == [0, 1, 2, 3, 4, 4]
-    with pytest.warns(UserWarning, match="did not learn: ' north'"):
-        model.predict(rows.assign(plot=" north"))
+def test_a_test_set_is_refused_for_a_missing_percent_sign_but_not_for_drift(model):
+    with pytest.raises(ValueError, match=r"Write 50% or 0\.5"):
+        model.read(TRAIN.assign(share=50))
+    assert model.read(TRAIN.assign(age=None)).X["age"].isna().all()

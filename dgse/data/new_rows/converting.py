@@ -115,7 +115,7 @@ class Converter:
                 self._decimal,
                 points_may_group=batch.points_may_group and not self._schema.groups_thousands,
                 expects_comma=self._schema.decimal_comma,
-                fallback=lambda: self._decimal_of_all,
+                fallback=lambda: self._decimal_by_all_rows(written),
             )
         for name, column in written.items():
             numbers[rows[name]] = column.read(self._decimal or ".")
@@ -168,19 +168,28 @@ class Converter:
             written[name] = WrittenNumbers(column, unit)
         return written
 
+    def _decimal_by_all_rows(self, written: dict[str, WrittenNumbers]) -> str | None:
+        decimal, with_whole_numbers = self._marks_in_all_rows
+        for name, column in written.items():
+            column.has_whole_numbers = name in with_whole_numbers
+        return decimal
+
     @cached_property
-    def _decimal_of_all(self) -> str | None:
+    def _marks_in_all_rows(self) -> tuple[str | None, set[str]]:
         """The mark that some row shows; else training's, if its numbers used each mark as these would."""
         trained = "," if self._schema.decimal_comma else "."
-        is_like_training = True
+        is_like_training, with_whole_numbers = True, set()
         for batch in self._batches():
-            for column in self._written_numbers(batch).values():
-                if shown := decimal_marks_shown(column.written.values()):
-                    return next(iter(shown))
+            for name, column in self._written_numbers(batch).items():
+                numbers = column.written.values()
+                if shown := decimal_marks_shown(numbers):
+                    return next(iter(shown)), set()
+                if column.has_whole_numbers:
+                    with_whole_numbers.add(name)
                 # A frame has lost the parsed columns that showed the mark in its file.
                 if not (self._schema.groups_thousands or batch.is_in_memory):
-                    is_like_training &= trained == "," and not any("." in n for n in column.written.values())
-        return trained if is_like_training else None
+                    is_like_training &= trained == "," and not any("." in number for number in numbers)
+        return trained if is_like_training else None, with_whole_numbers
 
     def _count_unsigned(self, name: str, values: np.ndarray, written: WrittenNumbers | None) -> None:
         """A plain number is a fraction, as in a spreadsheet. Count those that are too large to be one."""

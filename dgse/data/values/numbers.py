@@ -37,6 +37,7 @@ class WrittenNumbers:
                 self.with_unit.add(code)
             else:
                 self._read_otherwise(code, cell, self.unit)
+        self.has_whole_numbers = any(map(str.isdecimal, self.written.values()))
 
     def _read_otherwise(self, code: int, cell: str, unit: str) -> None:
         length = None if self._may_be_text else seconds_in(unit)
@@ -72,7 +73,7 @@ class WrittenNumbers:
         # 1.234 beside 987 is how thousands look; 1.234 beside 5.678 is how rounded decimals look.
         unit = (self.unit or "") if self.with_unit else ""
         may_group = points_may_group or is_currency(unit)
-        doubts_points = expects_comma or (may_group and any(map(str.isdecimal, numbers)))
+        doubts_points = expects_comma or (may_group and self.has_whole_numbers)
         doubts_commas = expects_comma or unit not in ("$", "US$", "£", "¥", "₹")
         ambiguous = filter(is_ambiguous, numbers)
         return next((n for n in ambiguous if (doubts_commas if "," in n else doubts_points)), None)

@@ -1,0 +1,84 @@
+"""Predictions are written in the format that their file's name says."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dgse.model.predictions import check_format, is_predictions_file, tabulate, writing_predictions
+
+CLASSES = np.array(["+ve", "=1+1", "01", 'a,"b"\nc'], dtype=object)
+PROBABILITIES = np.eye(4) * 0.6 + 0.1
+AS_TEXT = {"dtype": {"prediction": str, "id_prediction": str}}
+READERS = {
+    **dict.fromkeys(["p.csv", "P.CSV.gz", "p.csv.zip", "p.txt.xz", "p"], partial(pd.read_csv, **AS_TEXT)),
+    "p.tsv.bz2": partial(pd.read_csv, sep="\t", **AS_TEXT),
+    "p.jsonl": partial(pd.read_json, lines=True, dtype=False, precise_float=True),
+    "p.xlsx": partial(pd.read_excel, **AS_TEXT),
+    "p.parquet": pd.read_parquet,
+}
+
+
+def write_in_batches(path, top=None):
+    ids = np.array([None, "007", "8", "9"], dtype=object)
+    with writing_predictions(path) as write:
+        for rows in (slice(0, 1), slice(1, 4)):
+            write(tabulate(CLASSES[rows], PROBABILITIES[rows], CLASSES, top), {"prediction": ids[rows]})
+
+
+@pytest.mark.filterwarnings("ignore:A spreadsheet would run")
+@pytest.mark.parametrize("name", READERS)
+def test_pandas_reads_back_what_was_written(tmp_path, name):
+    write_in_batches(tmp_path / name)
+    table = READERS[name](tmp_path / name)
+    keeps_text = name.endswith((".jsonl", ".xlsx", ".parquet"))
+    assert table["prediction"].tolist() == [*(CLASSES if keeps_text else ["'+ve", "'=1+1", *CLASSES[2:]])]
+    assert table["id_prediction"].fillna("").tolist() == ["", "007", "8", "9"]
+    np.testing.assert_allclose(table.iloc[:, 2:], PROBABILITIES)
+    assert is_predictions_file(tmp_path / name)
+
+
+def test_standard_output(capsys):
+    with pytest.warns(UserWarning, match=r"'\+ve' as a formula.*\.xlsx"):
+        write_in_batches("-", top=1)
+    assert capsys.readouterr().out.splitlines()[:2] == [
+        "id_prediction,prediction,class_1,class_1_probability",
+        ",'+ve,'+ve,0.7",
+    ]
+
+
+@pytest.mark.parametrize(("name", "expected"), [("p.csv", "a|b"), ("p.parquet", ["a", "b"])])
+def test_sets_and_abstentions_after_a_batch_without_any(tmp_path, name, expected):
+    with writing_predictions(tmp_path / name) as write:
+        for label, labels in [(None, []), ("a", ["a", "b"])]:
+            write({"prediction": np.array([label]), "prediction_set": pd.Series([labels]).to_numpy()}, {})
+    table = READERS[name](tmp_path / name)
+    assert table["prediction"].isna().tolist() == [True, False]
+    np.testing.assert_array_equal(table["prediction_set"][1], expected)
+
+
+@pytest.mark.parametrize("name", ["p.json", "p.xls", "p.parquet.gz", "p.dta"])
+def test_an_unknown_format_is_refused(name):
+    with pytest.raises(ValueError, match="End the name in"):
+        check_format(name)
+
+
+@pytest.mark.parametrize("name", ["p.csv.gz", "p.xlsx", "p.parquet"])
+def test_a_failure_leaves_the_old_file(tmp_path, name):
+    def fail_midway():
+        with writing_predictions(tmp_path / name) as write:
+            write({"prediction": np.array([1])}, {})
+            raise KeyboardInterrupt
+
+    (tmp_path / name).write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        fail_midway()
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "old")]
+    assert not is_predictions_file(tmp_path / name)
+
+
+@pytest.mark.parametrize("header", ["a,y", "a,prediction", "prediction,probability_a,checked by"])
+def test_a_users_file_is_not_taken_for_predictions(tmp_path, header):
+    (tmp_path / "t.csv").write_text(header + "\n")
+    assert not is_predictions_file(tmp_path / "t.csv")
