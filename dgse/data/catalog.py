@@ -1,14 +1,16 @@
 """Datasets by name: the papers', scikit-learn's bundled ones and OpenML's."""
 
 import os
-import warnings
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from dgse.data.audit.names import names_a_person
+from dgse.data.findings import Finding
 from dgse.data.read import read_table
 from dgse.data.table import Table
+from dgse.support.messages import option
 
 
 class _PaperDataset(NamedTuple):
@@ -38,6 +40,8 @@ _PAPER_DATASETS = {
 }
 _BUNDLED = ("breast_cancer", "digits", "iris", "wine")
 _OPENML_PREFIX = "openml:"
+_VOWELS, _ROWS_OF_A_SPEAKER = 11, 66
+_HAR_SUBJECTS = 30
 
 CATALOG_NAMES = tuple(sorted({*_PAPER_DATASETS, *_BUNDLED}))
 
@@ -64,7 +68,8 @@ def load_dataset(name: str, *, data_dir: str | os.PathLike[str] | None = None) -
     Returns
     -------
     table : Table
-        The dataset, with its class labels as strings.
+        The dataset, with its class labels as strings. The speakers of "vowel" and the subjects of "har"
+        are its groups.
 
     Raises
     ------
@@ -96,8 +101,10 @@ def load_dataset(name: str, *, data_dir: str | os.PathLike[str] | None = None) -
     else:
         table = _download(name, folder)
     if name in _PAPER_DATASETS:
-        _warn_of_other_shape(table, _PAPER_DATASETS[name].shape, origin=file or f"OpenML's {name}")
-    return table
+        table = _compare_shape(table, _PAPER_DATASETS[name].shape, origin=file or f"OpenML's {name}")
+    if name in ("vowel", "vowel-990"):
+        return _with_subjects(table, "speakers", _speakers(table.y) if table.groups is None else table.groups)
+    return _with_subjects(table, "subjects", _har_subjects(table.y)) if name == "har" else table
 
 
 def _data_folder(data_dir: str | os.PathLike[str] | None) -> Path | None:
@@ -159,12 +166,45 @@ def _not_downloaded(name: str, error: OSError, advice: str) -> OSError:
     return advised
 
 
-def _warn_of_other_shape(table: Table, expected: tuple[int, int, int], origin: str | Path) -> None:
+def _compare_shape(table: Table, expected: tuple[int, int, int], origin: str | Path) -> Table:
     found = (*table.X.shape, len(set(table.y)))
-    if found != expected:
-        shape = "{} rows, {} features and {} classes".format
-        warnings.warn(
-            f"{origin} has {shape(*found)}, but the published {table.name} has {shape(*expected)}, so "
-            "results on the two are not comparable.",
-            stacklevel=3,
+    if found == expected:
+        return table
+    shape = "{} rows, {} features and {} classes".format
+    message = (
+        f"{origin} has {shape(*found)}, but the published {table.name} has {shape(*expected)}, so results on "
+        "the two are not comparable."
+    )
+    return table.updated(findings=(*table.findings, Finding("catalog", (), None, message)))
+
+
+def _speakers(y: np.ndarray) -> np.ndarray | None:
+    """In the publisher's order, each speaker in turn says the eleven vowels six times."""
+    rows = np.arange(len(y))
+    is_in_order = len(y) % _ROWS_OF_A_SPEAKER == 0 and (y == y[rows % _VOWELS]).all()
+    return rows // _ROWS_OF_A_SPEAKER if is_in_order else None
+
+
+def _har_subjects(y: np.ndarray) -> np.ndarray | None:
+    """In the publisher's order, each subject in turn goes through the activities twice, from the same one."""
+    is_first = y == y[0]
+    rounds = np.cumsum(is_first & ~np.r_[False, is_first[:-1]])
+    return (rounds - 1) // 2 if rounds[-1] == 2 * _HAR_SUBJECTS else None
+
+
+def _with_subjects(table: Table, noun: str, groups: np.ndarray | None) -> Table:
+    if groups is not None:
+        message = (
+            f"The rows come from {len(set(groups))} {noun}, so each one's rows stay in one fold. To undo "
+            f"that, give {option('groups', False)}."
         )
+    elif any(names_a_person(str(name)) for name in table.X.columns):
+        return table  # The audit groups by that column.
+    else:
+        message = (
+            f"This copy is not in the publisher's row order, so its {noun} cannot be told apart, and the "
+            f"scores are those of known {noun}. To score new ones, supply a copy in that order, or with a "
+            "column 'subject'."
+        )
+    finding = Finding("catalog", (), None if groups is None else "grouped", message)
+    return table.updated(groups=groups, findings=(*table.findings, finding))

@@ -1,6 +1,5 @@
-"""Refuse tables that cannot be classified, and warn of columns that would flatter the scores."""
+"""Refuse tables that cannot be classified, and doubt their labels."""
 
-import re
 import warnings
 from collections.abc import Callable
 
@@ -8,29 +7,17 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype
 
-from dgse.data.encoding import is_text
-from dgse.data.labels import blank_rows, doubts_about_labels, likely_gaps
+from dgse.data.findings import Finding
+from dgse.data.labels import blank_rows, doubts_about_labels
 from dgse.data.table import Table
 from dgse.support.messages import listed, option
 
-_ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
-_GROUP_WORDS = {"subject", "patient", "participant", "speaker", "user", "person", "customer", "session"}
-_NUMBERING_WORDS = {"no", "nr", "num", "number", "code", "name"}
-_MIN_ROWS_TO_JUDGE = 10
-_HEAD_ROWS = 5000
+_IMBALANCE_RATIO = 10
+_IMBALANCE_SHARE = 0.8
 
 
 def check_table(table: Table) -> None:
-    """Raise ValueError if a table cannot be classified, and warn about its id-like columns."""
-    try:
-        check_values(table, lambda row: f"row {row} (counted from 0)")
-        # read_table has judged its own tables, knowing the user's options.
-        if table.source is None:
-            check_target_is_categorical(table)
-            warn_about_labels(table, likely_gaps(table.classes))
-            warn_about_columns(table)
-    except ValueError as error:
-        raise ValueError(f"{table.name}: {error}") from None
+    check_values(table, lambda row: f"row {row} (counted from 0)")
 
 
 def check_values(table: Table, place: Callable[[int], str], *, to_train: bool = True) -> None:
@@ -91,44 +78,27 @@ def warn_about_labels(table: Table, gaps: list[str]) -> None:
         warnings.warn(f"{table.name}: {doubt}", stacklevel=3)
 
 
-def warn_about_columns(table: Table) -> None:
-    """Warn about each feature that seems to name its row or subject."""
-    for name, column in table.X.items():
-        drop = option("drop", name)
-        if str(name) in table.conventions.units:
-            continue
-        if _names_rows(column):
-            advice = f"looks like an id, which can leak the label. Leave it out with {drop}."
-        elif _is_named_like_id(name) and column.nunique() > 2:
-            advice = f"looks like an id that repeats, which can inflate the scores. Leave it out with {drop}"
-            grouping = f", or keep the rows of each id in one fold with {option('groups', name)}."
-            advice += grouping if table.groups is None else "."
-        else:
-            continue
-        warnings.warn(f"{table.name}: column {name!r} {advice}", stacklevel=3)
+def label_findings(table: Table, likely_gaps: list[str]) -> list[Finding]:
+    return [Finding.doubt("labels", doubt) for doubt in doubts_about_labels(table.y, likely_gaps)]
+
+
+def imbalance_findings(table: Table) -> list[Finding]:
+    """Tell of classes so unequal that accuracy hides the small ones."""
+    targets, classes = pd.factorize(table.y)
+    counts = np.bincount(targets)
+    largest, smallest = counts.argmax(), counts.argmin()
+    share = counts[largest] / len(targets)
+    if counts[largest] < _IMBALANCE_RATIO * counts[smallest] and share < _IMBALANCE_SHARE:
+        return []
+    message = (
+        f"The classes{'' if table.target is None else f' of {table.target!r}'} are imbalanced: "
+        f"{listed([classes[largest]])} has {counts[largest]:,} rows ({share:.0%}) and "
+        f"{listed([classes[smallest]])} has {counts[smallest]:,}, so accuracy says little about the "
+        f"small ones. If they matter, judge by {option('metric', 'balanced_accuracy')}, and give a sweep "
+        f"or a fit {option('class_weight', 'balanced')}."
+    )
+    return [Finding("imbalance", (), None, message)]
 
 
 def _target(table: Table) -> str:
     return "the target" if table.target is None else f"the target {table.target!r}"
-
-
-def _is_named_like_id(name: object) -> bool:
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))]
-    if len(words) > 1 and words[-1] in _NUMBERING_WORDS:
-        words.pop()
-    return bool(words) and (words[-1].removesuffix("id") in _GROUP_WORDS or words[-1] in _ID_WORDS)
-
-
-def _names_rows(column: pd.Series) -> bool:
-    head = column.iloc[:_HEAD_ROWS].dropna()
-    if len(head) < _MIN_ROWS_TO_JUDGE or column.dtype.kind == "M":
-        return False
-    if is_text(head):
-        return head.nunique() > 0.9 * len(head)
-    values = head.to_numpy(dtype=float)
-    if not np.isfinite(values).all() or (values % 1).any() or not head.is_unique:
-        return False
-    # Distinct whole numbers can be measurements, but those are neither sorted nor packed together.
-    packed = float(column.max()) - float(column.min()) < 1.5 * len(column)
-    ordered = head.is_monotonic_increasing or head.is_monotonic_decreasing
-    return packed or ordered or _is_named_like_id(column.name)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_numeric_dtype, is_object_dtype
+from pandas.api.types import is_numeric_dtype
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 from dgse.data.columns import numbered_repeats
-from dgse.data.frames import as_array, as_column, as_frame, as_named_frame
+from dgse.data.frames import as_array, as_column, as_frame, as_named_frame, is_text
 from dgse.data.labels import plain_labels
 from dgse.data.target_encoding import LEAST_ROWS, Targets, cross_fit, fit_target_encodings
 from dgse.data.values.column import spell
@@ -36,14 +36,6 @@ from dgse.runtime.encoding import (
 MAX_CATEGORIES = 100
 # The share of the rows whose value occurs once estimates how often a new row will bring an unseen one.
 _OPEN = 0.05
-_NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
-
-
-def is_text(column: pd.Series) -> bool:
-    """Whether a column holds categories, as opposed to numbers, dates or durations."""
-    if is_object_dtype(column.dtype):
-        return infer_dtype(column.dropna()) not in _NUMERIC_CONTENTS
-    return not is_numeric_dtype(column.dtype) and column.dtype.kind not in "mM"
 
 
 def has_text(X: Any) -> bool:

@@ -64,7 +64,7 @@ def _fetch_sparse(data_id: int) -> tuple[pd.DataFrame, list[str]]:
 def fetch_paper_table(data_ids: tuple[int, ...], name: str) -> Table:
     """One of the papers' datasets, in the shape the paper uses."""
     parts = [fetch_table(data_id, name) for data_id in data_ids]
-    X, y = parts[0].X, parts[0].y
+    X, y, groups = parts[0].X, parts[0].y, None
     if name == "mfeat":
         X = _join_views(parts)
     elif name == "abalone":
@@ -75,9 +75,11 @@ def fetch_paper_table(data_ids: tuple[int, ...], name: str) -> Table:
         X, y = X[complete], y[complete]
     elif name in ("vowel", "vowel-990"):
         rows = slice(_VOWEL_TRAINING_ROWS if name == "vowel" else None)
+        speakers = [column for column in X if "speaker" in column.lower()]
+        groups = X[speakers[0]].to_numpy(object)[rows] if speakers else None
         X, y = X.select_dtypes("number")[rows], y[rows]  # the speaker and their sex are not features
     # The papers take nominal codes as numbers.
-    return Table(name, X.astype(np.float64).reset_index(drop=True), y, target=parts[0].target)
+    return Table(name, X.astype(np.float64).reset_index(drop=True), y, groups, target=parts[0].target)
 
 
 def _join_views(views: list[Table]) -> pd.DataFrame:

@@ -6,12 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dgse.data.checks import check_target_is_categorical, check_values
+from dgse.data.checks import check_target_is_categorical, check_values, label_findings
 from dgse.data.columns import column_names
-from dgse.data.findings import Finding
 from dgse.data.formats import open_table
 from dgse.data.formats.base import Request
-from dgse.data.labels import doubts_about_labels
 from dgse.data.locations import reading
 from dgse.data.not_data import index_note
 from dgse.data.roles import Roles
@@ -171,6 +169,8 @@ def read_table(
             None if roles.groups is None else as_text(cells.frame[roles.groups], ("?",)),
             target=names[roles.target],
             keep=[names[position] for position in sorted(roles.kept)],
+            day_first=day_first,
+            year_first=year_first,
             may_group=groups is not False,
             dropped=cells.frame[dropped].set_axis([names[i] for i in dropped], axis=1) if dropped else None,
             aside=typed.iloc[:, len(features) :] if apart else None,
@@ -184,13 +184,10 @@ def read_table(
             conventions=typer.conventions(*notes),
         )
         check_values(table, cells.place)
-        findings = [Finding.doubt("values", doubt) for doubt in typer.doubts]
-        if roles.target not in roles.text:
-            check_target_is_categorical(table)
-            findings += [
-                Finding.doubt("labels", doubt) for doubt in doubts_about_labels(table.y, rows.likely_gaps)
-            ]
-    return table.updated(findings=tuple(findings))
+        if roles.target in roles.text:
+            return table
+        check_target_is_categorical(table)
+    return table.updated(findings=(*table.findings, *label_findings(table, rows.likely_gaps)))
 
 
 def dataset_name(file_name: str) -> str:

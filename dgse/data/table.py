@@ -9,12 +9,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dgse.data.encoding import is_text
 from dgse.data.findings import Finding
 from dgse.data.formats.base import Request
-from dgse.data.frames import as_column, as_frame
+from dgse.data.frames import as_column, as_frame, check_aligned, is_text
 from dgse.data.in_memory import repeated_headers, row_index_columns, typed_frame
-from dgse.data.labels import blank_rows, declared_order, likely_gaps, ordered_classes, plain_labels
+from dgse.data.labels import (
+    blank_rows,
+    declared_order,
+    likely_gaps,
+    ordered_classes,
+    plain_labels,
+    with_one_spelling,
+)
 from dgse.data.not_data import index_note, skipped_notes
 from dgse.data.values.column import spell
 from dgse.data.values.conventions import Conventions
@@ -29,9 +35,6 @@ class FileLayout:
     columns: tuple[str, ...]  # Every column, with the target, the groups and those dropped.
     has_header: bool = True
     groups: str | None = None
-
-
-Source = FileLayout
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,7 +119,7 @@ class Table:
         try:
             self._convert()
             notes = self._leave_out_what_is_not_data()
-            self._type(notes)
+            self._type(notes + self._merge_spellings())
         except ValueError as error:
             raise ValueError(f"{self.name}: {error}") from None
 
@@ -204,7 +207,8 @@ class Table:
         """Say in one line what the table holds: rows, features, classes and target."""
         n_text = sum(is_text(self.X.iloc[:, i]) for i, d in enumerate(self.X.dtypes) if d.kind not in "biufM")
         n_dates = sum(dtype.kind == "M" for dtype in self.X.dtypes)
-        kinds = [f"{n_text} categorical"] * bool(n_text) + [_counted(n_dates, "date")] * bool(n_dates)
+        kinds = [f"{n_text} categorical"] if n_text else []
+        kinds += [_counted(n_dates, "date")] if n_dates else []
         n_missing = int(self.X.isna().sum().sum())
         parts = [
             _counted(len(self.X), "row"),
@@ -227,6 +231,7 @@ class Table:
         vars(self).update(values)
 
     def _convert(self) -> None:
+        check_aligned(self.X, y=self.y, groups=self.groups, aside=self.aside)
         X, y = as_frame(self.X), as_column(self.y)
         if self.groups is False:
             self._set(groups=None, may_group=False)
@@ -264,13 +269,27 @@ class Table:
             self._set(X=self.X.iloc[:, np.delete(np.arange(self.X.shape[1]), index)])
         return notes
 
+    def _merge_spellings(self) -> list[str]:
+        notes: list[str] = []
+        if not self.source:  # A file's labels are merged as they are read, unless they were declared as text.
+            y, notes = with_one_spelling(self.y)
+            self._set(y=y)
+        if self.groups is not None:
+            groups, merged = with_one_spelling(self.groups)
+            self._set(groups=groups)
+            notes = notes + merged
+        return notes
+
     def _type(self, notes: list[str]) -> None:
         request = Request.of(
             missing=self.missing, decimal=self.decimal, day_first=self.day_first, year_first=self.year_first
         )
-        X, found = typed_frame(self.X, request, as_tuple(self.categorical), self.name)
-        aside = None if self.aside is None else typed_frame(self.aside, request, (), self.name)[0]
-        self._set(X=X, aside=aside, conventions=self.conventions.adding(found, notes))
+        X, found = typed_frame(self.X, request, as_tuple(self.categorical))
+        aside = None if self.aside is None else typed_frame(self.aside, request, ())[0]
+        conventions = self.conventions.adding(found, notes)
+        doubts = [Finding.doubt("values", doubt) for doubt in conventions.doubts]
+        findings = tuple(dict.fromkeys((*self.findings, *doubts)))
+        self._set(X=X, aside=aside, conventions=conventions, findings=findings)
 
     def _rows(self, rows: Any) -> dict[str, Any]:
         rows = rows if isinstance(rows, slice) else np.asarray(rows)

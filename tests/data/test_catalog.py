@@ -13,7 +13,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from dgse.data import load_dataset, openml
+from dgse.data import load_dataset, openml, read_table
+from dgse.data.audit import audit
 from dgse.data.catalog import CATALOG_NAMES, is_catalog_name
 
 
@@ -132,6 +133,7 @@ def test_bundled_wine_is_the_papers(shared_data):
 )
 def test_the_real_files_have_the_published_shapes(shared_data, name):
     table = load_dataset(name, data_dir=shared_data)
+    assert not any("not comparable" in found.message for found in table.findings)
     assert (table.name, table.target) == (name, "class")
 
 
@@ -139,8 +141,8 @@ def test_the_real_files_have_the_published_shapes(shared_data, name):
 def test_a_file_comes_first_and_a_wrong_shape_is_pointed_out(service, tmp_path, monkeypatch, file):
     pd.DataFrame({"a": [1.5, 2.5, 3.5], "class": ["x", "y", "x"]}).to_csv(tmp_path / file, index=False)
     monkeypatch.setenv("DGSE_DATA_DIR", str(tmp_path))
-    with pytest.warns(UserWarning, match=f"{file} has 3 rows, 1 features and 2 classes, but the published"):
-        table = load_dataset(file.split(".")[0])
+    table = load_dataset(file.split(".")[0])
+    assert f"{file} has 3 rows, 1 features and 2 classes, but the published" in table.findings[0].message
     assert (list(table.y), service.requests) == (["x", "y", "x"], [])
 
 
@@ -216,9 +218,33 @@ def test_downloads_are_brought_to_the_papers_shape(service, shared_data, name):
     downloaded, file = load_dataset(name), load_dataset(name, data_dir=shared_data)
     pd.testing.assert_frame_equal(downloaded.X, file.X.astype(float))
     assert_array_equal(downloaded.y, file.y)
+    assert [found.message for found in downloaded.findings] == [found.message for found in file.findings]
 
 
-@pytest.mark.filterwarnings("ignore:.*not comparable")
+def test_the_speakers_of_vowel_are_its_groups_unless_a_protocol_is_kept(shared_data):
+    table = load_dataset("vowel-990", data_dir=shared_data)
+    speakers = read_table(shared_data / "raw" / "vowel.arff").X["Speaker Number"]
+    assert_array_equal(audit(table).groups, pd.factorize(speakers)[0])
+    assert audit(table, act=False).groups is None
+    assert audit(table.updated(may_group=False)).groups is None
+
+
+def test_the_subjects_of_har_follow_from_its_order(shared_data, tmp_path):
+    frame = pd.read_csv(shared_data / "har.csv.gz", usecols=[0, 561])
+    subjects = pd.read_csv(shared_data / "har-subjects.csv.gz").subject
+    frame.to_csv(tmp_path / "har.csv", index=False)
+    assert_array_equal(load_dataset("har", data_dir=tmp_path).groups, pd.factorize(subjects)[0])
+
+    frame.sample(frac=1, random_state=0).to_csv(tmp_path / "har.csv", index=False)
+    shuffled = load_dataset("har", data_dir=tmp_path)
+    assert shuffled.groups is None
+    assert "cannot be told apart" in shuffled.findings[-1].message
+
+    frame.insert(0, "subject", subjects)
+    frame.sample(frac=1, random_state=0).to_csv(tmp_path / "har.csv", index=False)
+    assert len(set(audit(load_dataset("har", data_dir=tmp_path)).groups)) == 30
+
+
 def test_mfeat_joins_its_six_views(service):
     for data_id in (12, 14, 16, 18, 40979, 22):
         service.publish(data_id, pd.DataFrame({"att1": data_id, "class": np.add([0, 0, 1], data_id)}))

@@ -1,9 +1,11 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from dgse.data import Table, read_table
-from dgse.data.checks import check_table
+from dgse.data.audit import audit
 
 pytestmark = pytest.mark.filterwarnings("error")
 rng = np.random.default_rng(0)
@@ -29,38 +31,36 @@ X, Y = pd.DataFrame({"x": rng.normal(size=N)}), np.arange(N) % 3
 )
 def test_refusals(X, y, message):
     with pytest.raises(ValueError, match=f"^t: .*{message}"):
-        check_table(Table("t", X, y))
+        audit(Table("t", X, y))
 
 
 @pytest.mark.parametrize(
     ("name", "values", "message"),
     [
-        ("n", np.arange(N), "like an id.*--drop n"),
-        ("n", rng.permutation(N) + 1000.0, "like an id"),
-        ("n", [f"s{i}" for i in range(N)], "like an id"),
-        ("sampleID", rng.choice(10**9, N), "like an id"),
-        ("subject", np.arange(N) // 10, "--groups subject"),
-        ("Patient No.", np.arange(N) // 10, "--groups 'Patient No.'"),
         ("when", ["31 janvier 2024", "1 février 2024"] * 150, "dates.*--categorical when"),
         ("stars", ["1", "2", "3", "4", "unrated"] * 60, "numbers beside 'unrated'.*--missing unrated"),
     ],
 )
-def test_suspect_columns(name, values, message):
-    with pytest.warns(UserWarning, match=message) as caught:
-        check_table(Table("t", X.assign(**{name: values}), Y))
-    assert len(caught) == 1
+def test_a_doubt_is_found_once(name, values, message, tmp_path):
+    frame = X.assign(**{name: values}, y=Y)
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    for table in Table.from_frame(frame), read_table(tmp_path / "t.csv"):
+        (finding,) = audit(audit(table).take(slice(200))).findings
+        assert re.search(message, finding.message)
 
 
-def test_measurements_are_not_suspected(recwarn):
-    measured = X.assign(
-        income=rng.choice(10**9, N), acid=Y, subject_age=np.arange(N) % 50, time=np.arange(N) / 7
-    )
-    check_table(Table("t", measured, Y / 2))
-    assert not recwarn
+def test_a_table_is_made_of_one_frame():
+    frame = pd.DataFrame({"kind": Y, "x": X.x, "site": np.arange(N) % 7, "note": "-"})
+    table = Table.from_frame(frame, target="kind", groups="site", drop="note")
+    assert (table.target, list(table.X), table.groups.tolist()) == ("kind", ["x"], frame.site.tolist())
+    assert Table("t", X, frame.kind).target == "kind"
+    for options in {"target": "sort"}, {"drop": "sort"}, {"keep": "sort"}, {"target": "kind", "drop": "kind"}:
+        with pytest.raises(ValueError, match=r"'sort'|'kind' is the target"):
+            Table.from_frame(frame, **options)
 
 
-def test_a_file_is_warned_about_once(tmp_path):
-    X.assign(id=range(N), y=Y).to_csv(tmp_path / "t.csv", index=False)
-    with pytest.warns(UserWarning, match="'id'") as caught:
-        check_table(read_table(tmp_path / "t.csv"))
-    assert len(caught) == 1
+def test_columns_are_selected_by_name():
+    table = Table("t", X.assign(u=1, v=2), Y)
+    assert list(table.select(["v", "x"]).X) == ["x", "v"]
+    with pytest.raises(ValueError, match="no feature 'w'"):
+        table.select(["w"])

@@ -134,3 +134,14 @@ def test_text_in_a_numeric_column_is_named():
 )
 def test_what_needs_encoding(X, text, missing):
     assert (has_text(X), has_missing(X)) == (text, missing)
+
+
+def test_a_date_is_encoded_as_days_and_the_parts_that_vary():
+    X = pd.DataFrame({"day": pd.to_datetime(["2024-01-01", "2024-01-03", "2024-01-13", None]), "x": 1})
+    encoder = TableEncoder().fit(X)
+    assert encoder.get_feature_names_out().tolist() == ["day", "day:weekday", "day:missing", "x"]
+    assert encoder.input_positions().tolist() == [0, 0, 0, 1]
+    assert encoder.transform(X).tolist() == [[-2, 0, 0, 1], [0, 2, 0, 1], [10, 5, 0, 1], [0, 2, 1, 1]]
+    assert encoder.transform(X.assign(day=np.nan))[0].tolist() == [0, 2, 1, 1]
+    with pytest.raises(ValueError, match="'day' held dates"):
+        encoder.transform(X.assign(day=1.5))

@@ -1,6 +1,5 @@
-"""Look in a table, before training, for what would make its scores mislead."""
+"""Look in a table, before training, for what would make its scores mislead, and act on it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,22 +7,20 @@ import numpy as np
 import pandas as pd
 
 from dgse.data import findings as values
-from dgse.data.audit.copies import Copies, describe_copies, merge_groups
-from dgse.data.audit.features import Features
-from dgse.data.audit.imbalance import describe_imbalance
-from dgse.data.audit.leaks import describe_leaks
-from dgse.data.audit.sentinels import describe_sentinels
-from dgse.data.checks import check_target_is_categorical, check_values
-from dgse.data.labels import doubts_about_labels, likely_gaps
+from dgse.data.audit.duplicates import find_duplicates, group_duplicates, recur_beyond_chance
+from dgse.data.audit.features import Features, merge_groups
+from dgse.data.audit.ids import leave_out_ids
+from dgse.data.audit.leaks import judge_single_columns
+from dgse.data.audit.missing_codes import blank_missing_codes
+from dgse.data.audit.state import Audit
+from dgse.data.audit.subjects import group_subjects
+from dgse.data.audit.time_order import order_in_time
+from dgse.data.checks import check_target_is_categorical, check_values, imbalance_findings, label_findings
+from dgse.data.labels import likely_gaps
 from dgse.data.table import Table
+from dgse.data.values.column import as_text
 
-__all__ = ["Finding", "audit", "audit_table", "copy_groups", "seen_rows"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    kind: str
-    message: str
+__all__ = ["Finding", "audit", "seen_rows"]
 
 
 def audit(
@@ -34,58 +31,122 @@ def audit(
     features: Any = None,
     act: bool = True,
 ) -> Table:
-    """Check a table, and act on what would make its scores mislead. An audited table is returned as it is."""
+    """Check a table, and act on whatever would make its scores mislead.
+
+    Sweeps, `fit_model` and `choose_model` call this. A table that has been audited is returned as it is.
+
+    Parameters
+    ----------
+    table : Table
+        The table. Its `keep`, and ``groups=False``, overrule the audit.
+    group_copies : bool, default=None
+        Whether equal rows stay in one fold. By default those do that recur beyond chance.
+    shuffle : bool, default=False
+        Do not look for an order in time.
+    features : sparse matrix, default=None
+        The features, if ``table.X`` only stands in for them. Of its findings, only duplicates are acted on.
+    act : bool, default=True
+        If False, the findings only tell, as a published protocol requires. The catalog's groups are removed.
+
+    Returns
+    -------
+    Table
+        Without its ids, with codes for missing values blanked, and with the `groups` that folds must
+        respect, its `order_by` and its `findings`.
+
+    Raises
+    ------
+    ValueError
+        If the table cannot be classified, or only the user can know what a column is.
+
+    Examples
+    --------
+    >>> from dgse.data import Table, load_dataset
+    >>> from dgse.data.audit import audit
+    >>> iris = load_dataset("iris")
+    >>> audited = audit(Table("numbered", iris.X.assign(id=range(150)), iris.y))
+    >>> audited.X.shape, [(found.kind, found.columns, found.action) for found in audited.findings]
+    ((150, 4), [('id', ('id',), 'left out')])
+    """
     if table.is_audited:
         return table
-    findings = list(table.findings)
+    if not act or not table.may_group:
+        table = _without_catalog_groups(table)
     try:
-        check_values(table, lambda row: f"row {row} (counted from 0)")
-        if table.source is None:
-            check_target_is_categorical(table)
-            doubts = doubts_about_labels(table.y, likely_gaps(table.classes))
-            findings += [values.Finding.doubt("labels", doubt) for doubt in doubts]
+        findings = [*table.findings, *_check(table)]
+        state = Audit(table, features, acts=act)
+        with np.errstate(invalid="ignore"):  # A dropped column may hold infinities.
+            _run_steps(state, group_copies, shuffle)
     except ValueError as error:
         raise ValueError(f"{table.name}: {error}") from None
-    found = audit_table(table, features=features)
-    if group_copies or (act and group_copies is None and any(one.kind == "copies" for one in found)):
-        table = table.updated(groups=copy_groups(table, features=features))
-        found = audit_table(table, features=features)
-    findings += [values.Finding(one.kind, (), None, one.message) for one in found]
-    return table.updated(findings=tuple(findings), dropped=None, is_audited=True)
+    findings += [*state.findings, *imbalance_findings(table)]
+    if not act:
+        state = Audit(table.updated(dropped=None), features, acts=False)
+    if group_copies:
+        state.groups = merge_groups(state.features.number_rows(), state.groups)
+    return state.result().updated(findings=tuple(findings), dropped=None, is_audited=True)
 
 
 def seen_rows(train: Table, test: Table) -> np.ndarray:
-    """Mark the rows of `test` that are also rows of `train`, and not by chance."""
-    X = pd.concat([train.X, test.X[train.X.columns]], ignore_index=True)
-    copies = Copies.find(Features(X), pd.factorize(np.concatenate([train.y, test.y]).astype(str))[0])
-    n_train = len(train.y)
-    return copies.unlikely[n_train:] & np.isin(copies.sets[n_train:], copies.sets[:n_train])
+    """Mark the rows of `test` that are also rows of `train`, ids aside, and not by chance."""
+    features = train.X
+    if not train.is_audited:
+        find_duplicates(state := Audit(train.updated(dropped=None), None, acts=False))
+        leave_out_ids(state)
+        features = state.result().X
+    names = features.columns.map(str)
+    tested = test.X if test.X.columns.map(str).equals(names) else test.X.rename(columns=str)[names]
+    X = pd.concat(
+        [part.set_axis(range(len(names)), axis=1) for part in (features, tested)], ignore_index=True
+    )
+    targets = pd.factorize(np.concatenate([as_text(pd.Series(part.y)) for part in (train, test)]))[0]
+    both, n_train = Features.of_table(X), len(train.y)
+    sets = both.number_rows()
+    is_equal = np.isin(sets[n_train:], sets[:n_train])
+    return is_equal & recur_beyond_chance(both, sets, targets)[n_train:] if is_equal.any() else is_equal
 
 
-def audit_table(
-    table: Table, splits: Iterable[tuple[Any, Any]] | None = None, *, features: Any = None
-) -> list[Finding]:
-    """Audit a checked table.
+def _run_steps(state: Audit, group_copies: bool | None, shuffle: bool) -> None:
+    blank_missing_codes(state)
+    find_duplicates(state)
+    if not state.is_sparse:
+        # Each may leave out a column that hid duplicates.
+        for step in leave_out_ids, group_subjects:
+            if step(state):
+                find_duplicates(state)
+    if not group_copies:
+        group_duplicates(state, is_allowed=group_copies is None)
+    if not state.is_sparse and not shuffle:
+        order_in_time(state)
+    judge_single_columns(state)
 
-    `splits` gives the training and test rows of each fold, and is read at most once. Without it, any two
-    rows that are not in one group may be parted. `features`, which may be sparse, replaces ``table.X``.
-    """
-    columns = Features(table.X if features is None else features)
-    targets = pd.factorize(table.y)[0]
-    groups = None if table.groups is None else pd.factorize(table.groups)[0]
-    copies = Copies.find(columns, targets)
-    # Between copies, or rows of one group, every column seems to foretell the label.
-    origins = merge_groups(copies.origins(), groups)
-    messages = {
-        "copies": describe_copies(copies, splits, groups),
-        "leak": describe_leaks(columns, targets, origins),
-        "sentinel": describe_sentinels(columns, from_file=table.source is not None),
-        "imbalance": describe_imbalance(table.y, table.target),
-    }
-    return [Finding(kind, message) for kind, found in messages.items() for message in found]
+
+def _check(table: Table) -> list[values.Finding]:
+    check_values(table, lambda row: f"row {row} (counted from 0)")
+    if table.source is not None:  # read_table has judged its labels, knowing the user's options.
+        return []
+    check_target_is_categorical(table)
+    return label_findings(table, likely_gaps(table.classes))
+
+
+def _without_catalog_groups(table: Table) -> Table:
+    others = tuple(found for found in table.findings if (found.kind, found.action) != ("catalog", "grouped"))
+    if len(others) == len(table.findings):
+        return table
+    message = "This run does not keep each subject's rows in one fold, so it scores known subjects."
+    return table.updated(groups=None, findings=(*others, values.Finding("catalog", (), None, message)))
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    message: str
+
+
+def audit_table(table: Table, splits: Any = None, *, features: Any = None) -> list[Finding]:
+    return [Finding(one.kind, one.message) for one in audit(table, features=features, act=False).findings]
 
 
 def copy_groups(table: Table, *, features: Any = None) -> np.ndarray:
-    """Number the rows so that those with equal features, or of one of the table's groups, share a number."""
-    sets = Features(table.X if features is None else features).number_rows()
-    return merge_groups(sets, None if table.groups is None else pd.factorize(table.groups)[0])
+    given = None if table.groups is None else pd.factorize(table.groups)[0]
+    return merge_groups(Features.of_table(table.X, features).number_rows(), given)

@@ -1,98 +1,157 @@
-"""Every kind of feature table, seen as columns of floats."""
+"""Every kind of feature table, seen as columns of floats; and the counting that the checks share."""
 
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from dgse.data.encoding import is_text
+from dgse.data.frames import is_text
 
 # A sparse matrix can have millions of columns. Those emptier than this are not looked at one by one.
 _LEAST_FILL = 0.01
 
 
-class Column(NamedTuple):
-    name: str
-    kind: Literal["number", "time", "text"]
-    values: np.ndarray  # NaN for a gap; text is numbered in no particular order
+@dataclass(frozen=True, eq=False)
+class Column:
+    series: pd.Series
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.series.name)
+
+    @cached_property
+    def kind(self) -> Literal["number", "date", "duration", "text"]:
+        if self.series.dtype.kind in "mM":
+            return "date" if self.series.dtype.kind == "M" else "duration"
+        return "text" if is_text(self.series) else "number"
+
+    def at(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Some rows as floats, with NaN where missing. Text is numbered in no particular order."""
+        return self._values[rows].astype(float, copy=False)
+
+    def filled(self, rows: np.ndarray) -> np.ndarray:
+        """Those of the rows that have a value."""
+        return rows[~np.isnan(self.at(rows))]
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        series = self.series
+        if self.kind == "text":
+            codes = pd.factorize(series)[0]
+            return np.where(codes < 0, np.nan, codes)
+        if self.kind != "number":
+            return (series - series.min()).dt.total_seconds().to_numpy(float, na_value=np.nan)
+        is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind != "O"
+        return series.to_numpy() if is_plain else series.to_numpy(float, na_value=np.nan)
 
 
+def columns_of(frame: pd.DataFrame) -> list[Column]:
+    return [Column(series) for _, series in frame.items()]
+
+
+@dataclass(frozen=True, eq=False)
 class Features:
-    """Columns are converted as they are asked for, so the table is never copied whole."""
+    """The columns of a frame or of a sparse matrix. Numbers are not copied until they are asked for."""
 
-    def __init__(self, X: Any) -> None:
-        self.n_rows, self.n_columns = X.shape
-        if sparse.issparse(X):
-            self._X = sparse.csc_array(X, dtype=np.float64, copy=True)
-            self._X.sum_duplicates()
-            self._X.eliminate_zeros()
-        else:
-            self._X = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False).add_prefix("x")
+    n_rows: int
+    n_columns: int
+    _columns: list[Column]
+    _matrix: Any = None
+
+    @classmethod
+    def of(cls, columns: Iterable[Column], n_rows: int) -> Self:
+        columns = list(columns)
+        return cls(n_rows, len(columns), columns)
+
+    @classmethod
+    def of_table(cls, frame: pd.DataFrame, X: Any = None) -> Self:
+        """The columns of `frame`, or of the sparse matrix `X` that it stands in for."""
+        if X is None:
+            return cls.of(columns_of(frame), len(frame))
+        matrix = sparse.csc_array(X, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        return cls(X.shape[0], X.shape[1], [], matrix)
 
     def __iter__(self) -> Iterator[Column]:
-        X = self._X
-        if not sparse.issparse(X):
-            yield from (_as_column(str(name), series) for name, series in X.items())
-            return
-        for position in np.flatnonzero(np.diff(X.indptr) >= _LEAST_FILL * self.n_rows):
-            stored = slice(X.indptr[position], X.indptr[position + 1])
-            values = np.zeros(self.n_rows)
-            values[X.indices[stored]] = X.data[stored]
-            yield Column(f"x{position}", "number", values)
+        yield from self._columns
+        if (X := self._matrix) is not None:
+            for position in np.flatnonzero(np.diff(X.indptr) >= _LEAST_FILL * self.n_rows).tolist():
+                stored = slice(X.indptr[position], X.indptr[position + 1])
+                values = np.zeros(self.n_rows)
+                values[X.indices[stored]] = X.data[stored]
+                yield Column(pd.Series(values, name=f"x{position}"))
+
+    def without(self, columns: Iterable[Column]) -> "Features":
+        unwanted = set(columns)
+        return self.of((one for one in self if one not in unwanted), self.n_rows)
 
     def number_rows(self) -> np.ndarray:
         """Give equal rows one number, going by a 64-bit hash of all their cells."""
         hashes = np.zeros(self.n_rows, dtype=np.uint64)
         salts = pd.util.hash_array(np.arange(1, self.n_columns + 1))
-        if sparse.issparse(self._X):
-            cells = _hash_cells(self._X.data, np.repeat(salts, np.diff(self._X.indptr)))
-            np.add.at(hashes, self._X.indices, cells)
-        else:
-            for salt, column in zip(salts, self, strict=True):
-                hashes += _hash_cells(column.values, salt)
+        if (X := self._matrix) is not None:
+            np.add.at(hashes, X.indices, _hash_cells(X.data, np.repeat(salts, np.diff(X.indptr))))
+            return pd.factorize(hashes)[0]
+        for count, (salt, column) in enumerate(zip(salts, self, strict=True), start=1):
+            hashes += _hash_cells(column.at(), salt)
+            if count.bit_count() == 1 and count >= 8 and len(pd.unique(hashes)) == self.n_rows:
+                break  # The rows all differ already.
         return pd.factorize(hashes)[0]
 
     def log_chance_of_skipped_cells(self) -> np.ndarray:
         """For each row, the log of the chance of filling the cells that it has in nearly empty columns."""
-        if not sparse.issparse(self._X):
+        if (X := self._matrix) is None:
             return np.zeros(self.n_rows)
-        filled = np.diff(self._X.indptr)
+        filled = np.diff(X.indptr)
         shares = np.repeat(filled, filled) / self.n_rows
-        return np.bincount(self._X.indices, np.log(shares) * (shares < _LEAST_FILL), self.n_rows).astype(
-            float
-        )
+        return np.bincount(X.indices, np.log(shares) * (shares < _LEAST_FILL), self.n_rows).astype(float)
+
+
+def number_values(values: np.ndarray) -> np.ndarray:
+    """Number the distinct values from 0. A missing value is one of them."""
+    return pd.factorize(values, use_na_sentinel=False)[0]
 
 
 def number_pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Number the distinct pairs of two arrays of numbers that count from 0."""
-    return pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0]
+    return pd.factorize(first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second)[0]
 
 
-def number_values(values: np.ndarray) -> np.ndarray:
-    """Number a column's distinct values, of which a gap is one."""
-    return pd.factorize(values)[0] + 1
+def sizes(numbers: np.ndarray) -> np.ndarray:
+    """For each row, how many rows have its number."""
+    return np.bincount(numbers)[numbers]
 
 
-def varies_within(sets: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """For each row, whether the rows of its set have more than one value."""
-    example = np.empty(sets.max() + 1, dtype=values.dtype)
-    example[sets] = values
-    return (np.bincount(sets, values != example[sets]) > 0)[sets]
+def first_rows(numbers: np.ndarray) -> np.ndarray:
+    """The first row that has each number, in the rows' order."""
+    return np.flatnonzero(~pd.Index(numbers).duplicated())
 
 
-def _as_column(name: str, series: pd.Series) -> Column:
-    if series.dtype.kind in "mM":
-        return Column(
-            name, "time", (series - series.min()).dt.total_seconds().to_numpy(float, na_value=np.nan)
-        )
-    if is_text(series):
-        codes = pd.factorize(series)[0]
-        return Column(name, "text", np.where(codes < 0, np.nan, codes))
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind != "O":  # many times quicker than na_value
-        return Column(name, "number", np.ascontiguousarray(series.to_numpy(), dtype=float))
-    return Column(name, "number", series.to_numpy(float, na_value=np.nan))
+def alone_if_missing(values: Any) -> np.ndarray:
+    """Number the rows so that equal values share a number, and each missing value has its own."""
+    codes = pd.factorize(values)[0]
+    return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
+
+
+def merge_groups(first: np.ndarray, second: np.ndarray | None) -> np.ndarray:
+    """The finest grouping that splits no group of either."""
+    if second is None:
+        return first
+    n_first = first.max() + 1
+    n_groups = n_first + second.max() + 1
+    links = sparse.coo_matrix((np.ones(len(first)), (first, n_first + second)), shape=(n_groups, n_groups))
+    return pd.factorize(connected_components(links, directed=False)[1][first])[0]
+
+
+def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most so many of the rows, shuffled. A file is often sorted, so its first rows are no sample."""
+    return np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False)
 
 
 def _hash_cells(values: np.ndarray, salt: Any) -> np.ndarray:

@@ -1,117 +1,124 @@
 """Single features that give the label away."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 from sklearn.tree import DecisionTreeClassifier
 
-from dgse.data.audit.features import Column, Features, number_pairs, number_values, varies_within
+from dgse.data.audit.features import Column, first_rows, number_pairs, number_values, sizes
+from dgse.data.audit.state import Audit
+from dgse.data.audit.subjects import LEAST_SUBJECTS
+from dgse.data.findings import Finding
 from dgse.support.messages import listed, option
 
-# The errors that a leak may make, as a share of those made by always guessing the largest class. An honest
-# measurement can come close to the label (iris's petal width makes 6%), whereas a code seldom does.
+# A rule's errors, as a share of those made by always guessing the largest class. An honest measurement can
+# come close to the label (iris's petal width makes 6%), whereas a code seldom does.
 _CODE_ERRORS = 0.15
 _MEASUREMENT_ERRORS = 0.04
+_LABEL_ERRORS = 0.06  # The label under another name may have a few slips,
+_FINER_LABEL_ERRORS = 0.01  # but with more than two values for each class, hardly any.
 _ODDS_AGAINST_CHANCE = 100
-_MOST_ROWS_SORTED = 10_000
 _MOST_DESCRIBED = 3
 
 
-class _Labels(NamedTuple):
-    """The classes of some rows, against which rules on one feature are judged."""
+class Rule(NamedTuple):
+    """How well one column alone gives the class."""
 
-    targets: np.ndarray
-    n_classes: int
-    guessing_errors: int
-    log_orderings: float
-
-    @classmethod
-    def of(cls, targets: np.ndarray) -> "_Labels":
-        counts = np.bincount(targets)
-        log_orderings = gammaln(len(targets) + 1) - gammaln(counts + 1).sum()
-        return cls(targets, int(np.count_nonzero(counts)), len(targets) - counts.max(), log_orderings)
-
-    def rule_out_chance(self, errors: int, log_rules: float, n_columns: int) -> bool:
-        """Whether shuffled labels would seldom fit any such rule, on any column, with so few errors."""
-        n_rows = len(self.targets)
-        log_places = gammaln(n_rows + 1) - gammaln(errors + 1) - gammaln(n_rows - errors + 1)
-        log_fitting = log_rules + log_places + errors * math.log(max(self.n_classes - 1, 1))
-        return self.log_orderings - log_fitting > math.log(_ODDS_AGAINST_CHANCE * n_columns)
+    accuracy: float
+    is_the_label: bool  # It has few values, each of one class.
 
 
-def describe_leaks(features: Features, targets: np.ndarray, origins: np.ndarray) -> Iterator[str]:
-    """`origins` numbers the rows so that those that are no evidence about each other share a number."""
-    # Shuffled, so that rows with equal values are not left in the order of their classes.
-    sample = np.random.default_rng(0).permutation(len(targets))[:_MOST_ROWS_SORTED]
-    labels, sampled = _Labels.of(targets), _Labels.of(targets[sample])
-    leaks = []
-    for column in features:
-        accuracy = _accuracy_by_value(column, labels, origins, features.n_columns)
-        if not accuracy and column.kind != "text":
-            accuracy = _accuracy_by_range(column, sample, sampled, features.n_columns)
-        if accuracy:
-            leaks.append((accuracy, column.name))
-    leaks.sort(key=lambda leak: -leak[0])
-    guessing = 1 - labels.guessing_errors / len(targets)
-    for accuracy, name in leaks[:_MOST_DESCRIBED]:
-        yield (
-            f"Column {name!r} alone gives the label of {accuracy:.1%} of the rows, where the largest class "
-            f"holds {guessing:.1%}. If it was made from the label, or is not known when predicting, leave it "
-            f"out with {option('drop', name)}."
+def judge_single_columns(audit: Audit) -> None:
+    """Stop at the label under another name, and tell of any other column that gives the class alone."""
+    found = ((one.name, _find_rule(one, audit)) for one in audit.judged() if one is not audit.order_by)
+    rules = {name: rule for name, rule in found if rule}
+    ranked = sorted(rules, key=lambda name: (not rules[name].is_the_label, -rules[name].accuracy))
+    labels = [name for name in ranked if rules[name].is_the_label]
+    # A table's only feature hides behind no other, and nothing would be left without it.
+    if labels and not audit.is_sparse and audit.features.n_columns > 1:
+        name = labels[0]
+        audit.stop(
+            "leak",
+            tuple(labels),
+            f"Column {name!r} seems to be the label under another name: its few values give the class of "
+            f"{rules[name].accuracy:.1%} of the rows"
+            + (f" (as do {listed(labels[1:])})" if labels[1:] else ""),
+            f"If it is not known when predicting, give {option('drop', name)}. If it is, give "
+            f"{option('keep', name)}.",
         )
-    if others := leaks[_MOST_DESCRIBED:]:
-        yield (
-            f"The label of {others[-1][0]:.1%} of the rows or more is also given by each of "
-            f"{listed(name for _, name in others)}. Leave out any leak with {option('drop', 'COLUMN')}."
+        ranked = ranked[len(labels) :]
+    guessing = np.bincount(audit.targets).max() / len(audit.targets)
+    for name in ranked[:_MOST_DESCRIBED]:
+        message = (
+            f"Column {name!r} alone gives the class of {rules[name].accuracy:.1%} of the rows, where the "
+            f"largest class holds {guessing:.1%}. It is used. If it is not known when predicting, give "
+            f"{option('drop', name)}."
         )
+        audit.findings.append(Finding("separates", (name,), None, message))
+    if rest := ranked[_MOST_DESCRIBED:]:
+        least = rules[rest[-1]].accuracy
+        message = f"The class of {least:.1%} of the rows or more is also given by each of {listed(rest)}."
+        audit.findings.append(Finding("separates", tuple(rest), None, message))
 
 
-def _accuracy_by_value(column: Column, labels: _Labels, origins: np.ndarray, n_columns: int) -> float:
-    """The accuracy of giving each value its commonest class, or 0 if that shows no leak."""
-    values = number_values(column.values)
-    n_values = int(np.count_nonzero(np.bincount(values)))
-    is_code = column.kind == "text" or n_values <= 2 * labels.n_classes
-    allowed = (_CODE_ERRORS if is_code else _MEASUREMENT_ERRORS) * labels.guessing_errors
-    if 2 * n_values - len(values) > allowed:  # At least so many values occur once.
-        return 0.0
-    pairs = number_pairs(values, labels.targets)
-    if pairs.max() + 1 - n_values > allowed:  # Each further class of a value is an error.
-        return 0.0
-    # A value that only one record has, such as an id, foretells nothing.
-    votes = np.bincount(pairs)[pairs] * varies_within(pairs, origins)
-    right = np.zeros(values.max() + 1, dtype=votes.dtype)
-    np.maximum.at(right, values, votes)
+def _find_rule(column: Column, audit: Audit) -> Rule | None:
+    sample, groups, n_columns = audit.sample, audit.groups, audit.features.n_columns
+    numbers, targets = column.at(sample), audit.targets[sample]
+    values = number_values(numbers)
+    rule = _by_value(values, targets, column.kind == "text", n_columns)
+    if rule and groups is not None:
+        # Between the rows of one group, any trait of the group seems to foretell the label.
+        once = first_rows(number_pairs(number_pairs(values, targets), groups[sample]))
+        is_shown = _by_value(values[once], targets[once], column.kind == "text", n_columns, lenient=True)
+        rule = rule if is_shown else None
+    return rule or (None if column.kind == "text" else _by_range(numbers, targets, n_columns))
+
+
+def _by_value(
+    values: np.ndarray, targets: np.ndarray, is_text: bool, n_columns: int, *, lenient: bool = False
+) -> Rule | None:
+    """Give each value its commonest class. A `lenient` rule need only be better than chance."""
+    n_values, n_classes, guessing = values.max() + 1, targets.max() + 1, _guessing_errors(targets)
+    is_few = n_values <= 2 * n_classes
+    allowed = guessing * (1 if lenient else _CODE_ERRORS if is_text or is_few else _MEASUREMENT_ERRORS)
+    if not guessing or 2 * n_values - len(values) > allowed:  # At least so many values occur once.
+        return None
+    votes, right = sizes(number_pairs(values, targets)), np.zeros(n_values, dtype=np.intp)
+    # A value that only one row has foretells nothing.
+    np.maximum.at(right, values, np.where(votes > 1, votes, 0))
     errors = len(values) - int(right.sum())
-    log_rules = np.count_nonzero(right) * math.log(labels.n_classes)
-    is_leak = errors <= allowed and labels.rule_out_chance(errors, log_rules, n_columns)
-    return 1 - errors / len(values) if is_leak else 0.0
+    if errors > allowed or not _rules_out_chance(targets, errors, np.count_nonzero(right), n_columns):
+        return None
+    is_finer = is_text and n_values < LEAST_SUBJECTS and errors <= _FINER_LABEL_ERRORS * guessing
+    return Rule(1 - errors / len(values), is_finer or (is_few and errors <= _LABEL_ERRORS * guessing))
 
 
-def _accuracy_by_range(column: Column, sample: np.ndarray, labels: _Labels, n_columns: int) -> float:
-    """The accuracy of cutting the column into about one range for each class, or 0 if that shows no leak."""
-    values = column.values[sample]
-    n_ranges = labels.n_classes + 1  # A class may lie at both ends, or also hold the gaps.
-    allowed = _MEASUREMENT_ERRORS * labels.guessing_errors
+def _by_range(values: np.ndarray, targets: np.ndarray, n_columns: int) -> Rule | None:
+    """Cut the column into about one range for each class."""
+    n_ranges = targets.max() + 2  # A class may lie at both ends, or also hold the missing values.
+    allowed = _MEASUREMENT_ERRORS * _guessing_errors(targets)
     # In sorted order, the class changes once for each cut and at most twice for each error.
-    changes = np.count_nonzero(np.diff(labels.targets[np.argsort(values)]))
-    if changes >= n_ranges + 2 * allowed or _counts_rows(column):
-        return 0.0
+    if np.count_nonzero(np.diff(targets[np.argsort(values)])) >= n_ranges + 2 * allowed:
+        return None
     # Ranks, because the tree rounds to float32.
     ranks = np.unique(values, return_inverse=True)[1].reshape(-1, 1)
     tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=n_ranges, random_state=0)
-    errors = int(np.count_nonzero(tree.fit(ranks, labels.targets).predict(ranks) != labels.targets))
-    log_rules = tree.get_n_leaves() * math.log(labels.n_classes)
-    is_leak = errors <= allowed and labels.rule_out_chance(errors, log_rules, n_columns)
-    return 1 - errors / len(values) if is_leak else 0.0
+    errors = int(np.count_nonzero(tree.fit(ranks, targets).predict(ranks) != targets))
+    is_good = errors <= allowed and _rules_out_chance(targets, errors, tree.get_n_leaves(), n_columns)
+    return Rule(1 - errors / len(values), False) if is_good else None
 
 
-def _counts_rows(column: Column) -> bool:
-    """Whether a column is a running number, of which reading the table has already warned."""
-    values = column.values
-    if column.kind != "number" or (values % 1 != 0).any() or number_values(values).max() < len(values):
-        return False
-    steps = np.diff(values)
-    return bool(np.ptp(values) < 1.5 * len(values) or (steps > 0).all() or (steps < 0).all())
+def _guessing_errors(targets: np.ndarray) -> int:
+    return len(targets) - np.bincount(targets).max()
+
+
+def _rules_out_chance(targets: np.ndarray, errors: int, n_cases: int, n_columns: int) -> bool:
+    """Whether shuffled labels would seldom fit any rule of so many cases, on any column, as well."""
+    counts, n_rows = np.bincount(targets), len(targets)
+    n_classes = np.count_nonzero(counts)
+    log_orderings = gammaln(n_rows + 1) - gammaln(counts + 1).sum()
+    log_places = gammaln(n_rows + 1) - gammaln(errors + 1) - gammaln(n_rows - errors + 1)
+    log_fitting = n_cases * math.log(n_classes) + log_places + errors * math.log(max(n_classes - 1, 1))
+    return log_orderings - log_fitting > math.log(_ODDS_AGAINST_CHANCE * n_columns)

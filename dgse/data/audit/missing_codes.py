@@ -1,13 +1,13 @@
 """Numbers such as -999 that stand for a missing value."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from dgse.data.audit.features import Features
-from dgse.data.encoding import spell
+from dgse.data.audit.features import Column, Features
+from dgse.data.audit.state import Audit
+from dgse.data.values.column import spell
 from dgse.support.messages import listed, option
 
 _NINES = [float("9" * digits + tail) for digits in range(2, 11) for tail in ("", ".9", ".99", ".999")]
@@ -19,33 +19,45 @@ _CODES = frozenset(_LARGE + _SMALL)
 _MANY = 5
 
 
-def describe_sentinels(features: Features, *, from_file: bool) -> Iterator[str]:
+def blank_missing_codes(audit: Audit) -> None:
     found: defaultdict[float, dict[str, int]] = defaultdict(dict)
-    for name, kind, values in features:
-        if kind == "number" and {np.fmin.reduce(values), np.fmax.reduce(values)} & _CODES:
-            for code, count in _sentinels(values[~np.isnan(values)]):
-                found[code][name] = count
+    blanked = {}
+    for column in audit.judged():
+        for code, count in (codes := _codes_in(column)).items():
+            found[code][column.name] = count
+        if codes and not audit.is_sparse:
+            audit.missing_codes[column.name] = tuple(codes)
+            values = np.where(np.isin(column.at(), list(codes)), np.nan, column.at())
+            blanked[column] = Column(pd.Series(values, name=column.series.name))
+    if blanked:
+        audit.features = Features.of((blanked.get(one, one) for one in audit.features), len(audit.targets))
     for code, counts in found.items():
-        text, n_cells = spell(code), sum(counts.values())
-        columns = f"{'Column' if len(counts) == 1 else 'Columns'} {listed(counts, 5)}"
+        n_cells, first = sum(counts.values()), next(iter(counts))
+        holds = f"Column {first!r} holds" if len(counts) == 1 else f"Columns {listed(counts, 5)} hold"
         cells = "1 cell" if n_cells == 1 else f"{n_cells:,} cells"
-        remedy = f"say so with {option('missing', text)}, which applies to every column"
-        if not from_file:
-            remedy = f"make it NaN, or read the file with {option('missing', text)}"
-        yield (
-            f"{columns} {'holds' if len(counts) == 1 else 'hold'} {text} in {cells}, set apart from the "
-            f"other values. If it marks a missing value, {remedy}."
+        audit.note(
+            "missing code",
+            tuple(counts),
+            f"{holds} {spell(code)} in {cells}, set apart from the other values",
+            None if audit.is_sparse else "blanked",
+            f"it counts as missing there. To use it as a number, give {option('keep', first)}.",
         )
 
 
-def _sentinels(values: np.ndarray) -> Iterator[tuple[float, int]]:
+def _codes_in(column: Column) -> dict[float, int]:
     """The codes in a column that stand apart from its other values, and how often each occurs."""
+    if column.kind != "number":
+        return {}
+    values = column.at()
+    if not {np.fmin.reduce(values), np.fmax.reduce(values)} & _CODES:
+        return {}
     counts = pd.Series(values).value_counts(sort=False)
-    is_large = counts.index.isin(_LARGE)
+    is_large, found = counts.index.isin(_LARGE), {}
     for code, count in counts[is_large | counts.index.isin(_SMALL)].items():
         others = counts[~is_large & (counts.index != code)]
         if len(others) and _stands_apart(code, count, others):
-            yield code, count
+            found[float(code)] = int(count)
+    return found
 
 
 def _stands_apart(code: float, count: int, others: pd.Series) -> bool:

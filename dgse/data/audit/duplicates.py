@@ -1,0 +1,114 @@
+"""Rows that repeat, and so can be tested after they were trained on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from dgse.data.audit.features import Features, first_rows, merge_groups, number_pairs, number_values, sizes
+from dgse.data.audit.state import Audit
+from dgse.support.messages import option
+
+_UNLIKELY = 0.002
+# When this share of the rows have twins beyond chance, all twins count, though each alone could be chance.
+_WHOLESALE = 0.25
+# Fewer duplicates than this cannot move a score by more than a point, so the folds stay as they are.
+_LEAST_ROWS = 3
+_LEAST_SHARE = 0.01
+
+
+def find_duplicates(audit: Audit) -> None:
+    """Add the duplicates among the features that are left to those that were found before."""
+    sets = audit.features.number_rows()
+    if _are_many(sizes(sets) > 1):
+        is_duplicate = recur_beyond_chance(audit.features, sets, audit.targets)
+        records = pd.factorize(np.where(is_duplicate, sets, -1 - np.arange(len(sets))))[0]
+        audit.set_records(merge_groups(records, audit.records))
+
+
+def group_duplicates(audit: Audit, *, is_allowed: bool) -> None:
+    units = np.arange(len(audit.records)) if audit.groups is None else audit.groups
+    if not _are_many(parted := sizes(number_pairs(audit.records, units)) < sizes(audit.records)):
+        return
+    fact = f"{parted.sum():,} of {len(parted):,} rows ({parted.mean():.0%}) are duplicates of another row"
+    overrule = f"If they are separate cases, give {option('group_copies', False)}."
+    if not is_allowed:
+        audit.note("duplicates", (), fact)
+    elif audit.join(audit.records):
+        audit.note("duplicates", (), fact, "grouped", f"each set of them stays in one fold. {overrule}")
+    else:
+        remedy = f"If they are repeated records, remove them. {overrule}"
+        audit.stop("duplicates", (), f"{fact}, and they link most of the groups", remedy)
+
+
+def recur_beyond_chance(features: Features, sets: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Mark the rows that are one record repeated. `sets` gives equal rows one number.
+
+    A table with few possible rows repeats them by chance, as new data will. That flatters no score.
+    """
+    records, none = number_pairs(sets, targets), np.zeros(len(sets), bool)
+    twins, n_equal = sizes(records) - 1, sizes(sets) - 1
+    # Duplicates of a record share its label, whereas rows that are equal by chance often do not.
+    if 2 * np.count_nonzero(twins < n_equal) >= np.count_nonzero(n_equal):
+        return none
+    expected = _expected_twins(features, records, targets)
+    if np.mean(twins > 0) - np.mean(1 - np.exp(-expected)) > _WHOLESALE:
+        unlikely = twins > 0
+    else:
+        # gammainc is the chance that a Poisson count reaches its first argument.
+        unlikely = (
+            (twins > 0) & (expected < 1) & (special.gammainc(np.maximum(twins, 1), expected) < _UNLIKELY)
+        )
+        # Among a million rows, a few that are each unlikely are to be expected.
+        if unlikely.sum() <= 3 * expected[expected < _UNLIKELY].sum():
+            return none
+    return (np.bincount(sets, unlikely) > 0)[sets]
+
+
+def _are_many(marked: np.ndarray) -> bool:
+    return marked.sum() >= max(_LEAST_ROWS, _LEAST_SHARE * len(marked))
+
+
+def _expected_twins(features: Features, records: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """How many twins each row would have, were the rows of its class drawn independently.
+
+    A cell's chance is its value's frequency in the class. Columns may depend on each other, as a town and
+    its county do, so it is raised to that among the other distinct rows that agree in the columns before.
+    """
+    firsts = first_rows(records)  # `records` counts up, so record i first occurs in row firsts[i].
+    counts, classes = np.bincount(records), targets[firsts]
+    class_sizes = np.bincount(targets)[classes]
+    log_chance = features.log_chance_of_skipped_cells()[firsts]
+    log_possible_rows, contexts, n_in_context = -log_chance.min(), classes, sizes(classes)
+    for values in _variables(features, firsts):
+        pairs = number_pairs(values, classes)
+        chance = np.bincount(pairs, counts)[pairs] / class_sizes
+        if n_in_context.max() > 1:
+            contexts = number_pairs(contexts, values)
+            n_agreeing = sizes(contexts)
+            chance, n_in_context = np.maximum(chance, (n_agreeing - 1 + chance) / n_in_context), n_agreeing
+        log_chance += np.log(chance)
+        log_possible_rows += np.log(values.max() + 1)
+        if log_chance.max() < np.log(_UNLIKELY / len(records) ** 2):
+            break  # Further columns could only make every twin less likely still.
+    if log_possible_rows <= np.log(len(records)):
+        return np.full(len(records), np.inf)
+    return (class_sizes * np.exp(log_chance))[records]
+
+
+def _variables(features: Features, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """Each column's values, numbered. Adjacent indicators that exclude each other are one variable."""
+    category = np.zeros(len(rows), dtype=np.intp)
+    for position, column in enumerate(features, start=1):
+        values = column.at(rows)
+        is_set = values == 1
+        is_indicator = (is_set | (values == 0)).all()
+        if category.any() and not (is_indicator and not category[is_set].any()):
+            yield number_values(category)
+            category[:] = 0
+        if is_indicator:
+            category[is_set] = position
+        else:
+            yield number_values(values)
+    yield number_values(category)

@@ -1,0 +1,130 @@
+"""Dates along which the class lasts, so that shuffled folds test a row beside its neighbours in time."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+
+from dgse.data.audit.features import Column, Features, number_values, sample_rows, sizes
+from dgse.data.audit.names import names_a_birth, names_a_moment, names_a_period
+from dgse.data.audit.state import Audit
+from dgse.data.values.dates import as_naive_utc
+from dgse.runtime.encoding import DATE_PARTS, date_part
+from dgse.support.messages import option
+
+_LEAST_ROWS = 40
+_LEAST_PERIODS = 4
+# Neighbours in time must agree in class by this many standard errors before any model is trained.
+_LEAST_Z = 4
+_FAR_HIGHER = 0.1
+_MOST_ROWS = 2000
+_MOST_COLUMNS = 20
+
+
+class Scores(NamedTuple):
+    shuffled: float
+    forward: float
+
+
+def order_in_time(audit: Audit) -> None:
+    """A dropped date counts too, since the other features may drift with it."""
+    for column in filter(is_time, (*audit.judged(), *audit.dropped)):
+        scores = _flattered_scores(column, audit.features, audit.targets, audit.rows, audit.groups)
+        if scores is None:
+            continue
+        fact = (
+            f"The class lasts along {column.name!r}: a quick model scores {scores.shuffled:.0%} on shuffled "
+            f"rows, but {scores.forward:.0%} on later ones"
+        )
+        overrule = f"If new rows will lie among these dates, give {option('shuffle', True)}."
+        if n_blank := int(column.series.isna().sum()):
+            remedy = f"To test in order of time, fill in or remove the rows that lack it ({n_blank:,})."
+            audit.stop("time", (column.name,), fact, f"{remedy} {overrule}")
+        else:
+            audit.order_by = column
+            outcome = f"it is no feature, and each period is tested on a model of earlier rows. {overrule}"
+            audit.note("time", (column.name,), fact, "ordered", outcome)
+        return
+
+
+def is_time(column: Column) -> bool:
+    """Whether a column says when its rows came about. A date of birth is rather a measurement of age."""
+    if column.kind != "number":
+        return column.kind == "date" and not names_a_birth(column.name)
+    if names_a_period(column.name):  # Unsorted, it may as well be a duration or a season.
+        return column.series.is_monotonic_increasing or column.series.is_monotonic_decreasing
+    return names_a_moment(column.name) and not names_a_birth(column.name)
+
+
+def _flattered_scores(
+    column: Column, features: Features, targets: np.ndarray, rows: np.ndarray, groups: np.ndarray | None
+) -> Scores | None:
+    """A cheap model's scores, if it does far better on shuffled folds than forward along `column`."""
+    # Shuffled, so that the rows of one moment are not left in the order of their classes.
+    rows = sample_rows(column.filled(rows), len(rows))
+    rows = rows[np.argsort(column.at(rows), kind="stable")]
+    if len(rows) < _LEAST_ROWS or not _lasts(targets[rows], None if groups is None else groups[rows]):
+        return None
+    parts = [rows]
+    if len(rows) > _MOST_ROWS:  # A sample shows slow changes of class, and a stretch shows quick ones.
+        start = (len(rows) - _MOST_ROWS) // 2
+        parts = [
+            rows[np.sort(sample_rows(np.arange(len(rows)), _MOST_ROWS))],
+            rows[start : start + _MOST_ROWS],
+        ]
+    for part in parts:
+        times = number_values(column.at(part))
+        if times.max() + 1 >= _LEAST_PERIODS:
+            X = _matrix(features, column, part, targets[part])
+            if scores := _compare(
+                X, targets[part], times, np.arange(len(part)) if groups is None else groups[part]
+            ):
+                return scores
+    return None
+
+
+def _lasts(targets: np.ndarray, groups: np.ndarray | None) -> bool:
+    agrees = targets[1:] == targets[:-1]
+    if groups is not None:
+        agrees = agrees[groups[1:] != groups[:-1]]
+    shares = np.bincount(targets) / len(targets)
+    chance = (shares**2).sum()
+    variance = chance + chance**2 - 2 * (shares**3).sum()  # as in the runs test
+    return agrees.sum() - chance * len(agrees) > _LEAST_Z * np.sqrt(max(variance, 0) * len(agrees)) > 0
+
+
+def _matrix(features: Features, time: Column, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The features that differ most between the classes, and the time and its parts if it is a feature."""
+    table = pd.DataFrame(np.column_stack([column.at(rows) for column in features]))
+    ranks = table.rank(pct=True).fillna(0)
+    spread = ranks.groupby(targets).transform("mean").var().to_numpy()
+    is_own = np.array([column is time for column in features])
+    columns = [ranks.to_numpy()[:, np.argsort(-(spread + is_own))[:_MOST_COLUMNS]]]
+    if is_own.any() and time.kind == "date":
+        moments = as_naive_utc(time.series.iloc[rows]).view(np.int64)
+        columns += [date_part(moments, part) for part in DATE_PARTS]
+    return np.column_stack(columns)
+
+
+def _compare(X: np.ndarray, y: np.ndarray, times: np.ndarray, groups: np.ndarray) -> Scores | None:
+    """Test each of the last two quarters on the rows before it: in the order of time, and at random."""
+    groups = number_values(groups)
+    scores = []
+    for order in np.random.default_rng(0).permutation(groups.max() + 1)[groups], times:
+        quarters = 4 * np.searchsorted(np.sort(order), order) // len(y)
+        is_right, is_tested = np.zeros(len(y), bool), np.zeros(len(y), bool)
+        for quarter in 2, 3:
+            test = quarters == quarter
+            train = (quarters < quarter) & ~np.isin(groups, groups[test])
+            if train.any() and test.any():
+                tree = DecisionTreeClassifier(criterion="entropy", random_state=0)
+                is_right[test] = tree.fit(X[train], y[train]).predict(X[test]) == y[test]
+                is_tested |= test
+        if is_tested.sum() < len(y) / 4:  # Groups run through the periods, so there is no forward test.
+            return None
+        right, weights = is_right[is_tested], 1 / np.maximum(sizes(y[is_tested]), _LEAST_ROWS / 4)
+        scores.append((right.mean(), np.average(right, weights=weights)))
+    # By accuracy, or else by balanced accuracy, which notices a rare class that comes in bursts.
+    pairs = (Scores(*pair) for pair in zip(*scores, strict=True))
+    return next((pair for pair in pairs if pair.shuffled - pair.forward > _FAR_HIGHER), None)
