@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from itertools import chain
 from math import floor, log, log10, sqrt
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ import pandas as pd
 from dgse.data.frames import is_text
 from dgse.data.values.column import spell
 from dgse.data.values.dates import as_naive_utc
-from dgse.model.seen import SeenRows, cell_hashes
+from dgse.model.seen import SeenRows, cell_hashes, digest
 from dgse.runtime.part import require
 
 if TYPE_CHECKING:
@@ -51,9 +52,10 @@ def profile_of(table: Table, needed: list[str] | None = None) -> Profile:
             else {"cuts": _cuts(values[np.isfinite(values)], counts)}
         )
         columns[name] = marks | {"shares": _shares(column, marks).round(4).tolist()}
-    seen = SeenRows.of(needed, _cell_hashes(X, columns, needed), table.groups)
+    seen = SeenRows.of(_cell_hashes(X, columns), table.groups)
     n_units = min(MOST_ROWS, len(X if table.groups is None else pd.unique(table.groups)))
-    return {"n_rows": len(X), "n_units": n_units, "columns": columns, "seen": seen and asdict(seen)}
+    record = {"seen": asdict(seen)} if seen else {"seen": None, "digest": _digest(X, table.y, columns)}
+    return {"n_rows": len(X), "n_units": n_units, "columns": columns, **record}
 
 
 def check_profile(profile: Profile, needed: list[str]) -> None:
@@ -74,18 +76,21 @@ def check_profile(profile: Profile, needed: list[str]) -> None:
         raise ValueError("its profile is incomplete") from None
 
 
-def seen_in_training(profile: Profile, X: pd.DataFrame, needed: list[str]) -> np.ndarray:
+def seen_in_training(profile: Profile, X: pd.DataFrame, y: np.ndarray, needed: list[str]) -> np.ndarray:
     """Which of these rows to leave out of a score, since the model was trained on them."""
-    if (seen := profile.get("seen")) and set(seen["columns"]) <= set(needed):
-        return SeenRows(**seen).among(_cell_hashes(X, profile["columns"], seen["columns"]))
-    # Without the filter only the whole table can be known, by its size and every column's exact shares. If
-    # there is none since rows recur by chance, a new table may have those too.
-    is_known = len(X) == profile["n_rows"] <= MOST_ROWS and (seen or "seen" not in profile)
-    marks = profile["columns"]
-    is_whole = is_known and all(
-        np.allclose(_shares(X[name], marks[name]), marks[name]["shares"], atol=1e-4) for name in needed
-    )
-    return np.full(len(X), bool(is_whole))
+    marks, has_all = profile["columns"], "seen" in profile and profile["columns"].keys() <= set(needed)
+    if has_all and (seen := profile["seen"]):
+        return SeenRows(**seen).among(_cell_hashes(X, marks))
+    # Otherwise only the whole table can be known: by its digest, or else by every column's exact shares.
+    if len(X) != profile["n_rows"]:
+        is_whole = False
+    elif has_all:
+        is_whole = profile.get("digest") == _digest(X, y, marks)
+    else:
+        is_whole = all(
+            np.allclose(_shares(X[name], marks[name]), marks[name]["shares"], atol=1e-4) for name in needed
+        )
+    return np.full(len(X), is_whole)
 
 
 class DriftMonitor:
@@ -170,8 +175,13 @@ def _numbers(column: pd.Series) -> np.ndarray:
     return np.where(np.isnat(times), np.nan, times.astype(f"{column.dtype.kind}8[s]").astype(float))
 
 
-def _cell_hashes(X: pd.DataFrame, marks: dict[str, Any], names: list[str]) -> Iterator[np.ndarray]:
-    for name in names:
+def _digest(X: pd.DataFrame, y: np.ndarray, marks: dict[str, Any]) -> str:
+    """With the labels, since an experiment that is run again has the same features."""
+    return digest(chain(_cell_hashes(X, marks), [cell_hashes(_texts(pd.Series(y)))]))
+
+
+def _cell_hashes(X: pd.DataFrame, marks: dict[str, Any]) -> Iterator[np.ndarray]:
+    for name in sorted(marks):
         if "categories" in marks[name]:
             yield cell_hashes(_texts(X[name]))
             continue

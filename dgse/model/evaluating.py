@@ -162,7 +162,7 @@ def _read(models: list[Model], data: Any, options: dict[str, Any]) -> list[Table
     if any(len(other.y) != len(first.y) for other in others):
         raise ValueError("The two models read different numbers of rows here, so they cannot be compared.")
     groups = next((table.groups for table in (first, *others) if table.groups is not None), None)
-    return [first if groups is first.groups else replace(first, groups=groups), *others]
+    return [first if groups is first.groups else first.updated(groups=groups), *others]
 
 
 def _unseen(models: list[Model], tables: list[Table]) -> tuple[list[Table], int]:
@@ -172,7 +172,7 @@ def _unseen(models: list[Model], tables: list[Table]) -> tuple[list[Table], int]
         if model._profile is not None:
             with warnings.catch_warnings(action="ignore"):  # scoring the rows gives them
                 features = _features(model, table)
-            is_seen |= seen_in_training(model._profile, features, model.required_features)
+            is_seen |= seen_in_training(model._profile, features, table.y, model.required_features)
     if is_seen.all():
         whose = "The model was" if len(models) == 1 else "One model or the other was"
         raise ValueError(

@@ -4,6 +4,7 @@ import base64
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from math import ceil, exp, log, sqrt
 from typing import Self
 
@@ -17,6 +18,7 @@ LEAST_FALSE_MATCHES, MOST_FALSE_MATCHES = 1e-6, 0.01
 # Features that this many independent rows share identify none of them, and one more teaches a model little.
 COMMON = 5
 FALSE_ALARMS = 0.01
+ROWS_COUNTED = 50_000  # to learn how often two values of a column are equal
 _COMMON_SALT = np.uint64(1)
 
 
@@ -24,7 +26,6 @@ _COMMON_SALT = np.uint64(1)
 class SeenRows:
     """Its fields are JSON's values, and part of the model file's format."""
 
-    columns: list[str]
     bits: str  # in base 64
     n_hashes: int
     n_rows: int  # a group's duplicates count once
@@ -32,13 +33,13 @@ class SeenRows:
     share_by_chance: float  # of new rows, which will have the features of a rare one all the same
 
     @classmethod
-    def of(cls, columns: list[str], cells: Iterable[np.ndarray], groups: np.ndarray | None) -> Self | None:
+    def of(cls, cells: Iterable[np.ndarray], groups: np.ndarray | None) -> Self | None:
         """`cells` are each column's `cell_hashes`. None if new rows would match nearly as often as these."""
         hashes, chance_of_a_pair = np.zeros(1, np.uint64), 1.0
         for column in cells:
             hashes = _mixed(hashes + column)
-            counts = pd.Series(column).value_counts().to_numpy(float)
-            chance_of_a_pair *= (counts * (counts - 1)).sum() / len(column) ** 2
+            counts = pd.Series(column[:: 1 + len(column) // ROWS_COUNTED]).value_counts().to_numpy(float)
+            chance_of_a_pair *= (counts * (counts - 1)).sum() / counts.sum() ** 2
         if groups is not None:
             hashes = hashes[~pd.DataFrame({"row": hashes, "group": groups}).duplicated().to_numpy()]
         (distinct, counts), n_rows = np.unique(hashes, return_counts=True), len(hashes)
@@ -56,30 +57,22 @@ class SeenRows:
         for positions in _positions(distinct + _COMMON_SALT * (counts >= COMMON), n_hashes, n_bits):
             bits[positions] = True
         packed = base64.b64encode(np.packbits(bits).tobytes()).decode()
-        return cls(columns, packed, n_hashes, n_rows, float(share_rare), float(by_chance))
+        return cls(packed, n_hashes, n_rows, float(share_rare), float(by_chance))
 
     def check(self) -> None:
         shares = 0 <= self.share_by_chance < self.share_rare <= 1
         sizes = isinstance(self.n_hashes, int) and 0 < self.n_hashes <= 64 and self.n_rows > 0
-        named = all(isinstance(name, str) for name in self.columns) and len(self.columns) > 0
-        require(
-            shares and sizes and named and base64.b64decode(self.bits), "its record of seen rows is wrong"
-        )
+        has_bits = len(base64.b64decode(self.bits)) > 0
+        require(shares and sizes and has_bits, "its record of seen rows is wrong")
 
     def among(self, cells: Iterable[np.ndarray]) -> np.ndarray:
         """Which rows to leave out as seen. None, if no more match than chance explains.
 
         Leaving out chance matches would score the model on unusual rows alone.
         """
-        hashes = np.zeros(1, np.uint64)
-        for column in cells:
-            hashes = _mixed(hashes + column)
         bits = np.unpackbits(np.frombuffer(base64.b64decode(self.bits), np.uint8)).view(bool)
-        is_rare_match, chance, false = (
-            self._holds(bits, hashes),
-            self.share_by_chance,
-            bits.mean() ** self.n_hashes,
-        )
+        hashes, chance, false = _row_hashes(cells), self.share_by_chance, bits.mean() ** self.n_hashes
+        is_rare_match = self._holds(bits, hashes)
         # The share by chance is itself estimated, from the training rows that are equal.
         doubt = 2 * sqrt(2 * chance * (1 - chance) / self.n_rows) if chance * self.n_rows > 2 else 0
         matching, expected = is_rare_match.mean(), false + (1 - false) * (chance + doubt)
@@ -107,6 +100,15 @@ def cell_hashes(values: np.ndarray) -> np.ndarray:
     codes, texts = pd.factorize(values)
     sums = [zlib.crc32(text.encode(errors="replace")) for text in texts]
     return _mixed(np.array([*sums, 2**32], dtype=np.uint64)[codes])
+
+
+def digest(cells: Iterable[np.ndarray]) -> str:
+    """Of a whole table, in any order of its rows."""
+    return f"{_row_hashes(cells).sum():016x}"
+
+
+def _row_hashes(cells: Iterable[np.ndarray]) -> np.ndarray:
+    return reduce(lambda hashes, column: _mixed(hashes + column), cells, np.zeros(1, np.uint64))
 
 
 def _mixed(values: np.ndarray) -> np.ndarray:

@@ -154,13 +154,24 @@ def discrete(seed, n_rows, n_levels, n_columns):
 
 def seen_among(train, test):
     profile = profile_of(Table("t", train.drop(columns="kind"), train["kind"]))
-    return seen_in_training(profile, test, list(profile["columns"]))
+    return seen_in_training(profile, test, test["kind"], list(profile["columns"]))
 
 
 @pytest.mark.parametrize(("n_levels", "n_columns"), [(2, 3), (4, 4), (3, 6), (10, 4)])
 def test_new_rows_that_equal_training_rows_by_chance_are_kept(n_levels, n_columns):
     tables = [[discrete(2 * seed + n, 300, n_levels, n_columns) for n in range(2)] for seed in range(10)]
     assert not any(seen_among(*pair).any() for pair in tables)
+
+
+def test_a_table_of_few_distinct_rows_is_known_whole_but_not_when_run_again():
+    train = discrete(0, 300, 2, 3)
+    assert seen_among(train, train[::-1]).all()
+    assert not seen_among(train, train.assign(kind=discrete(1, 300, 2, 3)["kind"])).any()
+
+
+def test_training_rows_are_left_out_after_a_selection():
+    model, rows = fitted(orders(0), k=1, selector="anova"), pd.concat([orders(0)[:50], orders(1)])
+    assert evaluate_model(model, rows[["weight", "kind"]]).n_seen == 50
 
 
 def test_training_rows_are_found_among_rows_that_also_recur_by_chance():
@@ -221,8 +232,8 @@ def test_a_damaged_profile_is_refused(model, damage):
 
 def test_a_profile_without_a_record_of_rows_knows_the_whole_training_table(model):
     profile = {key: value for key, value in model._profile.items() if key != "seen"}
-    assert seen_in_training(profile, orders(0)[::-1], model.required_features).all()
-    assert not seen_in_training(profile, orders(1), model.required_features).any()
+    assert seen_in_training(profile, orders(0)[::-1], None, model.required_features).all()
+    assert not seen_in_training(profile, orders(1), None, model.required_features).any()
 
 
 def test_drift_in_chunks_is_that_of_all_the_rows(model):
