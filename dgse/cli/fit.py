@@ -1,22 +1,27 @@
 """The `dgse fit` command."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from time import monotonic
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from dgse.cli.cluster_options import cluster_options, pop_cluster_options
-from dgse.cli.options import Count, class_weight_option, whole_columns_option
+from dgse.cli.options import Count, audit_options, class_weight_option, force_option, time_limit_option
 from dgse.cli.table_options import pop_read_options, table_options
+from dgse.support.files import check_destination, local_path
 
-# Rows times classes. A smaller fit is over before worker processes would have started.
-SMALL_FIT = 30_000
+if TYPE_CHECKING:
+    from dgse.model import Model
 
 
 @click.command("fit")
 @click.argument("data")
 @click.option(
-    "--method", metavar="NAME", default="subclass_equidistant", show_default=True, help="As in `dgse sweep`."
+    "--method",
+    metavar="NAME",
+    help="As in `dgse sweep`.  [default: subclass_auto; with --learner, subclass_equidistant]",
 )
 @click.option(
     "--model",
@@ -26,14 +31,16 @@ SMALL_FIT = 30_000
     help="File to write.",
 )
 @click.option("--learner", metavar="NAME", help="Base learner, as in `dgse sweep`.  [default: mlp]")
-@click.option("--k", type=Count(), metavar="N|auto", help="Keep N features, or as few as are enough.")
+@click.option("--k", type=Count(), metavar="N|auto", help="Keep N columns, or as few as are enough.")
 @click.option(
     "--selector",
     metavar="NAME",
-    help="What chooses them: any method of `dgse sweep --k`, such as pam_discriminant.  [default: pam]",
+    help="What chooses them: any method of `dgse sweep --k`, such as mrmr.  [default: pam_discriminant]",
 )
-@whole_columns_option
 @class_weight_option
+@time_limit_option
+@audit_options
+@force_option
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="Random seed.  [default: 0]"
 )
@@ -45,46 +52,48 @@ def command(data: str, model_path: str, **params: Any) -> None:
 
     DATA is a table's path or URL, or a catalog name.
     """
-    from dgse.data.source import check_options_apply
-    from dgse.ensembles.named import make_method
-    from dgse.model import fit_model
-    from dgse.model.selection import describe_selection
-    from dgse.selection.named import make_selector
-    from dgse.support.files import check_destination, local_path
-    from dgse.sweep.spec.sources import Source
+    began, destination = monotonic(), local_path(model_path, "--model")
 
-    destination, workers_asked = local_path(model_path, "--model"), params["workers"]
-    check_destination(destination, "--model", Path(data))
-    make_method(params["method"], params["learner"])  # A mistyped name should not wait for a large table.
-    make_selector(params["selector"] or "pam")
-    selection = {
-        name: params[name] for name in ("k", "selector", "whole_columns") if params[name] is not None
-    }
-    if selection and "k" not in selection:
-        raise click.UsageError("Selecting features needs their number: give --k N or --k auto.")
-    options, cluster = pop_read_options(params), pop_cluster_options(params, starts_workers=False)
-    check_options_apply([data], options)
-    source, table = Source(data, params["data_dir"], options), None
-    if not source.placed(cluster["read_on"], on_a_cluster=cluster["client"] is not None).is_for_workers:
-        table = source.open()
-        if table.source:
-            check_destination(destination, "--model", Path(table.source.path))
-        click.echo(table.describe(), err=True)
-        if cluster["workers"] and workers_asked is None and len(table.y) * len(table.classes) < SMALL_FIT:
-            cluster["workers"] = 0
+    from dgse.model import fit_model
+    from dgse.model.archive import is_model_file
+    from dgse.model.budget import TimeLimit
+
+    check_destination(destination, "--model", Path(data), is_ours=is_model_file, force=params.pop("force"))
+    read_options, cluster = pop_read_options(params), pop_cluster_options(params, starts_workers=False)
+    limit = TimeLimit.of(params.pop("time_limit"))
     model = fit_model(
-        table or data,
-        params["method"],
-        estimator=params["learner"],
-        class_weight=params["class_weight"],
-        random_state=params["seed"],
-        data_dir=params["data_dir"],
-        read_options=options,
+        data,
+        estimator=params.pop("learner"),
+        time_limit=limit and replace(limit, began=began),
+        random_state=params.pop("seed"),
+        read_options=read_options,
         progress=True,
-        **selection,
+        **params,
         **cluster,
     )
-    model.save(destination)
-    if selection:
+    model.save(destination, force=True)
+    if params["k"] is not None:
         click.echo(describe_selection(model))
     click.echo(f"Wrote {model_path}", err=True)
+
+
+def describe_selection(model: "Model") -> str:
+    """A heading and a line for each required column, with any that could stand in for it."""
+    select, required = model.pipeline.named_steps.get("select"), model.required_features
+    lines = [f"Kept {len(required):,} of {len(model.features):,} columns. Prediction needs only these:"]
+    stand_ins = getattr(select, "stand_ins_", {})
+    for name in required:
+        others = ", ".join(f"{_shown(other)} ({r:.2f})" for other, r in stand_ins.get(name, {}).items())
+        lines.append(f"  {_shown(name)}  (stand-ins: {others})" if others else f"  {_shown(name)}")
+    if select is not None and (scores := select.scores_):
+        lines.append(
+            f"Within the training rows, k = {select.k_:,} had {scores[select.k_]:.1%} "
+            f"{select.scoring.replace('_', ' ')} and all features {scores[max(scores)]:.1%}. "
+            "k was picked by these scores, so they are no test of the model."
+        )
+    return "\n".join(lines)
+
+
+def _shown(name: str) -> str:
+    """A name must not break its line or steer the terminal."""
+    return name if name.isprintable() else repr(name)

@@ -97,13 +97,28 @@ def config_option(command: Any) -> Any:
     )(command)
 
 
-def whole_columns_option(command: Any) -> Any:
-    return click.option(
-        "--whole-columns/--indicators",
-        default=None,
-        help="Whether --k counts a text column once, or each of its indicators.  [default: once, unless "
-        "only options and methods of version 1.0 are given]",
+def audit_options(command: Any) -> Any:
+    """The ways to overrule the audit that are not about one column."""
+    command = click.option(
+        "--shuffle", is_flag=True, help="Do not test forward in time, even if the class lasts along a date."
     )(command)
+    return click.option(
+        "--group-copies/--no-group-copies",
+        default=None,
+        help="Keep rows with equal features in one fold.  [default: if chance would give fewer]",
+    )(command)
+
+
+def time_limit_option(command: Any) -> Any:
+    return click.option(
+        "--time-limit",
+        metavar="90s|10m|1h",
+        help="How long the whole command may take. What is left out is said.",
+    )(command)
+
+
+def force_option(command: Any) -> Any:
+    return click.option("--force", is_flag=True, help="Replace files that dgse did not write.")(command)
 
 
 def holdout_options(test: str, split: str, order_by: str) -> Any:

@@ -1,7 +1,5 @@
 """The `dgse sweep` command, which is also `python -m dgse.sweep`."""
 
-import atexit
-import gc
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,13 +11,14 @@ from dgse.cli.options import (
     Counts,
     Names,
     Numbers,
+    audit_options,
     class_weight_option,
     config_option,
+    force_option,
     holdout_options,
-    whole_columns_option,
 )
 from dgse.cli.table_options import pop_read_options, table_options
-from dgse.support.files import local_path
+from dgse.support.files import check_destination, local_path
 from dgse.sweep.presets import PRESETS
 
 if TYPE_CHECKING:
@@ -48,7 +47,6 @@ POSITIVE = click.IntRange(min=1)
 )
 @click.option("--sizes", type=Numbers(), help="Ensemble sizes to score, such as 1-50 or 5-50:5.")
 @click.option("--k", type=Counts(), help="Compare feature selectors that keep this many, such as 20,50,auto.")
-@whole_columns_option
 @click.option(
     "--metric", metavar="NAME", help="The score of the verdict, and of tuning.  [default: accuracy]"
 )
@@ -56,7 +54,7 @@ POSITIVE = click.IntRange(min=1)
 @class_weight_option
 @click.option("--folds", type=click.IntRange(min=2), metavar="N", default=10, help="Stratified folds.")
 @click.option("--repeats", type=POSITIVE, metavar="N", default=1, help="Times to reshuffle the folds.")
-@click.option("--group-copies", is_flag=True, help="Keep rows with equal features in one fold.")
+@audit_options
 @holdout_options(
     test="In place of folds, train on DATA and test on this table.",
     split="In place of folds, a column that marks rows 'train' or 'test', or numbers their folds.",
@@ -77,6 +75,7 @@ POSITIVE = click.IntRange(min=1)
     default="dgse-results",
     help="Folder for results.nc, report.html and the store that a rerun resumes from.",
 )
+@force_option
 @click.option("--dry-run", is_flag=True, help="Check the input and count the fits; train nothing.")
 @plain_messages()
 def command(**params: Any) -> None:
@@ -84,22 +83,23 @@ def command(**params: Any) -> None:
 
     Each DATA is a table's path or a catalog name. With none, a demo runs on the bundled iris and wine.
     """
-    atexit.register(gc.freeze)  # Collecting the imported libraries would add a second to the exit.
     out, dry_run = local_path(params["out"], "--out"), params["dry_run"]
     cluster = pop_cluster_options(params, starts_workers=not dry_run)
     options = _what_to_sweep(params) | cluster
 
-    from dgse.report import check_replaceable, summary, write_report
+    from dgse.report import summary
+    from dgse.report.files import write_files
     from dgse.sweep import sweep_ensembles, sweep_features
+    from dgse.sweep.folder import REPORT_NAME, is_report
 
-    check_replaceable(out / "report.html")
+    check_destination(out / REPORT_NAME, "--out", is_ours=is_report, force=params["force"])
     results = (sweep_features if "k" in options else sweep_ensembles)(**options, out=out)
     if dry_run:
         _print_fits(results)
         return
     metric = params["metric"] or "accuracy"
     try:
-        write_report(results, out / "report.html", metric=metric)
+        write_files(results, out, metric=metric)
     finally:  # a closed pipe must not cost the report, nor a full disk the summary
         click.echo(summary(results, metric=metric))
     if params["preset"]:
@@ -119,8 +119,6 @@ def _what_to_sweep(params: dict[str, Any]) -> dict[str, Any]:
         sources, methods, k = sources or list(preset.datasets), methods or preset.methods, k or preset.k
     if k and params["sizes"]:
         raise click.UsageError("--sizes is for ensembles and --k for feature selection; give one of them.")
-    if not k and params["whole_columns"] is not None:
-        raise click.UsageError("--whole-columns and --indicators apply only with --k.")
     has_folds = click.get_current_context().get_parameter_source("folds") is ParameterSource.COMMANDLINE
     if has_folds and (params["test"] or params["split"]):
         raise click.UsageError("--test and --split fix the split, so --folds does not go with them.")
@@ -134,11 +132,12 @@ def _what_to_sweep(params: dict[str, Any]) -> dict[str, Any]:
         "cv": params["folds"],
         "random_state": params["seed"],
         **(
-            {"k": k, "classifier": params["learner"], "whole_columns": params["whole_columns"]}
+            {"k": k, "classifier": params["learner"]}
             if k
             else {"sizes": params["sizes"], "estimator": params["learner"]}
         ),
-        **{name: params[name] for name in (*same, "test", "split", "order_by")},
+        **{name: params[name] for name in (*same, "test", "split", "order_by", "shuffle", "force")},
+        "audit": preset is None,
     }
 
 
@@ -148,7 +147,7 @@ def _print_fits(results: "xr.Dataset") -> None:
         click.echo(f"{dataset}: {', '.join(f'{method} {count}' for method, count in counts.items())}")
     cautions = {
         "AdaBoost": " Boosting may stop early.",
-        "SubclassAuto": " subclass_auto adds a member for each pair of classes that it finds confused.",
+        "SubclassAuto": " subclass_auto adds fits where held-out rows show a gain.",
         "GridSearchCV": " Each tuned fit tries every candidate on three inner folds.",
     }
     said = "".join(text for name, text in cautions.items() if name in results.attrs["specification"])

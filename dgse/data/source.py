@@ -1,34 +1,137 @@
-"""Open what a user names as data: a file, or a dataset of the catalog."""
+"""What a user names as a table, and the one way in which it is read and audited."""
 
 import os
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from dgse.data.audit import audit
 from dgse.data.catalog import CATALOG_NAMES, is_catalog_name, load_dataset
+from dgse.data.holdout import Holdout
 from dgse.data.locations import is_url
 from dgse.data.read import read_table
+from dgse.data.ref import Contents, TableRef
 from dgse.data.table import Table
+from dgse.support.messages import as_tuple, listed
 
-Source = str | os.PathLike[str]
-
-
-def names_a_file(source: Source) -> bool:
-    return not isinstance(source, str) or not is_catalog_name(source) or Path(source).is_file()
+Location = str | os.PathLike[str]
 
 
-def check_options_apply(sources: list[str], read_options: dict[str, Any]) -> None:
-    if read_options and not any(map(names_a_file, sources)):
-        flags = ", ".join("--" + name.replace("_", "-") for name in read_options)
-        raise ValueError(f"Only a file takes {flags}, and {sources[0]!r} is a catalog dataset.")
+@dataclass(frozen=True, repr=False)  # it may hold credentials, which Dask would log
+class TableSource:
+    """A table that is still to be read, with all that its reading and its audit depend on."""
+
+    data: Any  # a path, URL or catalog name, a Table, (X, y) or (X, y, groups)
+    name: str | None = None
+    data_dir: Location | None = None
+    read_options: dict[str, Any] = field(default_factory=dict)
+    holdout: Holdout | None = None
+    group_copies: bool | None = None
+    shuffle: bool = False
+    audit: bool = True  # False only tells what it finds
+
+    @property
+    def is_location(self) -> bool:
+        return isinstance(self.data, str | os.PathLike)
+
+    def for_another_process(self) -> Self:
+        """A worker has another current folder, and might find another file of the same name in it."""
+        is_path = not is_url(self.data) and names_a_file(self.data)
+        return replace(
+            self,
+            data=_absolute(self.data) if is_path else self.data,
+            data_dir=self.data_dir and _absolute(self.data_dir),
+        )
+
+    def open(self) -> TableRef:
+        holdout = self.holdout
+        contents = self._read(None if holdout is None else holdout.column)
+        table = audit(
+            contents.table,
+            group_copies=self.group_copies,
+            shuffle=self.shuffle or holdout is not None,
+            features=contents.given if contents.is_sparse else None,
+            act=self.audit,
+        )
+        if holdout is None and table.order_by is not None:
+            holdout, table = Holdout(order_by=table.order_by), _set_aside(table, table.order_by)
+        description = table.describe()
+        if holdout is not None and holdout.test is not None:
+            table, contents = holdout.joined(table, self.read_options), replace(contents, given=None)
+        if holdout is not None and table.aside is not None:
+            holdout = holdout.named(str(table.aside.columns[0]))
+        return TableRef.of(contents.audited_as(table), self.name or table.name, description, holdout)
+
+    def _read(self, aside: str | int | None) -> Contents:
+        if self.is_location and names_a_file(self.data) and aside is not None:
+            apart: dict[str, Any] = {"aside": [aside, *as_tuple(self.read_options.get("aside"))]}
+            return Contents(open_table(self.data, **self.read_options | apart))
+        if self.is_location:
+            contents = Contents(open_table(self.data, data_dir=self.data_dir, **self.read_options))
+        else:
+            contents = Contents(self.data) if isinstance(self.data, Table) else self._in_memory()
+        return replace(contents, table=_set_aside(contents.table, aside))
+
+    def _in_memory(self) -> Contents:
+        X, y, *groups = self.data
+        if sparse.issparse(X):
+            if self.holdout is not None:
+                raise ValueError(
+                    f"{self.name}: to split a sparse matrix so, give cv=[(train_rows, test_rows)]."
+                )
+            # It is too wide to look at as a table.
+            return Contents(Table(str(self.name), np.zeros((X.shape[0], 1)), y, *groups), X.tocsr())
+        X = X if hasattr(X, "columns") else np.asarray(X)
+        if len(X.shape) != 2:
+            raise ValueError(f"{self.name}: X must have rows and columns, got shape {X.shape}.")
+        table = Table(str(self.name), X, y, *groups)
+        if isinstance(X, np.ndarray):
+            return Contents(table, is_array=True) if X.dtype.kind in "biuf" else Contents(table, X)
+        is_retyped = isinstance(X, pd.DataFrame) and not X.dtypes.equals(table.X.dtypes)
+        return Contents(table, X if is_retyped else None)
 
 
-def open_table(source: Source, *, data_dir: Source | None = None, **read_options: Any) -> Table:
-    if not names_a_file(source):
-        return load_dataset(str(source), data_dir=data_dir)
-    path = Path(os.path.expanduser(source))
-    if not is_url(source) and not path.exists() and not path.suffix and len(path.parts) == 1:
+def names_a_file(location: Location) -> bool:
+    return not isinstance(location, str) or not is_catalog_name(location) or Path(location).is_file()
+
+
+def check_options_apply(locations: list[Location], read_options: dict[str, Any]) -> None:
+    options = [name for name, value in read_options.items() if (name, value) != ("groups", False)]
+    if options and not any(map(names_a_file, locations)):
+        flags = ", ".join("--" + name.replace("_", "-") for name in options)
+        raise ValueError(f"Only a file takes {flags}, and {locations[0]!r} is a catalog dataset.")
+
+
+def open_table(location: Location, *, data_dir: Location | None = None, **read_options: Any) -> Table:
+    if not names_a_file(location):
+        table = load_dataset(str(location), data_dir=data_dir)
+        return table.updated(groups=None, may_group=False) if read_options.get("groups") is False else table
+    path = Path(os.path.expanduser(location))
+    if not is_url(location) and not path.exists() and not path.suffix and len(path.parts) == 1:
         raise FileNotFoundError(
-            f"{str(source)!r} is neither a file nor a dataset of the catalog: {', '.join(CATALOG_NAMES)} "
+            f"{str(location)!r} is neither a file nor a dataset of the catalog: {', '.join(CATALOG_NAMES)} "
             "or openml:ID."
         )
-    return read_table(source, **read_options)
+    return read_table(location, **read_options)
+
+
+def _set_aside(table: Table, column: str | int | None) -> Table:
+    """Make a column, of the features or already aside, the table's only column aside."""
+    if column is None:
+        return table
+    if table.aside is not None and column in table.aside.columns:
+        return table.updated(aside=table.aside[[column]])
+    names = table.X.columns.map(str)
+    if str(column) not in names:
+        raise ValueError(
+            f"{table.name}: there is no column {column!r} to split by. The columns are {listed(names, 20)}."
+        )
+    return table.select(names.drop(str(column))).updated(aside=table.X.loc[:, names == str(column)])
+
+
+def _absolute(path: Location) -> str:
+    return os.path.abspath(os.path.expanduser(path))

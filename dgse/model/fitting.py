@@ -1,73 +1,80 @@
 """Train one method on all the rows of a table."""
 
 import os
-import sys
 import warnings
-from functools import partial
+from time import monotonic
 from typing import Any
 
-from sklearn.pipeline import Pipeline
-
-from dgse.data.checks import check_table
-from dgse.data.encoding import TableEncoder
+from dgse.data.frames import as_named_frame
+from dgse.data.holdout import Holdout
+from dgse.data.ref import TableRef
+from dgse.data.schema import Schema
+from dgse.data.source import TableSource, check_options_apply
 from dgse.data.table import Table
-from dgse.data.unlabelled import Schema
-from dgse.ensembles.learner import check_classifier, seeded_where_unset
-from dgse.ensembles.named import make_method, takes_base_learner
+from dgse.engine.session import Session
+from dgse.learners.pipelines import last_step
 from dgse.model.archive import current_versions
+from dgse.model.budget import LEAST_ROWS, Allowance, CostModel, TimeLimit, most_rows, speed_up
 from dgse.model.drift import profile_of
 from dgse.model.model import Model
+from dgse.sweep.fitting import fit_pipeline
+from dgse.sweep.spec.methods import Method, check_seed, make_methods
+from dgse.sweep.spec.sweep import check_counts
 
-
-class _NotGiven(str):
-    """Tells a default from the same name given by the caller."""
-
-
-_PAM_BY_DEFAULT = _NotGiven("pam")
+DEFAULT_SELECTOR = "pam_discriminant"
+# The shares of a time limit that two timed trial fits may take, and the share of the rest to plan for.
+TRIAL_SHARES, PLANNED_SHARE = (0.01, 0.06), 0.7
+# Rows times classes. A smaller fit is over before worker processes would have started.
+SMALL_FIT = 30_000
 
 
 def fit_model(
-    table: Table | str | os.PathLike[str],
-    method: Any = "subclass_equidistant",
+    table: Any,
+    method: Any = None,
     *,
+    target: str | int | None = None,
     estimator: Any = None,
     k: int | str | None = None,
-    selector: Any = _PAM_BY_DEFAULT,
-    whole_columns: bool | None = None,
+    selector: Any = None,
     class_weight: Any = None,
+    time_limit: Any = None,
+    group_copies: bool | None = None,
+    shuffle: bool = False,
     random_state: int | None = 0,
     client: Any = None,
     workers: int | None = None,
-    data_dir: Any = None,
+    data_dir: str | os.PathLike[str] | None = None,
     read_options: dict[str, Any] | None = None,
     read_on: str | None = None,
     wait: float = 60,
     progress: bool = False,
 ) -> Model:
-    """Train a method on all rows, behind imputation, one-hot encoding and, optionally, feature selection.
+    """Audit a table and train a method on all its rows, just as a sweep trains it on a fold.
 
     Parameters
     ----------
-    table : Table, str or path
-        From `read_table` or `load_dataset`, or ``Table(name, X, y)``; or a path, URL or catalog name.
-    method : str or classifier, default="subclass_equidistant"
-        A method's name, as in a sweep, or any scikit-learn classifier. It is given floats, under
-        the encoded columns' names.
-    estimator : str or classifier, default=None
+    table : Table, DataFrame, str or path
+        From `read_table` or `load_dataset`, or ``Table(name, X, y)``; a frame that holds the labels too;
+        or a path, URL or catalog name.
+    method : str or classifier, optional
+        A method's name, as in a sweep, or any scikit-learn classifier or Pipeline. By default
+        "subclass_auto" or, given an `estimator`, "subclass_equidistant".
+    target : str or int, optional
+        The class column of a frame or a file. By default the last.
+    estimator : str or classifier, optional
         The base learner of a named method. By default, the tanh perceptron.
-    k : int or "auto", default=None
-        Keep this many features. "auto" finds how many are enough, by cross-validating the method.
-    selector : str or feature selector, default="pam"
-        What chooses them: a name, as in a feature sweep, or a scikit-learn selector. "pam_discriminant",
-        which uses the labels, usually does better than "pam".
-    whole_columns : bool, optional
-        Whether a text or date column is one feature, and not one for each number that it is encoded as.
-        By default it is, unless `k` is a number and no `selector` is given, as in version 1.0.
-    class_weight : "balanced" or dict, default=None
+    k : int or "auto", optional
+        Keep this many input columns. "auto" finds how many are enough, by cross-validating the method.
+    selector : str or feature selector, default="pam_discriminant"
+        What chooses them: a name, as in a feature sweep, or a scikit-learn selector.
+    class_weight : "balanced" or dict, optional
         Weights the classes. A warning says if the method cannot.
+    time_limit : float, timedelta or str, optional
+        Seconds, or text such as "90s", "10m" or "1h". A method that would take longer is trained on fewer
+        rows, and a warning says so. On a large table, "subclass_auto" makes use of a generous limit.
     random_state : int, default=0
         Seeds every step that has no seed of its own.
-    client, workers, data_dir, read_options, read_on, wait, progress
+    group_copies, shuffle, client, workers, data_dir, read_options, read_on, wait, progress
         As in `dgse.sweep.sweep_ensembles`. A dgse ensemble's members are spread over the cluster; any other
         classifier is trained where the table was read.
 
@@ -86,68 +93,95 @@ def fit_model(
     >>> fit_model(iris, "single", estimator="nb", k=2, selector="mrmr").required_features
     ['petal length (cm)', 'petal width (cm)']
     """
-    # Dask takes a second to import, which loading a model should not pay.
-    from dgse.engine.connection import Connection
-    from dgse.model.selection import selection_step
-    from dgse.sweep.fitting import fit_here, fit_on_workers
-    from dgse.sweep.spec.sources import Source
-
-    if not isinstance(table, Table | Source | str | os.PathLike):
-        raise TypeError(
-            f"table must be a Table or a path, not {type(table).__name__}. Use read_table(path), "
-            "load_dataset(name) or Table(name, X, y) from dgse.data."
-        )
-    classifier = _classifier(method, estimator)
-    if selector is _PAM_BY_DEFAULT and whole_columns is None and not isinstance(k, str):
-        whole_columns = False
-    select = selection_step(k, selector, whole_columns, classifier, class_weight, random_state)
-    # Only a user's own classifier has any use for the columns' names, and they cost time.
-    is_built_in = isinstance(method, str) and isinstance(estimator, str | None)
-    pipeline = _pipeline(select, classifier, "default" if is_built_in else "pandas")
-    pipeline = seeded_where_unset(pipeline, random_state)
-    with Connection(client, workers, wait) as connection:
-        source: Any = table
-        if not isinstance(table, Table | Source):
-            source = Source(table, data_dir, dict(read_options or {}))
-            source = source.placed(read_on, on_a_cluster=connection.given is not None)
-        fit = fit_on_workers if getattr(source, "is_for_workers", False) else fit_here
-        prepare = partial(_prepare, source, pipeline, whole_columns is not False)
-        fitted, facts = fit(prepare, pipeline, class_weight, connection, progress=progress)
-    if progress and not isinstance(table, Table | Source):
-        print(facts["description"], file=sys.stderr)
-    name = method if isinstance(method, str) else type(method).__name__
-    return Model(fitted, facts["schema"], name, current_versions(), facts["profile"])
-
-
-def _prepare(
-    source: Any, pipeline: Pipeline, whole_columns: bool
-) -> tuple[Pipeline, Any, Any, Any, dict[str, Any]]:
-    """Runs wherever the table is read."""
-    from dgse.model.selection import adapt_to_table
-
-    table = source if isinstance(source, Table) else source.open()
-    check_table(table)
-    schema = Schema.of(table)
-    facts = {"schema": schema, "description": table.describe(), "profile": profile_of(table)}
-    X = table.X.set_axis(schema.features, axis=1)
-    adapt_to_table(pipeline.named_steps.get("select"), X, table.y, whole_columns=whole_columns)
-    return pipeline, X, table.y, table.groups, facts
-
-
-def _pipeline(select: Any, classifier: Any, output: str) -> Pipeline:
-    steps = [("encode", TableEncoder()), *([] if select is None else [("select", select)])]
-    return Pipeline(
-        [*((name, step.set_output(transform=output)) for name, step in steps), ("classify", classifier)]
-    )
-
-
-def _classifier(method: Any, estimator: Any) -> Any:
-    if isinstance(method, str):
-        classifier = make_method(method, estimator)
-        if estimator is not None and not takes_base_learner(method):
-            warnings.warn(f"--learner (estimator= in Python) is ignored by {method}.", stacklevel=3)
-        return classifier
-    check_classifier(method, "method")
-    if estimator is not None:
+    limit = TimeLimit.of(time_limit)
+    if method is None:
+        method = "subclass_auto" if estimator is None else "subclass_equidistant"
+    if estimator is not None and not isinstance(method, str):
         raise ValueError("estimator applies only to a named method; set it on the classifier itself.")
-    return method
+    name = {} if isinstance(method, str) else {type(method).__name__: method}
+    (made,) = make_methods(
+        name or [method], check_seed(random_state), estimator=estimator, class_weight=class_weight
+    )
+    if k is not None:
+        (k,), made = (
+            check_counts("k", [k]),
+            made.selecting(DEFAULT_SELECTOR if selector is None else selector),
+        )
+    elif selector is not None:
+        raise ValueError("A selector needs a number of features: give --k N or --k auto (k= in Python).")
+    source = table_source(table, target, read_options, data_dir, None, group_copies, shuffle)
+    with Session(client, workers, wait, read_on, progress) as session:
+        rows = session.open(source)
+        rows.warn(rows.findings)
+        if rows.n_rows * len(rows.classes) < SMALL_FIT and rows.handle is None:
+            session.do_without_processes()
+        made = made.for_table(rows)
+        allowance = None if limit is None else _allowance_within(limit, session, rows, made, k)
+        model, left_out = fit_method(session, rows, made, k, allowance)
+    for note in left_out:
+        warnings.warn(note, stacklevel=2)
+    return model
+
+
+def table_source(
+    table: Any,
+    target: str | int | None,
+    read_options: dict[str, Any] | None,
+    data_dir: str | os.PathLike[str] | None,
+    holdout: Holdout | None,
+    group_copies: bool | None,
+    shuffle: bool,
+) -> TableSource:
+    options: dict[str, Any] = dict(read_options or {}) | ({} if target is None else {"target": target})
+    if isinstance(table, str | os.PathLike):
+        check_options_apply([table], options)
+    elif isinstance(table, Table):
+        if target not in (None, table.target):
+            raise ValueError(f"A Table already has its labels, so target={target!r} does not apply to it.")
+    elif (frame := as_named_frame(table)) is not None:
+        table, options = Table.from_frame(frame, **options), {}
+    else:
+        raise TypeError(
+            f"table must be a Table, a DataFrame or a path, not {type(table).__name__}. For arrays, use "
+            "Table(name, X, y) from dgse.data."
+        )
+    return TableSource(table, None, data_dir, options, holdout, group_copies, shuffle)
+
+
+def fit_method(
+    session: Session, table: TableRef, method: Method, k: int | str | None, allowance: Allowance | None = None
+) -> tuple[Model, list[str]]:
+    """The model, and a sentence on whatever the allowance made it leave out."""
+    rows, left_out = table, []
+    if allowance is not None:
+        rows, method = table.sample(allowance.n_rows, method.seed), allowance.apply(method)
+    pipeline = fit_pipeline(session, rows, method, k)
+    select = pipeline.named_steps.get("select")
+    schema, profile = session.call(
+        _describe, table, table.columns if select is None else select.kept_columns_
+    )
+    if rows is not table:
+        left_out.append(f"all but {rows.n_rows:,} of the {table.n_rows:,} rows")
+    if allowance is not None:
+        left_out += getattr(last_step(pipeline), "left_out_", [])
+    note = f"For lack of time, {method.name} left out {', and '.join(left_out)}. --time-limit can allow more."
+    return Model(pipeline, schema, method.name, current_versions(), profile), [note] if left_out else []
+
+
+def _describe(table: TableRef, required: list[str]) -> tuple[Schema, Any]:
+    return Schema.of(table.held.table), profile_of(table.held.table, required)
+
+
+def _allowance_within(
+    limit: TimeLimit, session: Session, table: TableRef, method: Method, k: int | str | None
+) -> Allowance:
+    """Time the method on growing samples, since no formula knows this machine or a user's own classifier."""
+    costs, speed = CostModel(table, is_timed=True), speed_up(method, session.backend.n_threads())
+    for share, most in zip(TRIAL_SHARES, (table.n_rows // 16, table.n_rows // 4), strict=True):
+        n_rows = most_rows(lambda n: costs.seconds(method, n), most, share * limit.seconds * speed)
+        if n_rows >= LEAST_ROWS:
+            began = monotonic()
+            with session.quiet():
+                fit_pipeline(session, table.sample(n_rows, method.seed), method, k)
+            costs.record(method, n_rows, (monotonic() - began) * speed)
+    return costs.allowance(method, table.n_rows, PLANNED_SHARE * limit.left() * speed)

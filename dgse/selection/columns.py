@@ -178,7 +178,7 @@ def choose_columns(
     sources, names = _number_sources(whole)
     k = None if isinstance(whole.k, str) and whole.k == AUTO else check_count(whole.k, len(names))
 
-    summaries = summarize_columns(values, y, sources)
+    summaries = summarize_columns(values, y, sources, groups)
     if geometry is None and measurement_of(selector) is not None:
         geometry = measure_features(selector, summaries)
     whole.scores_ = {}
@@ -237,4 +237,4 @@ def _trials(
         own_groups = None if groups is None else groups[rows]
         return fit_weighted(fresh_copy(classifier), X_kept[rows], y[rows], class_weight, own_groups)
 
-    return Trials(selector, train, X, y, sources, splits, geometry, whole.scoring != "accuracy")
+    return Trials(selector, train, X, y, groups, sources, splits, geometry, whole.scoring != "accuracy")

@@ -11,11 +11,8 @@ from sklearn.feature_selection import SelectKBest, f_classif
 
 from dgse.learners.tuning import configured, parse_request
 from dgse.selection.clusterers import ClusterSelector, make_clusterer
-from dgse.selection.counts import with_count
 from dgse.selection.mrmr import MRMRSelector
 from dgse.selection.selector import PAMSelector
-
-__all__ = ["COUNTING_INDICATORS", "DEFAULT_SELECTORS", "SELECTOR_NAMES", "make_selector", "with_count"]
 
 
 def anova_scores(X: Any, y: np.ndarray) -> np.ndarray:
@@ -56,8 +53,6 @@ _SELECTORS: dict[str, Callable[[int], Any]] = {
 }
 SELECTOR_NAMES = tuple(_SELECTORS)
 DEFAULT_SELECTORS = SELECTOR_NAMES[:5]
-# In version 1.0 these chose among a text column's indicators, and a sweep of only these still does.
-COUNTING_INDICATORS = SELECTOR_NAMES[:7]
 
 
 def make_selector(text: str, seed: int = 0) -> Any:

@@ -7,10 +7,10 @@ import numpy as np
 
 from dgse.selection.base import fit_partitioned, partition_features
 from dgse.selection.counts import with_count
-from dgse.selection.folds import deal_folds
 from dgse.selection.geometry import FeatureGeometry
 from dgse.selection.relevance import class_codes
 from dgse.selection.summaries import summarize_columns
+from dgse.support.folds import assign_folds
 
 TOLERANCE = 0.005
 LARGEST_TRIED = 1024
@@ -54,13 +54,14 @@ class Trials:
         train: Callable[[Any, np.ndarray], Any],  # from features and the rows to use, to a classifier
         X: Any,
         y: np.ndarray,
+        groups: np.ndarray | None,
         sources: np.ndarray,
         splits: list[tuple[np.ndarray, np.ndarray]],
         geometry: FeatureGeometry | None,
         balanced: bool,
     ) -> None:
         self._selector, self._train, self._geometry = selector, train, geometry
-        self._X, self._y, self._sources, self._splits = X, y, sources, splits
+        self._X, self._y, self._groups, self._sources, self._splits = X, y, groups, sources, splits
         self._truth = y[np.concatenate([test for _, test in splits])]
         _, codes, counts = np.unique(self._truth, return_inverse=True, return_counts=True)
         self._weights = len(codes) / (len(counts) * counts[codes]) if balanced else 1.0
@@ -87,8 +88,8 @@ class Trials:
         partition = None if self._geometry is None else partition_features(selector, self._geometry)
         selections = []
         for train, _ in self._splits:
-            y = self._y[train]
-            X = summarize_columns(self._X[train], y, self._sources)
+            y, groups = self._y[train], None if self._groups is None else self._groups[train]
+            X = summarize_columns(self._X[train], y, self._sources, groups)
             fitted = selector.fit(X, y) if partition is None else fit_partitioned(selector, partition, X, y)
             selections.append(fitted.get_support())
         return selections
@@ -99,7 +100,7 @@ def inner_splits(
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Stratified (training rows, held-out rows) that keep each group whole."""
     codes = class_codes(y)
-    folds = deal_folds(codes, groups, n_folds, random)
+    folds = assign_folds(codes, groups, n_folds, random.randint(2**31))
     splits: list[tuple[np.ndarray, np.ndarray]] = []
     for fold in np.unique(folds):
         train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)

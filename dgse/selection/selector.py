@@ -3,12 +3,10 @@
 import numpy as np
 
 from dgse.selection import pam
-from dgse.selection.base import BaseClusterSelector, fit_measured, measure_features, measurement_of
+from dgse.selection.base import BaseClusterSelector
 from dgse.selection.geometry import FeatureGeometry
 from dgse.selection.solvers import INITS, SOLVERS, choose_solver, find_medoids
 from dgse.selection.validation import check_choice
-
-__all__ = ["PAMSelector", "fit_measured", "measure_features", "measurement_of"]
 
 
 class PAMSelector(BaseClusterSelector):

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from dgse.selection.folds import deal_folds
 from dgse.selection.geometry import copy_columns
 from dgse.selection.relevance import class_codes
+from dgse.support.folds import assign_folds
 
 _FOLDS = 5
 
 
-def summarize_columns(X: Any, y: np.ndarray, sources: np.ndarray) -> Any:
+def summarize_columns(X: Any, y: np.ndarray, sources: np.ndarray, groups: Any = None) -> Any:
     """Reduce the features that share a source, such as a text column's indicators, to one.
 
     `sources` numbers the input columns from 0 in the order of their first features.
@@ -21,7 +21,7 @@ def summarize_columns(X: Any, y: np.ndarray, sources: np.ndarray) -> Any:
     if n_columns == len(sources):
         return X
     codes = class_codes(y)
-    folds = deal_folds(codes, None, _FOLDS, np.random.RandomState(0))
+    folds = assign_folds(codes, groups, _FOLDS, 0)
     _, first, widths = np.unique(sources, return_index=True, return_counts=True)
     summaries = copy_columns(X, first)
     for column in np.flatnonzero(widths > 1):

@@ -1,4 +1,5 @@
+from dgse.cli.process import run
 from dgse.cli.sweep import command
 
 if __name__ == "__main__":
-    command(prog_name="python -m dgse.sweep")
+    run(command, "python -m dgse.sweep")

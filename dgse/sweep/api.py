@@ -1,13 +1,24 @@
 """The sweep functions."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import xarray as xr
 
+from dgse.data.holdout import Holdout
+from dgse.data.source import TableSource
+from dgse.data.table import Table
+from dgse.engine.session import Session
+from dgse.support.files import local_path
 from dgse.sweep.presets import PRESETS
-from dgse.sweep.run import run_sweep
+from dgse.sweep.run import count_without_training, run_sweep
+from dgse.sweep.spec.methods import Method, check_seed, make_methods, make_selections, one_line
+from dgse.sweep.spec.scores import Score, make_scores, scorer_for_searches
+from dgse.sweep.spec.splits import Splitting, split_table
+from dgse.sweep.spec.sweep import Sweep, check_counts, check_room
 
 Folder = str | os.PathLike[str] | None
 
@@ -23,7 +34,9 @@ def sweep_ensembles(
     class_weight: Any = None,
     cv: Any = 10,
     repeats: int = 1,
-    group_copies: bool = False,
+    group_copies: bool | None = None,
+    shuffle: bool = False,
+    audit: bool = True,
     test: Any = None,
     split: str | int | None = None,
     order_by: str | int | None = None,
@@ -31,6 +44,7 @@ def sweep_ensembles(
     client: Any = None,
     workers: int | None = None,
     out: Folder = None,
+    force: bool = False,
     data_dir: Folder = None,
     read_options: dict[str, Any] | None = None,
     read_on: str | None = None,
@@ -45,10 +59,10 @@ def sweep_ensembles(
     ----------
     datasets : list or dict
         Catalog names, paths, URLs or `dgse.data.Table` objects; or a dict of name to one of those,
-        ``(X, y)`` or ``(X, y, groups)``. Text columns and gaps are encoded and filled inside each training
+        ``(X, y)`` or ``(X, y, groups)``. Text and missing values are encoded and filled inside each training
         fold, unless the method has its own steps for them.
-    methods : list of str or dict, optional
-        Names, or a dict of name to any scikit-learn classifier or Pipeline. By default "single",
+    methods : list or dict, optional
+        Names, scikit-learn classifiers or Pipelines, or a dict of name to those. By default "single",
         "bagging", "rsm", "adaboost", "subclass_equidistant", "subclass_distance" and "subclass_mi";
         docs/sweeps.md lists the others. A name may have parameters, as in ``"logistic(C=tune(0.1, 1))"``.
     estimator : classifier or str, optional
@@ -68,8 +82,13 @@ def sweep_ensembles(
         A number means shuffled stratified folds, which keep each group together if there are groups.
     repeats : int, default=1
         How many times to reshuffle and repeat a number of folds.
-    group_copies : bool, default=False
-        Whether to keep rows with equal features in one fold.
+    group_copies : bool, optional
+        Whether to keep rows with equal features in one fold. By default they are, if there are more of them
+        than chance would give and `cv` is a number.
+    shuffle : bool, default=False
+        Shuffle the rows into folds even if the audit finds that they must be tested forward in time.
+    audit : bool, default=True
+        False leaves every table as it is, as the papers' presets do. The findings are still given.
     test : path, URL, DataFrame, Table or (X, y), optional
         In place of folds, train on the one dataset and test on this table. Its rows follow the dataset's.
     split : str or int, optional
@@ -87,6 +106,8 @@ def sweep_ensembles(
     out : str or path, optional
         A folder that keeps each cell as it finishes, and ``results.nc``. Cells found there are not
         computed again.
+    force : bool, default=False
+        Use `out` even if it has a ``results.nc`` that dgse did not write, which is then renamed.
     data_dir : str or path, optional
         Where catalog datasets are looked for; by default ``DGSE_DATA_DIR``.
     read_options : dict, optional
@@ -124,7 +145,18 @@ def sweep_ensembles(
     >>> bool(results.accuracy.sel(method_name="subclass_equidistant").mean(skipna=False) > 0.9)
     True
     """
-    return run_sweep("ensembles", locals())
+    seed, scores = check_seed(random_state), make_scores(scoring, metric)
+    counts = None if sizes is None else check_counts("sizes", sizes)
+    scorer = scorer_for_searches(scores, metric)
+    made = make_methods(methods, seed, estimator=estimator, class_weight=class_weight, scorer=scorer)
+    holdout = Holdout.of(test, split, order_by)
+    source = TableSource(
+        None, None, data_dir, dict(read_options or {}), holdout, group_copies, shuffle, audit
+    )
+    splitting = Splitting.of(cv, repeats, seed, has_holdout=holdout is not None)
+    with Session(client, workers, wait, read_on, progress) as session:
+        sweep = _plan(session, _sources(datasets, source), splitting, made, scores, metric, sizes=counts)
+        return _run(sweep, out, batch, force=force, dry_run=dry_run)
 
 
 def sweep_features(
@@ -133,13 +165,14 @@ def sweep_features(
     methods: Any = None,
     *,
     classifier: Any = None,
-    whole_columns: bool | None = None,
     scoring: Any = None,
     metric: str | None = None,
     class_weight: Any = None,
     cv: Any = 10,
     repeats: int = 1,
-    group_copies: bool = False,
+    group_copies: bool | None = None,
+    shuffle: bool = False,
+    audit: bool = True,
     test: Any = None,
     split: str | int | None = None,
     order_by: str | int | None = None,
@@ -147,6 +180,7 @@ def sweep_features(
     client: Any = None,
     workers: int | None = None,
     out: Folder = None,
+    force: bool = False,
     data_dir: Folder = None,
     read_options: dict[str, Any] | None = None,
     read_on: str | None = None,
@@ -162,8 +196,8 @@ def sweep_features(
     datasets : list or dict
         As in `sweep_ensembles`.
     k : int, "auto" or an iterable of those
-        Numbers of features to keep. One above a dataset's width is NaN for that dataset. With "auto", each
-        fold finds from its training rows how many are enough, as `ColumnSelector` does.
+        Numbers of input columns to keep. One above a dataset's width is NaN for that dataset. With "auto",
+        each fold finds from its training rows how many are enough, as `ColumnSelector` does.
     methods : list of str or dict, optional
         Names, or a dict of name to a scikit-learn selector with a ``k``, ``n_features_to_select`` or
         ``max_features`` parameter. By default "pam", "pam_relevance", "anova", "random" and "all". Also
@@ -172,12 +206,9 @@ def sweep_features(
     classifier : classifier or str, optional
         What is trained on the kept features: any classifier, or the name of a base learner or of an
         ensemble method. By default Gaussian naive Bayes.
-    whole_columns : bool, optional
-        Whether a text or date column is one feature, and not one for each number that it is encoded as.
-        By default it is, unless the sweep has only what version 1.0 had: numbers for `k`, and its selectors.
-    scoring, metric, class_weight, cv, repeats, group_copies, random_state, client, workers, out
+    scoring, metric, class_weight, cv, repeats, group_copies, shuffle, audit, random_state, client, workers
         As in `sweep_ensembles`.
-    test, split, order_by, data_dir, read_options, read_on, batch, wait, progress, dry_run
+    test, split, order_by, out, force, data_dir, read_options, read_on, batch, wait, progress, dry_run
         As in `sweep_ensembles`.
 
     Returns
@@ -193,11 +224,23 @@ def sweep_features(
     >>> results.selected.sel(dataset="wine", method_name="pam", fold=0).sum("feature").values.tolist()
     [3, 6]
     """
-    return run_sweep("features", locals())
+    seed, scores, ks = check_seed(random_state), make_scores(scoring, metric), check_counts("k", k)
+    scorer = scorer_for_searches(scores, metric)
+    made = make_selections(methods, classifier, seed, class_weight=class_weight, scorer=scorer, metric=metric)
+    holdout = Holdout.of(test, split, order_by)
+    source = TableSource(
+        None, None, data_dir, dict(read_options or {}), holdout, group_copies, shuffle, audit
+    )
+    splitting = Splitting.of(cv, repeats, seed, has_holdout=holdout is not None)
+    with Session(client, workers, wait, read_on, progress) as session:
+        sweep = _plan(session, _sources(datasets, source), splitting, made, scores, metric, ks=ks)
+        return _run(sweep, out, batch, force=force, dry_run=dry_run)
 
 
 def run_preset(name: str, **options: Any) -> xr.Dataset:
     """Run one of the papers' experiments. `compare_with_paper` sets the result beside theirs.
+
+    It keeps the paper's protocol: the audit tells what it finds, but changes neither tables nor folds.
 
     Parameters
     ----------
@@ -218,9 +261,59 @@ def run_preset(name: str, **options: Any) -> xr.Dataset:
     if name not in PRESETS:
         raise ValueError(f"Unknown preset {name!r}. Choose from {', '.join(PRESETS)}.")
     preset = PRESETS[name]
-    defaults: dict[str, Any] = {"datasets": preset.datasets, "methods": preset.methods}
+    defaults: dict[str, Any] = {"datasets": preset.datasets, "methods": preset.methods, "audit": False}
     given = {key: value for key, value in options.items() if value is not None or key == "random_state"}
     if preset.kind == "features":
         defaults["k"] = preset.k
         return sweep_features(**(defaults | given))
     return sweep_ensembles(**(defaults | given))
+
+
+def _sources(datasets: Any, common: TableSource) -> Iterator[TableSource]:
+    if isinstance(datasets, str | os.PathLike | Table):
+        datasets = [datasets]
+    entries = datasets.items() if isinstance(datasets, Mapping) else ((None, data) for data in datasets)
+    for position, (name, data) in enumerate(entries):
+        is_pair = name is not None and isinstance(data, tuple | list) and len(data) in (2, 3)
+        if not is_pair and not isinstance(data, str | os.PathLike | Table):
+            raise ValueError(
+                "datasets must be a list of names, paths or Tables, or a dict of name to (X, y) or "
+                f"(X, y, groups); got an entry of type {type(data).__name__}."
+            )
+        if position and common.holdout is not None and common.holdout.test is not None:
+            raise ValueError("A test table (--test, test=) goes with one dataset. For several, use --split.")
+        yield replace(common, data=data, name=None if name is None else str(name))
+
+
+def _plan(
+    session: Session,
+    sources: Iterable[TableSource],
+    splitting: Splitting,
+    methods: list[Method],
+    scores: list[Score],
+    metric: str | None,
+    *,
+    sizes: list[int] | None = None,
+    ks: list[Any] | None = None,
+) -> Sweep:
+    if not splitting.is_users:  # before any table is read
+        check_room(len(methods) * splitting.cv * splitting.repeats, len(sizes or ()) * len(scores))
+    datasets = []
+    for source in sources:
+        if splitting.is_users:  # which is used as it is
+            source = replace(source, group_copies=bool(source.group_copies), shuffle=True)
+        datasets.append(split_table(session, session.open(source), splitting))
+    weights = next((method.class_weight for method in methods if method.class_weight), None)
+    settings = splitting.describe([data.table for data in datasets])
+    settings |= {"metric": metric, "class_weight": weights and one_line(weights)}
+    sweep = Sweep(session, datasets, methods, scores, settings, sizes, ks)
+    for data in datasets:
+        data.table.warn([*data.table.findings, *data.findings])
+    return sweep
+
+
+def _run(sweep: Sweep, out: Folder, batch: int | None, *, force: bool, dry_run: bool) -> xr.Dataset:
+    if batch is not None and not (isinstance(batch, Integral) and batch >= 1):
+        raise ValueError(f"batch must be None or an integer of at least 1, got {batch!r}.")
+    folder = None if out is None else local_path(out, "The results folder")
+    return count_without_training(sweep) if dry_run else run_sweep(sweep, folder, batch, force=force)

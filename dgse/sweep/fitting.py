@@ -6,22 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from dgse.engine.connection import Connection
+from dgse.data.ref import TableRef
 from dgse.engine.context import TaskContext, task
 from dgse.engine.errors import TaskFailed
-from dgse.engine.runner import Backend, Job, Step, run_job
+from dgse.engine.runner import Job, run_job
+from dgse.engine.session import Session
 from dgse.ensembles.weighting import for_classes, methods_to_weight
 from dgse.learners.copies import for_one_thread, fresh_copy
 from dgse.learners.pipelines import last_step
 from dgse.support.progress import ProgressDisplay
-from dgse.sweep.scheduling.jobs import repeat_here, spread_members
+from dgse.sweep.scheduling.jobs import spread_members
 from dgse.sweep.scheduling.pace import BatchSizer
+from dgse.sweep.spec.methods import Method
 from dgse.sweep.work.folds import Fold
-from dgse.sweep.work.starting import Started, start_model
-from dgse.sweep.work.tasks import overheard, run_here
-
-# Gives an unfitted estimator, X, y, groups, and facts about the table that the caller wants back.
-Preparation = Callable[[], tuple[Any, Any, Any, Any, dict[str, Any]]]
+from dgse.sweep.work.starting import Started, start_classifier, start_pipeline
+from dgse.sweep.work.tasks import run_here
 
 
 def fit_on_cluster(
@@ -71,76 +70,58 @@ def fit_on_cluster(
     >>> len(fit_on_cluster(SubclassEnsembleClassifier(), X, y).estimators_)
     4
     """
-    with Connection(client, workers, wait) as connection:
-        return fit_here(
-            lambda: (estimator, X, y, groups, {}), estimator, class_weight, connection, progress=progress
-        )[0]
-
-
-def fit_here(
-    prepare: Preparation, method: Any, class_weight: Any, connection: Connection, *, progress: bool
-) -> Any:
-    """Return the fitted model and the facts. `method` is what the model holds of the user's code."""
-
-    def begin(backend: Backend, _: Any) -> Job:
-        yield from ()
-        return backend.ship(started)
-
-    started = _start(prepare, class_weight)
-    return _finish(connection, method, begin, progress) if isinstance(started, Started) else started
-
-
-def fit_on_workers(
-    prepare: Preparation, method: Any, class_weight: Any, connection: Connection, *, progress: bool
-) -> Any:
-    """The same, for a table that only the workers see."""
-
-    def begin(backend: Backend, context: Any) -> Job:
-        heard = backend.submit(begin_fit, context, prepare, class_weight)
-        repeat_here(*(yield Step(backend.follow(_complaints, heard), wait=True)))
-        return backend.follow(_result, heard)
-
-    return _finish(connection, method, begin, progress)
-
-
-@task
-def begin_fit(_: TaskContext, prepare: Preparation, class_weight: Any) -> tuple[Any, list[str]]:
-    return overheard(_start, prepare, class_weight)
-
-
-def _start(prepare: Preparation, class_weight: Any) -> Any:
-    """Return the started model or, if it has no members to spread, the fitted one with its facts."""
-    estimator, X, y, groups, facts = prepare()
     if not methods_to_weight({type(last_step(estimator)).__name__: estimator}, class_weight):
         class_weight = None
     X = X if hasattr(X, "shape") else np.asarray(X)
     fold = Fold(X, np.asarray(y), None, None if groups is None else np.asarray(groups))
-    weights = class_weight and for_classes(class_weight, np.unique(fold.y_train))
-    started = replace(start_model(fresh_copy(estimator), fold, weights), facts=facts)
+    with Session(client, workers, wait, progress=progress) as session:
+        weights = for_classes(class_weight, np.unique(fold.y_train))
+        return _finish_here(
+            session, estimator, _spreadable(start_classifier(fresh_copy(estimator), fold, weights))
+        )
+
+
+def fit_pipeline(session: Session, table: TableRef, method: Method, k: int | str | None) -> Any:
+    """The method's whole Pipeline, trained on all rows by the steps that train it on a sweep's fold."""
+    if table.handle is None:
+        return _finish_here(session, method, _spreadable(start_pipeline(table, method, k)))
+    return _spread(
+        session,
+        method,
+        lambda context: session.backend.submit(begin_fit, context, session.ship(table), method, k),
+    )
+
+
+@task
+def begin_fit(_: TaskContext, table: TableRef, method: Method, k: int | str | None) -> Any:
+    return _spreadable(start_pipeline(table, method, k))
+
+
+def _spreadable(started: Started) -> Any:
+    """The started model or, if it has no members to spread, the result of finishing it at once."""
     if started.plan is None or not started.can_spread:
         return run_here(None, started)
     common = replace(started.plan.common, learner=for_one_thread(started.plan.common.learner))
     return replace(started, plan=replace(started.plan, common=common))
 
 
-def _finish(connection: Connection, method: Any, begin: Callable[[Backend, Any], Job], progress: bool) -> Any:
+def _finish_here(session: Session, code: Any, started: Any) -> Any:
+    if isinstance(started, Started):
+        return _spread(session, code, lambda _: session.backend.ship(started))
+    return started[0]
+
+
+def _spread(session: Session, code: Any, begin: Callable[[Any], Any]) -> Any:
+    """`code` is what the model holds of the user's, and `begin` gives a future of the started model."""
+
     def job() -> Job:
-        context = backend.ship(TaskContext(method))
-        started = yield from begin(backend, context)
-        return (yield from spread_members(backend, context, started, pace, report=display.update))
+        context = backend.ship(TaskContext(code))
+        return (yield from spread_members(backend, context, begin(context), sizer, report=display.update))
 
-    backend, pace = connection.backend, BatchSizer(None)
-    backend.backlog = pace.threads_wanted
-    with ProgressDisplay("member", 0, shown=progress) as display:
+    backend, sizer = session.backend, BatchSizer(None)
+    backend.backlog = sizer.threads_wanted
+    with ProgressDisplay("member", 0, shown=session.progress) as display:
         try:
-            return run_job(job, backend)
+            return run_job(job, backend)[0]
         except TaskFailed as error:
-            raise ValueError(f"A member could not be trained: {error}") from None
-
-
-def _complaints(heard: tuple[Any, list[str]]) -> tuple[Any, list[str]]:
-    return heard[0] if isinstance(heard[0], Exception) else None, heard[1]
-
-
-def _result(heard: tuple[Any, list[str]]) -> Any:
-    return heard[0]
+            raise ValueError(f"The model could not be trained: {error}") from None

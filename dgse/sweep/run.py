@@ -1,106 +1,105 @@
-"""A sweep from start to end: work it out, compute what its store lacks, and gather the grid."""
+"""Run a sweep: compute the cells that its store lacks, and gather the grid."""
 
-import sys
 import warnings
 from collections import Counter, defaultdict
-from functools import partial
-from numbers import Integral
+from collections.abc import Callable
+from math import inf
 from pathlib import Path
-from typing import Any
+from time import monotonic
 
 import numpy as np
 import xarray as xr
 
-from dgse.engine.connection import Connection
 from dgse.engine.errors import ClusterError
-from dgse.support.files import local_path
 from dgse.support.messages import listed
 from dgse.support.progress import ProgressDisplay
 from dgse.sweep.errors import SweepInterrupted
-from dgse.sweep.scheduling.jobs import ask_a_worker
+from dgse.sweep.folder import CHOICE_NAME, ResultsFolder, open_folder
 from dgse.sweep.scheduling.packing import CellQueue
 from dgse.sweep.spec.counting import count_fits
-from dgse.sweep.spec.datasets import Dataset, DatasetRequest
-from dgse.sweep.spec.sweep import Sweep
+from dgse.sweep.spec.sweep import Cell, Sweep
 from dgse.sweep.store.database import Manifest, Store, open_for_writing
 from dgse.sweep.store.grid import build_grid
-from dgse.sweep.store.netcdf import RESULTS_NAME, check_replaceable, write_netcdf
+from dgse.sweep.store.netcdf import RESULTS_NAME
+from dgse.sweep.store.pooling import pool_scorers
 
 FAILURES_LISTED = 10
 
 
-def run_sweep(kind: str, options: dict[str, Any]) -> xr.Dataset:
-    """`options` are the arguments of `sweep_ensembles` or `sweep_features`."""
-    if (batch := options["batch"]) is not None and not (isinstance(batch, Integral) and int(batch) >= 1):
-        raise ValueError(f"batch must be None or an integer of at least 1, got {batch!r}.")
-    folder = None if options["out"] is None else local_path(options["out"], "The results folder")
-    with Connection(options["client"], options["workers"], options["wait"]) as connection:
-        load = partial(_load, connection, options["progress"])
-        sweep = Sweep(kind, options, load, on_a_cluster=connection.given is not None)
-        if options["dry_run"]:
-            return _dry_run(sweep)
-        if folder is not None:
-            check_replaceable(folder / RESULTS_NAME)
-        with open_for_writing(folder) as store:
-            manifest = sweep.manifest()
-            if not store.manifests(1):
-                store.save_manifest(manifest)
-            try:
-                _compute_missing(sweep, manifest, store, connection, options)
-            except (KeyboardInterrupt, ClusterError) as error:
-                if store.manifests(1) != [manifest]:
-                    raise  # it never began, and the folder still shows the sweep that it held
-                raise _stopped(error, _publish(store, manifest, folder), folder, connection.is_open) from None
-            grid = _publish(store, manifest, folder)
+def run_sweep(sweep: Sweep, out: Path | None, batch: int | None, *, force: bool) -> xr.Dataset:
+    with open_folder(out, force=force) as folder:
+        store, manifest = folder.store, sweep.manifest
+
+        def take_over() -> None:
+            _warn_of_displacing(store.manifests(1)[0], manifest, out)
+            store.save_manifest(manifest)
+
+        if not store.manifests(1):
+            store.save_manifest(manifest)
+        try:
+            compute_cells(sweep, store, batch=batch, on_start=take_over)
+        except (KeyboardInterrupt, ClusterError) as error:
+            had_begun = sweep.session.connection.is_open
+            sweep.session.connection.close()  # tasks on threads would slow what follows
+            if store.manifests(1) != [manifest]:
+                raise  # it never began, and the folder still shows the sweep that it held
+            grid = _publish(build_grid(store, manifest), folder)
+            raise _stopped(error, grid, out, had_begun) from None
+        grid = _publish(finished_grid(sweep, store), folder)
     _warn_of_failures(grid)
     return grid
 
 
-def _load(connection: Connection, says: bool, request: DatasetRequest) -> Dataset:
-    if getattr(request.source, "is_for_workers", False):
-        dataset = ask_a_worker(connection.backend, DatasetRequest.load_without_features, request)
-    else:
-        dataset = request.load()
-    if says and dataset.description:
-        print(dataset.description, file=sys.stderr)
-    return dataset
+def missing_cells(sweep: Sweep, store: Store) -> list[Cell]:
+    scores = [score.key for score in sweep.scores]
+    return [c for c in sweep.distinct_cells() if not isinstance(store.lookup(c.fingerprint, scores), dict)]
 
 
-def _compute_missing(
-    sweep: Sweep, manifest: Manifest, store: Store, connection: Connection, options: Any
-) -> None:
-    cells, scores = sweep.distinct_cells(), [score.key for score in sweep.scores]
-    missing = [cell for cell in cells if not isinstance(store.lookup(cell.fingerprint, scores), dict)]
-    queue = CellQueue(sweep, missing, options["batch"])
-    backend = connection.backend if missing else None
-    # Only now, so that a mistyped address does not displace an earlier sweep's results.
-    _warn_of_displacing(store.manifests(1)[0], manifest, options["out"])
-    store.save_manifest(manifest)
-    if backend is not None:
-        with ProgressDisplay(
-            "cell", len(cells), len(cells) - len(missing), shown=options["progress"]
-        ) as display:
-            for ended in queue.run(backend):
-                if ended:
-                    store.save_cells({cell.fingerprint: result for cell, result in ended})
-                display.update(0, len(ended), sweep.datasets[ended[0][0].dataset].name if ended else None)
+def compute_cells(
+    sweep: Sweep,
+    store: Store,
+    *,
+    batch: int | None = None,
+    deadline: float = inf,
+    on_start: Callable[[], None] = lambda: None,
+) -> list[Cell]:
+    """Compute and store the cells that are missing or had failed. Return those that the deadline cut off."""
+    session, missing = sweep.session, missing_cells(sweep, store)
+    queue, backend = CellQueue(sweep, missing, batch), session.backend if missing else None
+    on_start()  # only now, so that a mistyped address does not displace an earlier sweep's results
+    if backend is None:
+        return []
+    pending, n_cells = set(missing), len(sweep.distinct_cells())
+    with ProgressDisplay("cell", n_cells, n_cells - len(missing), shown=session.progress) as display:
+        for ended in queue.run(backend):
+            if ended:
+                store.save_cells({cell.fingerprint: result for cell, result in ended})
+                pending.difference_update(cell for cell, _ in ended)
+            display.update(0, len(ended), sweep.datasets[ended[0][0].dataset].table.name if ended else None)
+            if pending and monotonic() > deadline:
+                session.restart()
+                break
+    return list(pending)
 
 
-def _publish(store: Store, manifest: Manifest, folder: Path | None) -> xr.Dataset:
-    grid = build_grid(store, manifest)
-    if folder is not None:
-        write_netcdf(grid, folder / RESULTS_NAME, store)
-    return grid
+def finished_grid(sweep: Sweep, store: Store) -> xr.Dataset:
+    pool_scorers(store, sweep.manifest, sweep.scores, [data.classes for data in sweep.datasets])
+    return build_grid(store, sweep.manifest)
 
 
-def _dry_run(sweep: Sweep) -> xr.Dataset:
+def count_without_training(sweep: Sweep) -> xr.Dataset:
     folds, fits = defaultdict(list), np.zeros((len(sweep.datasets), len(sweep.methods)), dtype=int)
     for cell in sweep.distinct_cells():
         folds[cell.dataset, cell.method].append(cell.fold)
     for (dataset, method), own in folds.items():
         fits[dataset, method] = count_fits(sweep.methods[method], sweep.datasets[dataset], own, sweep.sizes)
     with open_for_writing(None) as store:
-        return build_grid(store, sweep.manifest()).assign(n_fits=(("dataset", "method_name"), fits))
+        return build_grid(store, sweep.manifest).assign(n_fits=(("dataset", "method_name"), fits))
+
+
+def _publish(grid: xr.Dataset, folder: ResultsFolder) -> xr.Dataset:
+    folder.publish(grid, keep_model=folder.path is not None and (folder.path / CHOICE_NAME).exists())
+    return grid
 
 
 def _stopped(error: BaseException, grid: xr.Dataset, folder: Path | None, had_begun: bool) -> BaseException:
@@ -116,7 +115,7 @@ def _stopped(error: BaseException, grid: xr.Dataset, folder: Path | None, had_be
     return stopped
 
 
-def _warn_of_displacing(earlier: Manifest, manifest: Manifest, out: Any) -> None:
+def _warn_of_displacing(earlier: Manifest, manifest: Manifest, out: Path | None) -> None:
     if {cell[-1] for cell in earlier["cells"]} - {cell[-1] for cell in manifest["cells"]}:
         methods, datasets = (listed(earlier["specification"][key], 3) for key in ("methods", "datasets"))
         warnings.warn(

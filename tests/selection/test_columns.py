@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from dgse.selection.folds import deal_folds
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -15,7 +16,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dgse import PAMSelector
 from dgse.selection import ClusterSelector, ColumnSelector
-from dgse.selection.folds import deal_folds
 from dgse.selection.named import SELECTOR_NAMES, make_selector, with_count
 from dgse.selection.search import smallest_enough
 

@@ -8,7 +8,7 @@ from sklearn.feature_selection import RFE
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from dgse import ColumnSelector, PAMSelector
+from dgse import ColumnSelector
 from dgse.cli.main import cli
 from dgse.data import Table, load_dataset
 from dgse.model import fit_model, load_model
@@ -27,13 +27,10 @@ def test_any_selector_keeps_k_whole_columns(survey, selector, tmp_path):
     np.testing.assert_array_equal(model.predict_proba(survey.X[model.required_features]), expected)
 
 
-def test_k_alone_counts_indicators_as_in_the_first_release(survey):
-    model = fit_model(survey, "single", estimator="nb", k=8)
-    assert type(model.pipeline["select"]) is PAMSelector
-    assert model.pipeline["classify"].n_features_in_ == 8
-    assert len(fit_model(survey, "single", estimator="nb", k=4, whole_columns=True).required_features) == 4
-    by_labels = fit_model(survey, "single", estimator="nb", k=8, selector="mrmr", whole_columns=False)
-    assert by_labels.pipeline["classify"].n_features_in_ == 8
+def test_k_counts_whole_columns_which_the_labels_choose(survey):
+    model = fit_model(survey, "single", estimator="nb", k=2)
+    assert model.required_features == ["colour", "size"]
+    assert model.pipeline["classify"].n_features_in_ > 2
 
 
 def test_auto_scores_each_k_with_the_models_own_method():
@@ -64,7 +61,7 @@ def test_auto_keeps_groups_apart():
     ("options", "message"),
     [
         ({"selector": "mrmr"}, "needs a number of features"),
-        ({"k": "best"}, "k must be"),
+        ({"k": "best"}, "k must hold"),
         ({"k": 7, "selector": "mrmr"}, "from 1 to n_features = 6"),
         ({"k": 2, "selector": "mmr"}, "Unknown feature method"),
         ({"k": 2, "selector": GaussianNB()}, "feature selector"),

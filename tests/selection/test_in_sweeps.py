@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from dgse.report import kept_features
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
@@ -12,7 +13,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from dgse import ColumnSelector, PAMSelector
-from dgse.report.tables.features import kept_features
 from dgse.selection.named import SELECTOR_NAMES
 from dgse.sweep import load_predictions, load_results, sweep_features
 
@@ -103,13 +103,12 @@ def test_numbered_columns_have_one_name_each():
     assert grid.feature_name.values.tolist() == [list(map(str, range(30)))]
 
 
-def test_a_sweep_of_the_first_release_counts_indicators_unless_asked(survey, tmp_path):
-    released = sweep_features([survey], 2, ["anova"], cv=2, out=tmp_path, progress=False)
-    with pytest.warns(UserWarning, match="held an earlier sweep"):
-        whole = sweep_features([survey], 2, ["anova"], whole_columns=True, cv=2, out=tmp_path, progress=False)
-    assert "colour=a" in released.feature_name
-    assert set(kept_features(whole).index.unique("feature")) <= {"colour", "shade", "size"}
-    assert load_results(tmp_path, merged=True).sizes["method_name"] == 2
+def test_a_selector_keeps_whole_columns_in_any_company(survey):
+    alone, beside = (
+        sweep_features([survey], 2, methods, cv=2, progress=False) for methods in (["pam"], ["pam", "mrmr"])
+    )
+    assert alone.feature_name.values.tolist() == [list(survey.X)]
+    assert alone.accuracy.equals(beside.accuracy.sel(method_name=["pam"]))
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,9 @@ import zipfile
 import pandas as pd
 
 from dgse.data import load_dataset
+from dgse.data.source import TableSource
 from dgse.model import choose_model
-from dgse.model.choosing import shortlist
 from dgse.report import choice_summary, write_choice
-from dgse.sweep.spec.holdout import Holdout
-from dgse.sweep.spec.sources import Source
 from tests.clusters import Processes
 from tests.object_store import KEY, SECRET, start_s3
 
@@ -17,15 +15,14 @@ from tests.object_store import KEY, SECRET, start_s3
 def test_the_choice_equals_the_clients_and_keeps_no_credentials(cluster, tmp_path, monkeypatch):
     wine, out = load_dataset("wine"), tmp_path / "out"
     frame = wine.X.iloc[:, -4:].assign(kind=wine.y)
-    monkeypatch.setattr(shortlist, "METHODS", shortlist.METHODS[:2])
     with Processes(tmp_path) as processes:
         storage = {"storage_options": start_s3(processes)}
         frame[::2].to_csv("s3://tables/train.csv", index=False, **storage)
         frame[1::2].to_csv("s3://tables/test.csv", index=False, **storage)
         options = {"test": "s3://tables/test.csv", "k": 2, "folds": 2, "read_options": storage}
+        options["methods"] = ["logistic"]
         here = choose_model("s3://tables/train.csv", workers=0, **options)
-        monkeypatch.setattr(Source, "open", None)
-        monkeypatch.setattr(Holdout, "read_test", None)
+        monkeypatch.setattr(TableSource, "open", None)
         there = choose_model("s3://tables/train.csv", client=cluster, out=out, **options)
     assert there.estimate == here.estimate
     pd.testing.assert_frame_equal(there.importance, here.importance)

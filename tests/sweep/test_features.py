@@ -64,17 +64,16 @@ def test_the_random_baseline_draws_anew_in_each_fold(wine):
     assert grid.stability < 0.5
 
 
-def test_users_selectors_and_encoded_columns_are_named():
-    y = np.arange(60) % 2
-    frame = pd.DataFrame({"noise": np.arange(60) % 7 / 7, "flat": 1.0, "kind": np.where(y, "odd", "even")})
-    methods = {
-        "anova": "anova",
-        "rfe": RFE(DecisionTreeClassifier()),
-        "scaled": make_pipeline(StandardScaler(), PAMSelector(representative="relevance")),
-    }
-    grid = sweep_features({"mixed": (frame, y)}, 1, methods, classifier="tree", cv=2).squeeze()
-    chosen = grid.feature_name.values[grid.selected.any(["method_name", "fold"])]
-    assert {name.split("=")[0] for name in chosen} == {"kind"}
+@pytest.mark.parametrize("is_text", [True, False])
+def test_users_selectors_name_the_columns_that_they_keep(is_text):
+    y, generator = np.arange(60) % 2, np.random.default_rng(0)
+    kind = np.where(y, "odd", "even") if is_text else generator.normal(9 * y)
+    frame = pd.DataFrame({"noise": generator.normal(size=60), "flat": 1.0, "kind": kind})
+    methods = {"anova": "anova", "rfe": RFE(DecisionTreeClassifier())}
+    if not is_text:
+        methods["scaled"] = make_pipeline(StandardScaler(), PAMSelector(representative="relevance"))
+    grid = sweep_features({"mixed": (frame, y)}, 1, methods, classifier="tree", cv=2, audit=False).squeeze()
+    assert grid.feature_name.values[grid.selected.any(["method_name", "fold"])].tolist() == ["kind"]
     assert (grid.accuracy == 1).all()
 
 

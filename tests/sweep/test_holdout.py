@@ -9,8 +9,8 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 
 from dgse.data import Table
+from dgse.data.holdout import Holdout
 from dgse.sweep import load_predictions, sweep_ensembles, sweep_features
-from dgse.sweep.spec.holdout import Holdout
 
 N_ROWS = 120
 GENERATOR = np.random.default_rng(0)
@@ -23,9 +23,9 @@ def sweep(datasets, **options):
     return sweep_ensembles(datasets, ["nb"], progress=False, workers=0, **options)
 
 
-def pairs(values, name="part", groups=None, **holdout):
-    table = Table("t", X[: len(values)], Y[: len(values)], groups, aside=pd.DataFrame({name: values}))
-    found = Holdout(**holdout or {"split": name}).pairs(table, table.groups)
+def pairs(values, name="part", groups=None, n_folds=1, **holdout):
+    column = Table("t", pd.DataFrame({name: values}), Y[: len(values)], keep_index=True).X[name]
+    found = Holdout(**holdout or {"split": name}).pairs(column, groups and np.array(groups), n_folds)
     return [(train.tolist(), test.tolist()) for train, test in found]
 
 
@@ -111,6 +111,16 @@ def test_groups_on_both_sides_of_a_given_split_are_reported():
     marked = X.assign(part=np.where(X.index < 90, "train", "test"))
     with pytest.warns(UserWarning, match="1 of 30 groups are among both"):
         sweep({"t": (marked, Y, X.index // 4)}, split="part")
+
+
+@pytest.mark.parametrize("how", ["test", "split"])
+def test_test_rows_that_are_also_training_rows_are_not_scored(how):
+    train, test = X[:90].assign(label=Y[:90]), X[60:].assign(label=Y[60:])
+    marked = pd.concat([train.assign(part="train"), test.assign(part="test")], ignore_index=True)
+    table = Table.from_frame(train if how == "test" else marked, "label")
+    with pytest.warns(UserWarning, match="Left out 30 of the 60 test rows"):
+        grid = sweep([table], **{how: test if how == "test" else "part"})
+    assert (grid.accuracy.item(), grid.n_test.item()) == (EXPECTED, 30)
 
 
 @pytest.mark.parametrize(

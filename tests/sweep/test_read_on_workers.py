@@ -14,13 +14,12 @@ from click.testing import CliRunner
 
 from dgse.cli.main import cli
 from dgse.data import load_dataset
+from dgse.data.source import TableSource
+from dgse.engine.session import Session
 from dgse.model import fit_model, load_model
 from dgse.sweep import ClusterError, sweep_ensembles, sweep_features
-from dgse.sweep.spec.sources import Source
-from dgse.sweep.work.tasks import overheard
 from tests.clusters import Processes
 from tests.object_store import KEY, SECRET, start_s3
-from tests.spies import Spy
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*earlier sweep")
 WINE = load_dataset("wine")
@@ -36,7 +35,7 @@ def storage(tmp_path_factory):
 
 @pytest.fixture
 def client_cannot_read(monkeypatch):
-    return lambda: monkeypatch.setattr(Source, "open", None)
+    return lambda: monkeypatch.setattr(TableSource, "open", None)
 
 
 def without_times(grid):
@@ -96,22 +95,34 @@ def test_a_server_that_the_workers_cannot_reach_is_worth_another_try(cluster, tm
     ids=str,
 )
 def test_a_workers_complaint_keeps_its_kind(cluster, error):
-    def fail():
+    def fail(_):
         raise error
 
-    complaint, _ = cluster.submit(overheard, fail, pure=False).result()
-    assert (type(complaint), complaint.errno, str(complaint)) == (type(error), error.errno, str(error))
+    with (
+        Session(cluster, None, 60, "workers") as session,
+        pytest.raises(OSError, match=str(error)[-4:]) as raised,
+    ):
+        session.call(fail, session.open(TableSource("iris")))
+    assert (type(raised.value), raised.value.errno) == (type(error), error.errno)
 
 
-def test_a_file_that_changes_during_a_sweep_stops_it(cluster, tmp_path):
+def test_a_table_is_read_once(cluster, tmp_path):
     def paths():
         yield tmp_path / "t.csv"
-        FRAME[::-1].to_csv(tmp_path / "t.csv", index=False)
+        (tmp_path / "t.csv").unlink()
 
     FRAME.to_csv(tmp_path / "t.csv", index=False)
-    with pytest.raises(ClusterError, match="changed during the sweep") as raised:
-        sweep_ensembles(paths(), {"spy": Spy()}, cv=2, client=cluster, read_on="workers")
-    assert (raised.value.results.status == "pending").all()
+    assert sweep_ensembles(paths(), ["nb"], cv=2, client=cluster, read_on="workers").accuracy.mean() > 0.9
+
+
+def test_a_table_that_has_changed_when_it_must_be_read_again_stops_the_run(cluster, tmp_path):
+    FRAME.to_csv(tmp_path / "t.csv", index=False)
+    with Session(cluster, None, 60, "workers") as session:
+        table = session.open(TableSource(tmp_path / "t.csv"))
+        FRAME[::-1].to_csv(tmp_path / "t.csv", index=False)
+        session.restart()
+        with pytest.raises(ClusterError, match="changed while it was in use"):
+            session.call(lambda rows: rows.held.X.shape, table)
 
 
 def test_a_url_is_read_by_the_workers_and_a_changed_object_is_computed_again(

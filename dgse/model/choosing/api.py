@@ -1,41 +1,47 @@
 """`choose_model`: check its arguments, and open the table, the cluster and the folder."""
 
 import os
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from dgse.data import Table
-from dgse.engine.connection import Connection
+from dgse.data.holdout import Holdout
+from dgse.engine.session import Session
 from dgse.model.archive import is_model_file
-from dgse.model.choosing.choice import Choice
-from dgse.model.choosing.steps import Request, choose
-from dgse.model.choosing.workshop import Workshop
+from dgse.model.budget import TimeLimit
+from dgse.model.choosing.choice import Choice, read_choice, save_choice
+from dgse.model.choosing.shortlist import make_candidates
+from dgse.model.choosing.steps import ChoiceOptions, choose
+from dgse.model.fitting import table_source
 from dgse.scores.metrics import find_metric
 from dgse.support.files import check_destination, local_path
-from dgse.sweep.spec.holdout import Holdout
-from dgse.sweep.spec.sources import Source
-
-MODEL_NAME = "model.dgse"
+from dgse.sweep.folder import CHOICE_NAME, MODEL_NAME, ResultsFolder, open_folder
+from dgse.sweep.spec.methods import check_seed
+from dgse.sweep.spec.scores import make_scores, scorer_for_searches
 
 
 def choose_model(
-    table: Table | str | os.PathLike[str],
+    table: Any,
+    target: str | int | None = None,
     *,
-    metric: str = "accuracy",
+    methods: Any = None,
+    metric: str | None = None,
+    costs: Any = None,
+    time_limit: Any = None,
     test: Any = None,
     split: str | int | None = None,
     order_by: str | int | None = None,
     k: int | str | None = None,
     folds: int | None = None,
     repeats: int | None = None,
-    group_copies: bool = False,
+    group_copies: bool | None = None,
+    shuffle: bool = False,
     random_state: int = 0,
     out: str | os.PathLike[str] | None = None,
+    extra_files: Callable[[Choice, Path], object] | None = None,
+    force: bool = False,
     client: Any = None,
     workers: int | None = None,
     data_dir: Any = None,
@@ -44,16 +50,28 @@ def choose_model(
     wait: float = 60,
     progress: bool = True,
 ) -> Choice:
-    """Audit a table, compare a shortlist of methods on it, train the best, and say how good it should be.
+    """Audit a table, compare methods on it, train the best, and say how good it should be.
 
     docs/choose.md gives the shortlist, the rule, and how the estimate is corrected for the choice.
 
     Parameters
     ----------
-    table : Table, str or path
-        From `read_table` or ``Table(name, X, y, groups)``; or a path, URL or catalog name.
+    table : Table, DataFrame, str or path
+        From `read_table` or ``Table(name, X, y, groups)``; a frame that holds the labels too; or a path, URL
+        or catalog name.
+    target : str or int, optional
+        The class column of a frame or a file. By default the last.
+    methods : list or dict, optional
+        In place of the shortlist: names as in a sweep, scikit-learn classifiers or Pipelines, or a dict of
+        name to those. Of near equals, the first is recommended.
     metric : str, default="accuracy"
         The score to choose by, such as "balanced_accuracy", "f1_macro", "log_loss" or "roc_auc_ovr".
+    costs : path, DataFrame or dict, optional
+        In place of `metric`, what each mistake costs, by true and predicted class. Methods are compared by
+        expected cost, and the model gives the answer that is expected to cost least.
+    time_limit : float, timedelta or str, optional
+        For the whole call: seconds, or text such as "90s", "10m" or "1h". The choice's `notes` say what it
+        left out. Without one, the plan stays within about a quarter of an hour on two cores.
     test : path, URL, DataFrame, Table or (X, y), optional
         Rows to score the model on. They take no part in choosing or training it.
     split : str or int, optional
@@ -68,9 +86,14 @@ def choose_model(
     random_state : int, default=0
         Seeds the folds, the methods and the bootstrap.
     out : str or path, optional
-        A folder for ``model.dgse``, ``results.nc``, and the store that a second call resumes from.
-        `dgse.report.write_choice` writes the page.
-    group_copies, client, workers, data_dir, read_options, read_on, wait, progress
+        A folder for ``model.dgse``, ``choice.json``, ``results.nc`` and the store that a second call resumes
+        from. They are replaced together, and an earlier table's model is kept under another name.
+    extra_files : callable, optional
+        Called with the choice and a folder, to write more files that are replaced in the same step.
+        `dgse.report.write_files` writes the report so.
+    force : bool, default=False
+        Use `out` even if it has files of those names that dgse did not write.
+    group_copies, shuffle, client, workers, data_dir, read_options, read_on, wait, progress
         As in `dgse.sweep.sweep_ensembles`.
 
     Returns
@@ -80,34 +103,60 @@ def choose_model(
     Examples
     --------
     >>> from dgse.model import choose_model
-    >>> choice = choose_model("iris", folds=3, progress=False)
+    >>> choice = choose_model("iris", methods=["logistic", "nb"], progress=False)
     >>> choice.beats_baseline, choice.estimate.low < 0.96 < choice.estimate.high
     (True, True)
     >>> choice.model.predict([[5.1, 3.5, 1.4, 0.2]]).tolist()
     ['setosa']
     """
-    if not isinstance(table, Table | str | os.PathLike):
-        raise TypeError(
-            f"table must be a Table or a path, not {type(table).__name__}. Use read_table(path) or "
-            "Table(name, X, y) from dgse.data."
-        )
+    limit, seed = TimeLimit.of(time_limit), check_seed(random_state)
     _check_counts(k=None if k == "auto" else k, folds=folds, repeats=repeats)
-    if not (isinstance(random_state, Integral) and 0 <= random_state < 2**32):
-        raise ValueError(f"random_state must be an integer from 0 to 2**32 - 1, got {random_state!r}.")
-    scoring, holdout = find_metric(metric), Holdout.of(test, split, order_by)
-    model_path = None if out is None else _model_path(out)
-    with Connection(client, workers, wait) as connection, _each_warning_once():
-        folder = model_path.parent if model_path else Path(connection.enter_context(TemporaryDirectory()))
-        source: Any = table
-        if not isinstance(table, Table):
-            source = Source(table, data_dir, dict(read_options or {}))
-            source = source.placed(read_on, on_a_cluster=connection.given is not None)
-        # The report repeats these, also for a caller who has silenced warnings.
-        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-            shop = Workshop.open(connection, source, holdout, group_copies, int(random_state))
-        doubts = dict.fromkeys(str(each.message) for each in caught if each.category is UserWarning)
-        request = Request(scoring, k, folds, repeats, group_copies, folder, model_path, progress)
-        return choose(shop, request, list(doubts))
+    if costs is not None and metric is not None:
+        raise ValueError("Give --metric or --costs (metric=, costs=), not both.")
+    by = None if costs is not None else find_metric(metric or "accuracy")
+    tuned_by = "log_loss" if by is None else by.name
+    candidates = make_candidates(methods, seed, scorer_for_searches(make_scores(None, tuned_by), tuned_by))
+    k = k if k is None or k == "auto" else int(k)
+    options = ChoiceOptions(candidates, methods is None, by, costs, k, folds, repeats, limit, seed)
+    holdout = Holdout.of(test, split, order_by)
+    if holdout is not None and holdout.order_by is not None and (repeats or 1) > 1:
+        raise ValueError("--order-by fixes the folds, so it does not go with --repeats.")
+    path = None if out is None else local_path(out, "The results folder")
+    if path is not None:
+        check_destination(path / MODEL_NAME, "--out", is_ours=is_model_file, force=force)
+        check_destination(path / CHOICE_NAME, "--out", is_ours=_is_choice, force=force)
+    source = table_source(table, target, read_options, data_dir, holdout, group_copies, shuffle)
+    with Session(client, workers, wait, read_on, progress) as session:
+        whole = session.open(source)
+        options.check(whole)
+        whole.warn(whole.findings)
+        with open_folder(path, force=force) as folder:
+            choice, sweeps = choose(session, folder, whole, options)
+
+            def write(drafts: Path) -> None:
+                choice.model.save(drafts / MODEL_NAME)
+                folder.store.note_written((drafts / MODEL_NAME).read_bytes())
+                save_choice(choice, drafts / CHOICE_NAME)
+                if extra_files is not None:
+                    extra_files(choice, drafts)
+
+            manifests = [sweep.manifest for sweep in sweeps]
+            is_rerun = _holds_model_of(folder, whole.fingerprint)
+            folder.publish(choice.results, manifests, keep_model=not is_rerun, write_more=write)
+    return choice
+
+
+def _is_choice(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(14) == b'{"dgse_choice"'
+
+
+def _holds_model_of(folder: ResultsFolder, fingerprint: str) -> bool:
+    """Whether the folder's model is one that was chosen there, for this same table."""
+    with suppress(OSError, ValueError):
+        if folder.path is not None and folder.store.has_written((folder.path / MODEL_NAME).read_bytes()):
+            return bool(read_choice(folder.path / CHOICE_NAME)["procedure"].fingerprint == fingerprint)
+    return False
 
 
 def _check_counts(**counts: Any) -> None:
@@ -116,29 +165,5 @@ def _check_counts(**counts: Any) -> None:
         if count is not None and (
             isinstance(count, bool) or not isinstance(count, Integral) or int(count) < least
         ):
-            or_auto = " or 'auto'" * (name == "k")
+            or_auto = " or 'auto'" if name == "k" else ""
             raise ValueError(f"{name} must be an integer of at least {least}{or_auto}, got {count!r}.")
-
-
-def _model_path(out: str | os.PathLike[str]) -> Path:
-    path = local_path(out, "The results folder") / MODEL_NAME
-    check_destination(path, "out")
-    if os.path.lexists(path) and not is_model_file(path):
-        raise FileExistsError(f"{path} exists, and dgse did not write it. Move it, or choose another folder.")
-    return path
-
-
-@contextmanager
-def _each_warning_once() -> Iterator[None]:
-    """Every sweep and fit checks the table again."""
-    heard: set[str] = set()
-    with warnings.catch_warnings():
-        show = warnings.showwarning
-
-        def show_once(message: Any, *others: Any, **named: Any) -> None:
-            if str(message) not in heard:
-                heard.add(str(message))
-                show(message, *others, **named)
-
-        warnings.showwarning = show_once
-        yield

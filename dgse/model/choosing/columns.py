@@ -1,5 +1,6 @@
 """Which input columns the model leans on, and which tell its most confused classes apart."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,51 +9,128 @@ import pandas as pd
 from scipy import special
 from sklearn.ensemble import ExtraTreesClassifier
 
-from dgse.data import Table
-from dgse.data.encoding import is_text
+from dgse.data.encoding import TableEncoder
+from dgse.data.frames import is_text
+from dgse.data.ref import TableRef, sample_rows
 from dgse.data.values.column import spell
+from dgse.model.choosing.comparison import MethodComparison, Round
 from dgse.model.evaluating import answers_of
+from dgse.model.fitting import fit_method
 from dgse.model.model import Model
-from dgse.scores.bootstrap import Bootstrap, spread
-from dgse.scores.metrics import METRICS
+from dgse.scores.bootstrap import Bootstrap, margin, spread
+from dgse.scores.confusion import confused_pairs
+from dgse.scores.metrics import Metric
+from dgse.sweep.spec.methods import Method
 
-MOST_SHUFFLED = 40
-MOST_ROWS = 1500
+MOST_SHUFFLED, COLUMNS_PER_TASK, MOST_ROWS = 40, 10, 1500
 # Few rows are shuffled several times, since which row gets which value is then much of the result.
-ROWS_TO_PREDICT = 600
+ROWS_TO_PREDICT = 300
 N_DRAWS = 200
-COLUMNS_PER_PAIR = 3
-MOST_CATEGORIES = 20
-MOST_PAIR_ROWS = 5000
+# Without test rows, the method is trained again on some folds: until this many rows are held out.
+ENOUGH_HELD_OUT, MOST_FOLDS, MOST_TRAINING_ROWS = 150, 5, 3000
+# Under a time limit: the seconds that must be left for this, beyond those of two such fits.
+LEAST_SECONDS = 3
+MOST_PAIRS, COLUMNS_PER_PAIR, MOST_CATEGORIES, MOST_PAIR_ROWS = 6, 3, 20, 5000
+PAIR_COLUMNS = ["first", "second", "column", "separation", "in_first", "in_second", "is_clear"]
+
+# A model, and rows that it was not trained on.
+Trial = tuple[Model, TableRef]
 
 
-def likeliest_columns(model: Model, table: Table, seed: int) -> list[str]:
+def explain(
+    comparison: MethodComparison,
+    model: Model,
+    method: Method,
+    folds: Round,
+    test: TableRef | None,
+    metric_of: Callable[[list[str]], Metric],
+    confusion: pd.DataFrame,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The importances and the pairs' columns. Neither a failure nor a lack of time may cost the choice."""
+    plan, session, table = comparison.plan, comparison.session, folds.data.table
+    needed = LEAST_SECONDS + 2 * plan.costs.seconds(method, min(table.n_rows, MOST_TRAINING_ROWS))
+    if plan.decide("explains", lambda: plan.limit is None or plan.limit.left() > needed):
+        trials = _fold_trials(comparison, model, method, folds) if test is None else iter([(model, test)])
+        pairs = confused_pairs(confusion, MOST_PAIRS)[["first", "second"]].itertuples(index=False, name=None)
+        try:
+            importance = _importance(comparison, table, model, trials, metric_of)
+            found = session.map(telling_columns, table, pairs, model.required_features)
+            return importance, pd.DataFrame([line for lines in found for line in lines], columns=PAIR_COLUMNS)
+        except ValueError as error:
+            comparison.notes.append(f"The columns that matter could not be found: {error}")
+    else:
+        comparison.notes.append("For lack of time, the columns that matter were not looked for.")
+    return pd.DataFrame(columns=["loss", "low", "high"], dtype=float), pd.DataFrame(columns=PAIR_COLUMNS)
+
+
+def _fold_trials(comparison: MethodComparison, model: Model, method: Method, folds: Round) -> Iterator[Trial]:
+    # A fold's own selection might lack a column that the model needs, which would then seem not to matter.
+    table, n_held_out = folds.data.table.take(None, model.required_features), 0
+    for split in folds.data.splits[:MOST_FOLDS]:
+        train = split.train()
+        train = train[sample_rows(table.targets[train], MOST_TRAINING_ROWS, comparison.seed)]
+        with comparison.session.quiet():
+            refitted, _ = fit_method(comparison.session, table.take(train), method, None)
+        yield refitted, table.take(split.test)
+        if (n_held_out := n_held_out + len(split.test)) >= ENOUGH_HELD_OUT:
+            return
+
+
+def _importance(
+    comparison: MethodComparison,
+    table: TableRef,
+    model: Model,
+    trials: Iterator[Trial],
+    metric_of: Callable[[list[str]], Metric],
+) -> pd.DataFrame:
+    """By column, the greatest first: what shuffling it costs the score, and the 95% interval of that."""
+    session, seed, names = comparison.session, comparison.seed, model.required_features
+    if len(names) > MOST_SHUFFLED:
+        (names,) = session.map(likeliest_columns, table.sample(MOST_ROWS, seed).take(None, names), [seed])
+    batches = [names[start : start + COLUMNS_PER_TASK] for start in range(0, len(names), COLUMNS_PER_TASK)]
+    parts = pd.concat(
+        part
+        for fitted, rows in trials
+        for part in session.map(
+            shuffled_losses, rows.sample(MOST_ROWS, seed), batches, fitted, metric_of, seed
+        )
+    ).set_index("column")
+    totals = parts[["rows", "units"]].groupby("column", sort=False).sum()
+    weights = parts["rows"] / totals["rows"].iloc[0]
+    loss = (weights * parts["loss"]).groupby("column", sort=False).sum()
+    error = ((weights * parts["error"]) ** 2).groupby("column", sort=False).sum() ** 0.5
+    reach = error * margin(1, totals["units"].iloc[0])
+    found = pd.DataFrame({"loss": loss, "low": loss - reach, "high": loss + reach})
+    return found.sort_values("loss", ascending=False, kind="stable")
+
+
+def likeliest_columns(rows: TableRef, seed: int) -> list[str]:
     """Of a wide table's columns, those that a quick forest uses most."""
-    table = _some_rows(table, 2 * MOST_ROWS, seed)
-    encoder = model.pipeline["encode"]
-    forest = ExtraTreesClassifier(min_samples_leaf=2, random_state=seed)
-    forest.fit(encoder.transform(table.X.set_axis(model.features, axis=1)), table.y)
-    totals = np.bincount(encoder.input_positions(), forest.feature_importances_, len(model.features))
-    return pd.Series(totals, model.features)[model.required_features].nlargest(MOST_SHUFFLED).index.tolist()
+    encoder, forest = TableEncoder(), ExtraTreesClassifier(50, min_samples_leaf=2, random_state=seed)
+    forest.fit(encoder.fit_transform(rows.held.table.X, rows.targets, rows.groups), rows.targets)
+    totals = np.bincount(encoder.input_positions(), forest.feature_importances_, len(rows.columns))
+    return pd.Series(totals, rows.columns).nlargest(MOST_SHUFFLED).index.tolist()
 
 
 def shuffled_losses(
-    model: Model, table: Table, metric_name: str, seed: int, names: list[str]
+    rows: TableRef, model: Model, metric_of: Callable[[list[str]], Metric], seed: int, names: list[str]
 ) -> pd.DataFrame:
     """What shuffling each column costs the score on these held-out rows, with its standard error."""
-    metric, table = METRICS[metric_name], _some_rows(table, MOST_ROWS, seed)
-    n_rows, n_shuffles = len(table.y), -(-ROWS_TO_PREDICT // len(table.y))
-    rows = np.tile(np.arange(n_rows), n_shuffles)
-    stacked = table.take(rows)
-    features = model._features_of(table.X.rename(columns=str), {}).iloc[rows].reset_index(drop=True)
-    bootstrap = Bootstrap(rows if table.groups is None else stacked.groups, seed, N_DRAWS)
-    generator = np.random.default_rng(seed)
+    n_rows, n_shuffles, generator = (
+        rows.n_rows,
+        -(-ROWS_TO_PREDICT // rows.n_rows),
+        np.random.default_rng(seed),
+    )
+    repeated = np.tile(np.arange(n_rows), n_shuffles)
     order = np.concatenate([generator.permutation(n_rows) for _ in range(n_shuffles)])
+    table = rows.held.table.take(repeated)
+    features = table.X.set_axis(rows.columns, axis=1).reset_index(drop=True)
+    bootstrap = Bootstrap(repeated if rows.units is None else rows.units[repeated], seed, N_DRAWS)
 
     def scores(X: pd.DataFrame) -> np.ndarray:
-        held_out = replace(answers_of(model, X, stacked), rows=rows)
-        whole, drawn = bootstrap.whole(metric.score, held_out), bootstrap.drawn(metric.score, held_out)
-        return metric.sign * np.r_[whole, drawn]
+        answers = replace(answers_of(model, table.updated(X=X)), rows=repeated)
+        metric = metric_of(answers.classes)
+        return metric.sign * np.r_[metric.of(answers), bootstrap.drawn(metric.score, answers)]
 
     intact, found = scores(features), []
     for name in names:
@@ -65,16 +143,15 @@ def shuffled_losses(
     return pd.DataFrame(found, columns=["column", "loss", "error", "rows", "units"])
 
 
-def telling_columns(table: Table, names: list[str], pair: tuple[str, str]) -> list[tuple[Any, ...]]:
+def telling_columns(table: TableRef, names: list[str], pair: tuple[str, str]) -> list[tuple[Any, ...]]:
     """The columns that by themselves best separate the rows of two classes.
 
     Only those that do so by more than chance, unless there are none.
     """
     positions = {spell(label): position for position, label in enumerate(table.classes)}
-    targets = pd.Index(table.classes).get_indexer(table.y)
-    rows = [np.flatnonzero(targets == positions.get(label)) for label in pair]
+    rows = [np.flatnonzero(table.targets == positions.get(label)) for label in pair]
     rows = [own[:: 1 + len(own) // MOST_PAIR_ROWS] for own in rows]
-    X = table.X.rename(columns=str).iloc[np.concatenate(rows)]
+    X = table.held.table.X.set_axis(table.columns, axis=1).iloc[np.concatenate(rows)]
     is_first = np.arange(len(X)) < len(rows[0])
     units = np.arange(len(X)) if table.groups is None else pd.factorize(table.groups[np.concatenate(rows)])[0]
     found = []
@@ -87,15 +164,9 @@ def telling_columns(table: Table, names: list[str], pair: tuple[str, str]) -> li
     best: dict[str, tuple[Any, ...]] = {}
     for name, area, z, values, sign_of in sorted(found, key=lambda entry: -entry[1]):
         if (z > threshold or not is_any_clear) and name not in best and len(best) < COLUMNS_PER_PAIR:
-            typical = (_typical(values[side], sign_of) for side in (is_first, ~is_first))
+            typical = _typical([values[is_first], values[~is_first]], sign_of)
             best[name] = (*pair, name, area, *typical, is_any_clear)
     return list(best.values())
-
-
-def _some_rows(table: Table, most: int, seed: int) -> Table:
-    if len(table.y) <= most:
-        return table
-    return table.take(np.sort(np.random.default_rng(seed).choice(len(table.y), most, replace=False)))
 
 
 def _signs(column: pd.Series) -> list[tuple[pd.Series, str | None]]:
@@ -104,7 +175,7 @@ def _signs(column: pd.Series) -> list[tuple[pd.Series, str | None]]:
     if not is_text(column):
         return [(column, None), *blanks]
     common = column.value_counts().head(MOST_CATEGORIES)
-    return [(column.isin([value]), f"“{spell(value)[:40]}”") for value in common.index[common > 0]] + blanks
+    return [(column.isin([value]), f"“{spell(value)}”") for value in common.index[common > 0]] + blanks
 
 
 def _separation(values: pd.Series, is_first: np.ndarray, units: np.ndarray) -> tuple[float, float] | None:
@@ -120,15 +191,34 @@ def _separation(values: pd.Series, is_first: np.ndarray, units: np.ndarray) -> t
     return area, abs(evidence.sum()) / max(1e-12, np.sqrt((evidence**2).sum()))
 
 
-def _typical(values: pd.Series, sign_of: str | None) -> str:
+def _typical(sides: list[pd.Series], sign_of: str | None) -> list[str]:
+    """Each class's usual values, with as many digits as keep different values apart."""
     if sign_of is not None:
-        return f"{values.mean():.0%} {sign_of}"
-    if not values.count():
-        return "blank"
-    if values.dtype.kind in "mM":
-        return str(values.median())[:10]
-    low, high = (
-        f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-        for value in values.astype(float).quantile([0.25, 0.75])
-    )
-    return low if low == high else f"{low} to {high}"
+        shares = _distinct([100 * side.mean() for side in sides], least_digits=2)
+        return [f"{share}% {sign_of}" for share in shares]
+    # Values that the rows have, so that years and counts stay whole.
+    quartiles = [side.dropna().sort_values() for side in sides]
+    ends = [
+        side.iloc[round(share * (len(side) - 1))] for side in quartiles if len(side) for share in (0.25, 0.75)
+    ]
+    if sides[0].dtype.kind in "mM":
+        is_day_enough = sides[0].dtype.kind == "M" and len({str(end)[:10] for end in ends}) == len(set(ends))
+        texts = iter([str(end)[: 10 if is_day_enough else 19] for end in ends])
+    else:
+        texts = iter(_distinct([float(end) for end in ends], least_digits=3))
+    return [
+        " to ".join(dict.fromkeys([next(texts), next(texts)])) if len(side) else "blank" for side in quartiles
+    ]
+
+
+def _distinct(values: list[float], least_digits: int) -> list[str]:
+    for digits in range(least_digits, 18):
+        texts = [
+            np.format_float_positional(
+                value, max(digits, len(f"{abs(value):.0f}")), fractional=False, trim="-"
+            )
+            for value in values
+        ]
+        if len(set(texts)) == len(set(values)):
+            break
+    return texts

@@ -14,54 +14,64 @@ from dgse.scores.evaluation import lead_error
 from dgse.scores.held_out import HeldOut
 from dgse.scores.metrics import Metric
 
-# How far behind the best a simpler method may be, and a selection of fewer columns.
+# How far behind the best a simpler method may be, and the least that a selection of fewer columns may.
 NEAR = 0.002
 NEAR_WITH_FEWER_COLUMNS = 0.005
 
 
 @dataclass(frozen=True)
 class Pick:
-    position: int
+    method: int
+    selection: int | None  # None keeps all columns
     estimate: Interval
     optimism: float
     baseline: float
-    has_signal: bool  # whether it is a better bet than the baseline, which takes less than beating it
     beats_baseline: bool
 
 
 def pick(
-    methods: list[HeldOut],
+    methods: Sequence[HeldOut],
     bootstrap: Bootstrap,
     metric: Metric,
+    selections: Sequence[HeldOut] = (),
     *,
-    own_allowances: Sequence[float] = (),
-    least_optimism: float = 0,
+    must_select: bool = False,
 ) -> Pick:
-    """`methods` are in order of preference. The first few may have `own_allowances` in place of NEAR."""
-    sign, first = metric.sign, methods[0]
-    merits = sign * np.array([bootstrap.whole(metric.score, method) for method in methods])
-    drawn = sign * np.column_stack([bootstrap.drawn(metric.score, method) for method in methods])
-    left = sign * np.column_stack([bootstrap.left_out(metric.score, method) for method in methods])
-    errors = np.array([[spread(one - other) for other in drawn.T] for one in drawn.T])
-    allowances = np.fmin(NEAR, errors)
-    allowances[:, : len(own_allowances)] = own_allowances
+    """`methods` are in order of preference. `selections` are of their winner, from the fewest columns."""
+    sign, everything, n_methods = metric.sign, [*methods, *selections], len(methods)
+    # The first row is of the predictions as they are, and each of the others of one resample.
+    merits = sign * np.column_stack(
+        [np.r_[metric.of(a), bootstrap.drawn(metric.score, a)] for a in everything]
+    )
+    left = sign * np.column_stack([bootstrap.left_out(metric.score, answers) for answers in everything])
+    errors = np.array([[spread(one - other) for other in merits[1:].T] for one in merits[1:].T])
 
-    position = int(_first_near_the_best(merits[None], allowances)[0])
-    unseen = left[np.arange(len(left)), _first_near_the_best(drawn, allowances)]
+    near = np.fmin(NEAR * metric.unit, errors[:n_methods, :n_methods])
+    picks = _first_near_the_best(merits[:, :n_methods], near)
+    method = int(picks[0])
+    if selections:
+        rivals = np.r_[n_methods : len(everything), [] if must_select else [method]].astype(int)
+        # Breiman's rule: whatever is within one standard error of the best is as good.
+        noise = np.fmax(errors[np.ix_(rivals, rivals)], [[spread(merits[1:, rival])] for rival in rivals])
+        fewest = _first_near_the_best(
+            merits[:, rivals], np.fmax(NEAR_WITH_FEWER_COLUMNS * metric.unit, noise)
+        )
+        picks = np.where((picks == method) | must_select, rivals[fewest], picks)
+
+    winner, unseen = int(picks[0]), left[np.arange(len(left)), picks[1:]]
     # Taken as a difference, since the rows left out often lack a rare class, which shifts a macro score.
-    regrets = left[:, position] - unseen
-    optimism = max(least_optimism, regrets[np.isfinite(regrets)].sum() / max(1, np.isfinite(regrets).sum()))
-    score = float(np.clip(sign * (merits[position] - optimism), *metric.limits))
+    regrets = left[:, winner] - unseen
+    optimism = max(0.0, regrets[np.isfinite(regrets)].sum() / max(1, np.isfinite(regrets).sum()))
+    score, first = float(np.clip(sign * (merits[0, winner] - optimism), *metric.limits)), methods[0]
     baseline = float(bootstrap.whole(metric.of_guessing, first))
-    lead = sign * (score - baseline)
     error = lead_error(metric, first, unseen - sign * bootstrap.left_out(metric.of_guessing, first))
     return Pick(
-        position=position,
+        method=method,
+        selection=None if winner < n_methods else winner - n_methods,
         estimate=bootstrap.interval(metric, first, score, sign * unseen),
         optimism=float(optimism),
         baseline=baseline,
-        has_signal=bool(lead > error),
-        beats_baseline=bool(lead > margin(error, bootstrap.n_units)),
+        beats_baseline=bool(sign * (score - baseline) > margin(error, bootstrap.n_units)),
     )
 
 

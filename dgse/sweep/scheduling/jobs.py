@@ -1,12 +1,10 @@
 """The jobs: which tasks each one submits."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from dgse.engine.errors import ClusterError, TaskFailed
-from dgse.engine.runner import Backend, Job, Step, run_job
+from dgse.engine.runner import Backend, Job, Step
 from dgse.sweep.scheduling.pace import BatchSizer
 from dgse.sweep.work import tasks
 
@@ -23,27 +21,6 @@ def _unheard(found: int, done: int) -> None:
 
 def one_task(backend: Backend, function: Callable[..., Any], *args: Any) -> Job:
     return (yield Step(backend.submit(function, *args), wait=True))
-
-
-def ask_a_worker(backend: Backend, function: Callable[..., Any], *args: Any) -> Any:
-    """Have a worker call a function that reads input. Its warnings and complaints are repeated here."""
-    try:
-        return repeat_here(*run_job(partial(one_task, backend, tasks.overheard, function, *args), backend))
-    except TaskFailed as error:
-        raise ClusterError(f"A worker could not read the table: {error}") from None
-
-
-def repeat_here(result: Any, messages: list[str]) -> Any:
-    for message in messages:
-        warnings.warn(message, stacklevel=2)
-    if isinstance(result, FileNotFoundError):
-        raise FileNotFoundError(
-            f"The workers cannot see the table: {str(result).rstrip('.')}. Put it where they can, or have "
-            "this process read it with --read-on client (read_on='client')."
-        )
-    if isinstance(result, Exception):
-        raise result
-    return result
 
 
 def spread_members(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import inf
 
+from dgse.engine.runner import SECONDS_PER_THREAD
 from dgse.sweep.work.tasks import Extent
 
 # Long enough that Dask's few milliseconds per task vanish, short enough to keep all workers busy to the end.
@@ -18,8 +19,7 @@ TIMINGS_TO_SETTLE = 3
 # An untimed cell is tried whole only if its method has more than this many cells left for each thread.
 # Should it prove long, those others keep the cluster busy meanwhile.
 CELLS_PER_THREAD_TO_TRY = 2
-# An adaptive cluster wants a thread for each five seconds of work. Untimed work is guessed to be short.
-SECONDS_PER_THREAD = 5.0
+# For an adaptive cluster, untimed work is guessed to be short.
 GUESSED_SECONDS = 1.0
 
 

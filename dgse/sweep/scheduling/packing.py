@@ -10,18 +10,18 @@ from typing import Any
 
 from dgse.engine.errors import TaskFailed, WorkerKilled
 from dgse.engine.runner import Backend, Job, Runner, Shared
+from dgse.engine.session import Session
 from dgse.ensembles.base import decides_by_tally, splits_into_members
 from dgse.learners.pipelines import last_step
-from dgse.selection.selector import measurement_of
+from dgse.selection.base import measurement_of
 from dgse.sweep.scheduling.jobs import one_task, spread_members
 from dgse.sweep.scheduling.pace import BatchSizer, longest_whole_seconds
-from dgse.sweep.spec.cells import Cell
-from dgse.sweep.spec.sweep import Sweep
+from dgse.sweep.spec.sweep import Cell, Sweep
 from dgse.sweep.work import tasks
 from dgse.sweep.work.members import Progress
 from dgse.sweep.work.outcome import Outcome
 from dgse.sweep.work.selecting import measure_fold
-from dgse.sweep.work.workload import Workload, read_features
+from dgse.sweep.work.workload import Workload, add_features
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,7 @@ class CellQueue:
         self._waiting: deque[Waiting] = deque()
         self._paces: dict[Any, BatchSizer] = {}
         for index, dataset_cells in groupby(cells, key=lambda cell: cell.dataset):
-            request = sweep.requests[index] if sweep.datasets[index].X is None else None
-            workload = Shared(partial(_ship, Workload(sweep, index), request))
+            workload = Shared(partial(_ship, sweep.session, Workload(sweep, index)))
             measurements: dict[Any, Shared] = {}
             for cell in dataset_cells:
                 measured = None
@@ -129,9 +128,9 @@ def _pace_of(sweep: Sweep, cell: Cell, batch: int | None) -> BatchSizer:
     return BatchSizer(batch, splits_into_members(last_step(classifier)), can_pause)
 
 
-def _ship(workload: Workload, request: Any, backend: Backend) -> Any:
-    shipped = backend.ship(workload)
-    return shipped if request is None else backend.submit(read_features, shipped, request)
+def _ship(session: Session, workload: Workload, backend: Backend) -> Any:
+    shipped, table = backend.ship(workload), workload.data.table
+    return shipped if table.handle is None else backend.follow(add_features, shipped, session.ship(table))
 
 
 def _measure(workload: Shared, cell: Cell, backend: Backend) -> Any:

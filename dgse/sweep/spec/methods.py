@@ -1,10 +1,15 @@
-"""From what users pass as `methods` to seeded estimators, and the form in which each gets the data."""
+"""From what users pass as methods to seeded estimators, and the form in which each gets the data.
 
+A sweep, a fit and a choice all make their methods here.
+"""
+
+import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
@@ -13,14 +18,19 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import get_tags
 
-from dgse.data import TableEncoder
+from dgse.data.columns import numbered_repeats
+from dgse.data.encoding import TableEncoder
+from dgse.data.ref import TableRef
 from dgse.ensembles.learner import check_classifier, parameters_named, seeded_where_unset
 from dgse.ensembles.named import DEFAULT_METHODS, METHOD_NAMES, make_method, takes_base_learner
+from dgse.ensembles.weighting import for_classes, methods_to_weight
 from dgse.learners.copies import for_one_thread
+from dgse.learners.pipelines import last_step
 from dgse.learners.tuning import parse_request, tuned_for
-from dgse.selection.counts import AUTO
-from dgse.selection.named import COUNTING_INDICATORS, DEFAULT_SELECTORS, make_selector, with_count
-from dgse.sweep.spec.datasets import Dataset
+from dgse.selection.counts import with_count
+from dgse.selection.named import DEFAULT_SELECTORS, make_selector
+from dgse.selection.search import scoring_for
+from dgse.support.redaction import redact, redacted_repr
 
 ENCODERS = (
     ColumnTransformer,
@@ -31,79 +41,128 @@ ENCODERS = (
     TargetEncoder,
 )
 # The features untouched, as dgse typed them, or encoded as floats with or without their names.
-Form = Literal["given", "typed", "frame", "array"]
+Form = Literal["raw", "typed", "frame", "array"]
 
 
 @dataclass(frozen=True)
 class Method:
     name: str
     classifier: Any
-    selector: Any = None  # in a feature sweep, where None keeps all features
+    seed: int
     built_in: bool = False  # made from names alone, so it has no use for a DataFrame's labels
+    recipe: str | None = None  # the text that it was made from, if that says all
+    class_weight: Any = None
+    selector: Any = None  # None keeps all features
+    auto_scoring: str = "accuracy"  # by which k="auto" compares
 
+    def form(self, table: TableRef, *, selects: bool) -> Form:
+        """It does not depend on the rows, so a fold gets the form that the whole table would."""
+        # For a k to mean the same to all selectors, they must see the same features.
+        if not (self.built_in or selects):
+            steps = list(_steps(self.classifier))
+            if any(map(_reads_raw_columns, steps)):
+                return "raw"
+            if not table.has_text and _handles_missing(steps):
+                return "typed"
+        return "frame" if table.is_frame and not self.built_in else "array"
 
-def ensemble_methods(methods: Any, estimator: Any, seed: int, scorer: Any) -> list[Method]:
-    entries = _named(DEFAULT_METHODS if methods is None else methods)
-    result = []
-    for name, entry in entries.items():
-        classifier = tuned_for(make_method(entry, estimator), scorer) if isinstance(entry, str) else entry
-        built_in = isinstance(entry, str) and (
-            isinstance(estimator, str | None) or not takes_base_learner(entry)
+    def for_table(self, table: TableRef, other_labels: Iterable[Any] = ()) -> Self:
+        return replace(self, class_weight=for_classes(self.class_weight, table.classes, other_labels))
+
+    def for_one_thread(self) -> Self:
+        selector = None if self.selector is None else for_one_thread(self.selector)
+        return replace(self, classifier=for_one_thread(self.classifier), selector=selector)
+
+    def selecting(self, selector: Any, metric: str | None = None, name: str | None = None) -> Self:
+        """The same classifier behind a selector, which is an object or a name."""
+        is_named = isinstance(selector, str)
+        if is_named:
+            selector = make_selector(selector, self.seed)
+        if selector is not None:
+            if isinstance(selector, type) or not hasattr(selector, "get_params"):
+                raise ValueError(
+                    f"{name or 'selector'} must be an instance of a scikit-learn feature selector, "
+                    f"got {selector!r}."
+                )
+            selector = seeded_where_unset(with_count(selector, 1), self.seed)
+        return replace(
+            self,
+            name=name or self.name,
+            built_in=self.built_in and is_named,
+            selector=selector,
+            auto_scoring=scoring_for(metric, self.class_weight),
         )
-        result.append(Method(name, _classifier(name, classifier, seed), built_in=built_in))
-    ignoring = [
-        name for name, entry in entries.items() if not (isinstance(entry, str) and takes_base_learner(entry))
-    ]
+
+
+def make_methods(
+    methods: Any, seed: int, *, estimator: Any = None, class_weight: Any = None, scorer: Any = None
+) -> list[Method]:
+    """`estimator` is the base learner of those given by name, and `scorer` is what they tune by."""
+    entries, made, ignoring = named_entries(DEFAULT_METHODS if methods is None else methods), [], []
+    for name, entry in entries.items():
+        is_named = isinstance(entry, str)
+        classifier = tuned_for(make_method(entry, estimator), scorer) if is_named else entry
+        check_classifier(classifier, name)
+        if not (has_learner := is_named and takes_base_learner(entry)):
+            ignoring.append(name)
+        built_in = is_named and (isinstance(estimator, str | None) or not has_learner)
+        recipe = redact(entry) if is_named and (estimator is None or not has_learner) else None
+        made.append(Method(name, seeded_where_unset(classifier, seed), seed, built_in, recipe))
     if estimator is not None and ignoring:
         warnings.warn(f"--learner (estimator= in Python) is ignored by {', '.join(ignoring)}.", stacklevel=2)
-    return result
+    weighted = methods_to_weight({method.name: method.classifier for method in made}, class_weight)
+    return [replace(m, class_weight=class_weight) if m.name in weighted else m for m in made]
 
 
-def feature_methods(methods: Any, classifier: Any, seed: int, scorer: Any) -> list[Method]:
-    if built_in := isinstance(classifier, str | None):
-        if (name := parse_request(classifier or "nb").name) not in METHOD_NAMES:
-            raise ValueError(f"Unknown classifier {name!r}. Choose from {', '.join(METHOD_NAMES)}.")
-        classifier = tuned_for(make_method(classifier or "nb"), scorer)
-    classifier = _classifier("classifier", classifier, seed)
-    return [
-        Method(name, classifier, _selector(name, entry, seed), built_in and isinstance(entry, str))
-        for name, entry in _named(DEFAULT_SELECTORS if methods is None else methods).items()
-    ]
+def make_selections(
+    selectors: Any, classifier: Any, seed: int, *, class_weight: Any, scorer: Any, metric: str | None
+) -> list[Method]:
+    classifier = "nb" if classifier is None else classifier
+    if isinstance(classifier, str) and (name := parse_request(classifier).name) not in METHOD_NAMES:
+        raise ValueError(f"Unknown classifier {name!r}. Choose from {', '.join(METHOD_NAMES)}.")
+    (method,) = make_methods({"classifier": classifier}, seed, class_weight=class_weight, scorer=scorer)
+    entries = named_entries(DEFAULT_SELECTORS if selectors is None else selectors)
+    return [method.selecting(entry, metric, name) for name, entry in entries.items()]
 
 
-def selects_whole_columns(asked: Any, methods: Any, ks: list[Any]) -> bool:
-    """Unless asked, a sweep that version 1.0 could run counts each indicator of a text column, as it did."""
-    if asked is not None:
-        return bool(asked)
-    entries = _named(DEFAULT_SELECTORS if methods is None else methods).values()
-    return AUTO in ks or any(isinstance(entry, str) and entry not in COUNTING_INDICATORS for entry in entries)
-
-
-def form_for(method: Method, data: Dataset, *, selects: bool) -> Form:
-    encoded: Form = "frame" if data.is_frame and not method.built_in else "array"
-    steps = list(_steps(method.classifier))
-    # For a k to mean the same to all the methods of a feature sweep, they must see the same features.
-    if not selects and any(map(_reads_raw_columns, steps)):
-        return "given"
-    if not data.has_text and not data.has_missing:
-        # Only for speed: scikit-learn takes far longer to check a wide DataFrame than an array.
-        return "array" if method.built_in and data.is_frame else "typed"
-    if selects or data.has_text:
-        return encoded
-    for step in steps:
-        if isinstance(step, SimpleImputer | KNNImputer):
-            break
-        if not get_tags(step).input_tags.allow_nan:
-            return encoded
-    return "typed"
+def named_entries(methods: Any) -> dict[str, Any]:
+    """Text goes by its label, and an estimator that has no name by its class."""
+    if isinstance(methods, Mapping):
+        names, entries = [str(name) for name in methods], list(methods.values())
+    else:
+        entries = list(methods) if isinstance(methods, list | tuple | np.ndarray) else [methods]
+        classes = iter(
+            numbered_repeats([type(last_step(e)).__name__ for e in entries if not isinstance(e, str)])
+        )
+        names = [
+            redact(parse_request(str(e)).label) if isinstance(e, str) else next(classes) for e in entries
+        ]
+    check_names("method", names)
+    return dict(zip(names, entries, strict=True))
 
 
 def check_names(role: str, names: list[str]) -> None:
     if not names:
-        raise ValueError(f"A sweep needs at least one {role}.")
+        raise ValueError(f"Give at least one {role}.")
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{count} {role}s are called {name!r}; each needs a name of its own.")
+
+
+def check_seed(random_state: Any) -> int:
+    if random_state is None:
+        return int(np.random.default_rng().integers(2**31))
+    if not isinstance(random_state, Integral) or not 0 <= int(random_state) < 2**32:
+        raise ValueError(
+            f"random_state must be None or an integer from 0 to 2**32 - 1, got {random_state!r}."
+        )
+    return int(random_state)
+
+
+def one_line(*steps: Any) -> str:
+    # A function's address differs from run to run, and says nothing.
+    texts = (" ".join(redacted_repr(step).split()) for step in steps if step is not None)
+    return " then ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text)[:1000] for text in texts)
 
 
 def _steps(estimator: Any) -> Iterator[Any]:
@@ -123,27 +182,10 @@ def _reads_raw_columns(step: Any) -> bool:
     return isinstance(step, ENCODERS) or (is_users and hasattr(step, "transform")) or names_text
 
 
-def _named(methods: Any) -> dict[str, Any]:
-    if isinstance(methods, Mapping):
-        entries = [(str(name), entry) for name, entry in methods.items()]
-    else:
-        texts = list(methods) if isinstance(methods, list | tuple | np.ndarray) else [methods]
-        if not all(isinstance(text, str) for text in texts):
-            raise ValueError("methods must be a list of names, or a dict of name to estimator.")
-        entries = [(parse_request(str(text)).label, str(text)) for text in texts]
-    check_names("method", [name for name, _ in entries])
-    return dict(entries)
-
-
-def _classifier(name: str, estimator: Any, seed: int) -> Any:
-    check_classifier(estimator, name)
-    return for_one_thread(seeded_where_unset(estimator, seed))
-
-
-def _selector(name: str, entry: Any, seed: int) -> Any:
-    selector = make_selector(entry, seed) if isinstance(entry, str) else entry
-    if selector is None:
-        return None
-    if isinstance(selector, type) or not hasattr(selector, "get_params"):
-        raise ValueError(f"{name} must be an instance of a scikit-learn feature selector, got {entry!r}.")
-    return for_one_thread(seeded_where_unset(with_count(selector, 1), seed))
+def _handles_missing(steps: list[Any]) -> bool:
+    for step in steps:
+        if isinstance(step, SimpleImputer | KNNImputer):
+            return True
+        if not (hasattr(step, "__sklearn_tags__") and get_tags(step).input_tags.allow_nan):
+            return False
+    return True

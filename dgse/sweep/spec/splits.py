@@ -1,16 +1,21 @@
 """Cross-validation splits, made and checked before anything is trained."""
 
 import warnings
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import RepeatedStratifiedKFold, check_cv
 
-from dgse.data import Table
-from dgse.sweep.spec.holdout import Holdout
+from dgse.data.audit import seen_rows
+from dgse.data.findings import Finding
+from dgse.data.holdout import Pair
+from dgse.data.ref import TableRef
+from dgse.engine.session import Session
+from dgse.support.folds import assign_folds
+from dgse.sweep.spec.methods import one_line
 
 MAX_FOLDS = 10_000
 # Rows times repeats. Every one is stored with its prediction, for each method.
@@ -23,7 +28,14 @@ class Split:
     n_train: int
     # None, as is usual, means every other row in order; leaving it out keeps the shipped dataset small.
     explicit_train: np.ndarray | None
-    repeat: int
+    repeat: int = 0
+
+    @classmethod
+    def of(cls, train: np.ndarray, test: np.ndarray, n_rows: int, repeat: int = 0) -> Self:
+        is_rest = len(train) + len(test) == n_rows and np.array_equal(
+            train, np.delete(np.arange(n_rows), test)
+        )
+        return cls(test, len(train), None if is_rest else train, repeat)
 
     def train(self) -> np.ndarray:
         if self.explicit_train is not None:
@@ -31,100 +43,173 @@ class Split:
         return np.delete(np.arange(self.n_train + len(self.test)), self.test)
 
 
-class Splitting:
-    """How every dataset of a sweep is split."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """A table with its folds."""
 
-    def __init__(
-        self, cv: Any, repeats: Any, seed: int, *, group_copies: bool, holdout: Holdout | None = None
-    ) -> None:
+    table: TableRef
+    splits: list[Split]
+    findings: tuple[Finding, ...] = ()  # about the folds
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self.table.classes
+
+    @property
+    def targets(self) -> np.ndarray:
+        return self.table.targets
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """How every table of a sweep is split, unless its own `holdout` dictates that."""
+
+    cv: Any  # a number of folds, or a splitter
+    repeats: int
+    seed: int
+
+    @classmethod
+    def of(cls, cv: Any, repeats: Any, seed: int, *, has_holdout: bool = False) -> Self:
         if not isinstance(repeats, Integral) or repeats < 1:
             raise ValueError(f"repeats must be an integer of at least 1, got {repeats!r}.")
+        if has_holdout and (repeats != 1 or not isinstance(cv, Integral)):
+            raise ValueError(
+                "--test, --split and --order-by fix the split: they go with neither repeats nor a splitter."
+            )
         if not isinstance(cv, Integral):
             if repeats != 1:
                 raise ValueError(
                     "repeats needs cv to be a number of folds; else pass a splitter that repeats."
                 )
-        elif int(cv) < 2:
+            return cls(check_cv(cv, classifier=True), 1, seed)
+        if int(cv) < 2:
             raise ValueError(f"Cross-validation needs at least 2 folds, got {cv}.")
-        elif int(cv) * int(repeats) > MAX_FOLDS:
+        if int(cv) * int(repeats) > MAX_FOLDS:
             raise ValueError(f"{cv} folds repeated {repeats} times is more than the limit of {MAX_FOLDS:,}.")
-        self.cv = int(cv) if isinstance(cv, Integral) else check_cv(cv, classifier=True)
-        self.repeats, self.seed, self.group_copies = int(repeats), seed, group_copies
-        self.holdout = holdout
-        if holdout is not None:
-            if repeats != 1 or not isinstance(self.cv, int) or (group_copies and holdout.order_by is None):
-                raise ValueError(
-                    "--test, --split and --order-by fix the split, so they go with neither repeats nor a "
-                    "splitter, and only --order-by goes with --group-copies."
-                )
-            self.cv = self.holdout = replace(holdout, n_folds=self.cv)
+        return cls(int(cv), int(repeats), seed)
 
-    def split(self, name: str, X: Any, table: Table, groups: np.ndarray | None) -> list[Split]:
-        y, repeats, targets = table.y, self.repeats, pd.factorize(table.y)[0]
-        cv = self.cv if self.holdout is None else check_cv(self.holdout.pairs(table, groups))
-        group_codes = None if groups is None else pd.factorize(groups)[0]
-        if len(y) * repeats > MAX_TEST_ROWS:
-            raise ValueError(f"{repeats} repeats would test more than the limit of {MAX_TEST_ROWS:,} rows.")
-        if isinstance(cv, int):
-            _check_counts(name, y, group_codes, cv)
-            # One generator for all repeats, as in RepeatedStratifiedKFold: the first equals a lone run's.
-            kind = StratifiedKFold if groups is None else StratifiedGroupKFold
-            splitter = kind(cv, shuffle=True, random_state=np.random.RandomState(self.seed))
-            pairs = (pair for _ in range(repeats) for pair in splitter.split(X, y, groups))
-        else:
-            pairs, repeats = cv.split(X, y, groups), getattr(cv, "n_repeats", 1)
-        n_splits = cv * repeats if isinstance(cv, int) else cv.get_n_splits(X, y, groups)
-        if not 1 <= n_splits <= MAX_FOLDS:
-            raise ValueError(f"cv gives {n_splits:,} folds; it must give from 1 to {MAX_FOLDS:,}.")
-        splits = []
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The least populated class")
-            for fold, pair in enumerate(pairs):
-                train, test = (_row_numbers(rows, len(y)) for rows in pair)
-                # Where the data dictates the split, the audit tells of groups on both sides.
-                _check_split(fold, train, test, targets, None if self.holdout else group_codes)
-                is_rest = np.array_equal(train, np.delete(np.arange(len(y)), test))
-                is_rest = is_rest and len(train) + len(test) == len(y)
-                splits.append(Split(test, len(train), None if is_rest else train, fold * repeats // n_splits))
-        return splits
+    @property
+    def is_users(self) -> bool:
+        return not isinstance(self.cv, int)
+
+    def describe(self, tables: list[TableRef]) -> dict[str, Any]:
+        """For a grid's specification."""
+        cv = one_line(self.cv) if self.is_users else self.cv
+        if tables and all(table.holdout for table in tables) and (holdout := tables[0].holdout):
+            cv = holdout.describe(self.cv)
+        return {"cv": cv, "repeats": self.repeats, "random_state": self.seed}
 
 
-def _row_numbers(rows: Any, n_rows: int) -> np.ndarray:
+def split_table(session: Session, table: TableRef, splitting: Splitting) -> Dataset:
+    # A splitter, and the search for rows that are on both sides, read the features.
+    return Dataset(table, *session.call(_split, table, splitting))
+
+
+def _split(table: TableRef, splitting: Splitting) -> tuple[list[Split], tuple[Finding, ...]]:
+    were_found = any(found.action == "grouped" and found.kind != "duplicates" for found in table.findings)
     try:
-        return np.arange(n_rows, dtype=np.int32)[rows]
-    except IndexError as error:
-        raise ValueError(f"cv gives rows that the dataset does not have: {error}") from None
+        pairs, repeats, findings = _pairs(table, splitting)
+        splits, shared = [], np.zeros(table.n_groups or 0, dtype=bool)
+        for fold, (train, test) in enumerate(pairs):
+            _check_split(fold, train, test, table.targets)
+            if table.groups is not None:
+                shared[np.intersect1d(table.groups[train], table.groups[test])] = True
+            if shared.any() and splitting.is_users and not were_found:
+                raise ValueError(
+                    f"fold {fold} has rows of one group on both sides. Give cv as a number, or use a "
+                    "splitter that keeps groups together, such as GroupKFold."
+                )
+            splits.append(Split.of(train, test, table.n_rows))
+    except ValueError as error:
+        raise ValueError(f"{table.name}: {error}") from None
+    if shared.any():
+        findings.append(
+            Finding.doubt(
+                "subjects",
+                f"the split that was given has {shared.sum():,} of {len(shared):,} groups among both the "
+                "training and the test rows, so its scores are of known groups. To score new ones, put each "
+                "group on one side.",
+            )
+        )
+    splits = [replace(split, repeat=fold * repeats // len(splits)) for fold, split in enumerate(splits)]
+    return splits, tuple(findings)
 
 
-def _check_counts(name: str, y: np.ndarray, groups: np.ndarray | None, n_folds: int) -> None:
-    counts = pd.Series(y).value_counts()
-    if groups is not None and groups.max() + 1 < n_folds:
-        raise ValueError(f"{groups.max() + 1} groups cannot fill {n_folds} folds. Use fewer folds.")
-    if counts.max() < n_folds:
+def _pairs(table: TableRef, splitting: Splitting) -> tuple[Iterable[Pair], int, list[Finding]]:
+    """The folds, how many times they go over the rows, and what there is to say of them."""
+    cv = splitting.cv
+    if table.holdout is not None:
+        assert table.aside is not None
+        pairs = table.holdout.pairs(table.aside, table.groups, cv)
+        return (pairs, 1, []) if table.holdout.order_by is not None else _without_seen_rows(table, pairs)
+    if splitting.is_users:
+        arguments = table.held.X, table.held.table.y, table.held.table.groups
+        if not 1 <= (n_splits := cv.get_n_splits(*arguments)) <= MAX_FOLDS:
+            raise ValueError(f"cv gives {n_splits:,} folds; it must give from 1 to {MAX_FOLDS:,}.")
+        return _row_numbers(cv, arguments), getattr(cv, "n_repeats", 1), []
+    if table.n_rows * splitting.repeats > MAX_TEST_ROWS:
+        raise ValueError(f"{splitting.repeats} repeats would test over the limit of {MAX_TEST_ROWS:,} rows.")
+    return _shuffled(table, splitting), splitting.repeats, _check_counts(table, cv)
+
+
+def _shuffled(table: TableRef, splitting: Splitting) -> Iterator[Pair]:
+    if table.groups is None:  # scikit-learn's own folds, so that the scores equal `cross_val_score`
+        cv = RepeatedStratifiedKFold(
+            n_splits=splitting.cv, n_repeats=splitting.repeats, random_state=splitting.seed
+        )
+        yield from _row_numbers(cv, (table.targets, table.targets, None))
+        return
+    for repeat in range(splitting.repeats):
+        folds = assign_folds(table.targets, table.groups, splitting.cv, [splitting.seed, repeat])
+        for fold in range(splitting.cv):
+            yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+
+def _row_numbers(cv: Any, arguments: tuple[Any, np.ndarray, Any]) -> Iterator[Pair]:
+    rows = np.arange(len(arguments[1]), dtype=np.int32)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class|The groups parameter is ignored")
+        try:
+            yield from ((rows[train], rows[test]) for train, test in cv.split(*arguments))
+        except IndexError as error:
+            raise ValueError(f"cv gives rows that the dataset does not have: {error}") from None
+
+
+def _without_seen_rows(table: TableRef, pairs: list[Pair]) -> tuple[list[Pair], int, list[Finding]]:
+    rows = table.held.table
+    unseen = [(train, test[~seen_rows(rows.take(train), rows.take(test))]) for train, test in pairs]
+    n_test, n_unseen = (sum(len(test) for _, test in each) for each in (pairs, unseen))
+    if not n_unseen:
+        raise ValueError("every test row is also a training row, so none is left to score on.")
+    message = (
+        f"Left out {n_test - n_unseen:,} of the {n_test:,} test rows, which are also training rows. "
+        f"The scores are of the other {n_unseen:,}."
+    )
+    findings = [Finding("duplicates", (), "left out", message)] if n_unseen < n_test else []
+    return [pair for pair in unseen if len(pair[1])], 1, findings
+
+
+def _check_counts(table: TableRef, n_folds: int) -> list[Finding]:
+    sizes = table.class_sizes
+    if table.n_groups is not None and table.n_groups < n_folds:
+        raise ValueError(f"{table.n_groups} groups cannot fill {n_folds} folds. Use fewer folds.")
+    if sizes.max() < n_folds:
         raise ValueError(
-            f"no class has as many rows as the {n_folds} folds. Use at most {counts.max()} folds."
+            f"no class has as many rows as the {n_folds} folds. Use at most {sizes.max()} folds."
         )
-    small = counts[counts < n_folds].sort_values(kind="stable")
-    if len(small):
-        examples = ", ".join(f"{str(label)!r} has {count}" for label, count in small.head(5).items())
-        warnings.warn(
-            f"{name}: {len(small)} of {len(counts)} classes have fewer rows than the {n_folds} folds "
-            f"({examples}{', ...' if len(small) > 5 else ''}), so some folds will not test them.",
-            stacklevel=2,
-        )
+    small = np.argsort(sizes, kind="stable")[: (sizes < n_folds).sum()]
+    examples = ", ".join(f"{str(table.classes[position])!r} has {sizes[position]}" for position in small[:5])
+    doubt = (
+        f"{len(small)} of {len(sizes)} classes have fewer rows than the {n_folds} folds "
+        f"({examples}{', ...' if len(small) > 5 else ''}), so some folds will not test them."
+    )
+    return [Finding.doubt("labels", doubt)] if len(small) else []
 
 
-def _check_split(
-    fold: int, train: np.ndarray, test: np.ndarray, targets: np.ndarray, groups: np.ndarray | None
-) -> None:
+def _check_split(fold: int, train: np.ndarray, test: np.ndarray, targets: np.ndarray) -> None:
     if not len(train) or not len(test):
         raise ValueError(f"fold {fold} has no {'test' if len(train) else 'training'} rows. Use fewer folds.")
     if np.isin(test, train).any():
         raise ValueError(f"fold {fold} tests on rows that it also trains on.")
     if np.ptp(targets[train]) == 0:
         raise ValueError(f"fold {fold} would train on a single class; at least two are needed.")
-    if groups is not None and np.isin(groups[test], groups[train]).any():
-        raise ValueError(
-            f"fold {fold} has rows of one group on both sides. Give cv as a number, or use a splitter "
-            "that keeps groups together, such as GroupKFold."
-        )

@@ -5,14 +5,15 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
-from dgse.data import TableEncoder
+from dgse.data.encoding import TableEncoder
+from dgse.data.ref import TableRef, size_of
 from dgse.ensembles.inputs import Inputs, TrainingSet, scaling_asked_by, take
 from dgse.learners.metadata import call_with_metadata
 from dgse.selection.likeness import Likeness
 from dgse.selection.summaries import summarize_columns
-from dgse.sweep.spec.datasets import column_names
+from dgse.sweep.spec.methods import Form
+from dgse.sweep.spec.splits import Split
 
 
 @dataclass(eq=False, repr=False)
@@ -21,20 +22,42 @@ class Fold:
     y_train: np.ndarray
     X_test: Any  # None when a model is trained on all rows
     groups: np.ndarray | None = None  # of the training rows
-    own_names: list[str] | None = None
-    sources: np.ndarray | None = None  # each feature's input column, where whole columns are selected
+    encoder: TableEncoder | None = None  # what made these features, if anything did
     _prepared: dict[str | None, tuple[TrainingSet, Any]] = field(default_factory=dict, init=False)
 
-    @property
-    def names(self) -> list[str]:
-        return self.own_names or column_names(self.X_train)
+    @classmethod
+    def cut(cls, table: TableRef, split: Split | None, form: Form) -> Self:
+        """The rows of a split, or else all rows, in the form that a method takes."""
+        X, y = table.held.raw if form == "raw" else table.held.X, table.classes[table.targets]
+        if split is None:  # a model finds its columns by name
+            fold = cls(table.held.table.X.set_axis(table.columns, axis=1), y, None, table.groups)
+        else:
+            train = split.train()
+            groups = None if table.groups is None else table.groups[train]
+            fold = cls(take(X, train), y[train], take(X, split.test), groups)
+        if form in ("raw", "typed"):
+            return fold
+        if split is None or table.has_text or table.has_missing:
+            encoder = TableEncoder().set_output(transform="pandas" if form == "frame" else "default")
+            return replace(fold.transformed(encoder), encoder=encoder)
+        if form == "array" and table.is_frame:  # what the encoder would give, at a fraction of the cost
+            fold.X_train, fold.X_test = (np.array(X, float, order="C") for X in (fold.X_train, fold.X_test))
+        return fold
+
+    @cached_property
+    def sources(self) -> np.ndarray | None:
+        """Each feature's input column; None if each is a column of its own."""
+        if self.encoder is None:
+            return None
+        sources = self.encoder.input_positions()
+        return sources if len(sources) > self.encoder.n_features_in_ else None
 
     @cached_property
     def candidates(self) -> Any:
-        """The training rows as a selector sees them: one feature for each whole column."""
+        """The training rows as a selector sees them: one feature for each input column."""
         if self.sources is None:
             return self.X_train
-        return summarize_columns(np.asarray(self.X_train), self.y_train, self.sources)
+        return summarize_columns(np.asarray(self.X_train), self.y_train, self.sources, self.groups)
 
     @cached_property
     def likeness(self) -> Likeness:
@@ -46,20 +69,13 @@ class Fold:
             transformer, "fit_transform", take(self.X_train), self.y_train, None, self.groups
         )
         test = None if self.X_test is None else transformer.transform(take(self.X_test))
-        return replace(self, X_train=train, X_test=test, own_names=None)
+        return replace(self, X_train=train, X_test=test, encoder=None)
 
-    def encoded(self, *, as_frames: bool, whole_columns: bool) -> Self:
-        encoder = TableEncoder().set_output(transform="pandas" if as_frames else "default")
-        fold, sources = self.transformed(encoder), encoder.input_positions()
-        fold.own_names = encoder.get_feature_names_out().tolist()
-        fold.sources = sources if whole_columns and len(sources) > encoder.n_features_in_ else None
-        return fold
-
-    def as_floats(self) -> Self:
-        """What `encoded` gives for DataFrames of finite numbers, at a fraction of the cost."""
-        train, test = (np.array(X, dtype=float, order="C") for X in (self.X_train, self.X_test))
-        named = all(isinstance(name, str) for name in self.X_train.columns)
-        return replace(self, X_train=train, X_test=test, own_names=self.names if named else None)
+    def narrowed(self, selector: Any) -> Self:
+        """Keep the features that a fitted selector does."""
+        kept = selector.get_support(indices=True)
+        test = None if self.X_test is None else take(self.X_test, features=kept)
+        return replace(self, X_train=take(self.X_train, features=kept), X_test=test, encoder=None)
 
     def for_members(self, learner: Any) -> tuple[TrainingSet, Inputs]:
         """The training set and the test inputs, as an ensemble's `fit` and `predict` would make them."""
@@ -76,8 +92,3 @@ class Fold:
 
     def __sizeof__(self) -> int:
         return size_of(self.X_train) + size_of(self.X_test)
-
-
-def size_of(X: Any) -> int:
-    """Bytes, roughly: Dask weighs them when it decides what to move."""
-    return 12 * X.nnz if sparse.issparse(X) else 8 * int(np.size(X))

@@ -14,6 +14,8 @@ from dgse.codes.decoding import Ballot, start_tally
 from dgse.ensembles.inputs import is_compiled
 from dgse.ensembles.member import cast_ballot
 from dgse.learners.mlp.classifier import warm_up
+from dgse.support.threads import stop_if_abandoned
+from dgse.sweep.work.scoring import Point
 from dgse.sweep.work.starting import Started
 
 # Enough of a code to draw.
@@ -47,7 +49,7 @@ class Progress:
     members: list[Any] = field(default_factory=list)
     tally: Any = None
     columns: list[np.ndarray] = field(default_factory=list)
-    curve: list[dict[str, float]] = field(default_factory=list)
+    curve: list[Point] = field(default_factory=list)
     score_errors: dict[str, str] = field(default_factory=dict)
     at_own_size: np.ndarray | None = None
     fit_seconds: float = 0.0
@@ -61,6 +63,7 @@ def train(workload: Any, started: Started, indices: range) -> Iterator[Trained]:
         warm_up()
     members = started.plan.train(training, indices)
     for index in indices:
+        stop_if_abandoned()
         try:
             began = perf_counter()
             member = next(members)

@@ -1,18 +1,19 @@
-"""The feature selection step of a cell, on training rows only."""
+"""The feature selection step, on training rows only."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from dgse.data.columns import numbered_repeats
 from dgse.engine.context import task
 from dgse.selection.base import BaseClusterSelector, fit_measured, measure_features
 from dgse.selection.columns import ColumnSelector, choose_columns
 from dgse.selection.counts import AUTO, with_count
-from dgse.sweep.spec.cells import Cell
 from dgse.sweep.spec.methods import Method
+from dgse.sweep.spec.sweep import Cell
 from dgse.sweep.work.folds import Fold
 from dgse.sweep.work.workload import Workload
 
@@ -36,35 +37,39 @@ def measure_fold(workload: Workload, method: int, fold: int) -> Measured:
 
 
 def select_features(
-    workload: Workload, cell: Cell, method: Method, fold: Fold, measured: Measured | None
+    method: Method, k: Any, fold: Fold, columns: list[str], measured: Measured | None = None
 ) -> tuple[Fold, Any]:
-    """Return the fold cut down to k features, and the selector that chose among its candidates."""
+    """Return the fold cut down to k input columns, and the fitted selector."""
     if method.selector is None:
         return fold, None
     geometry = measured.geometry if measured else None
-    if cell.k == AUTO or fold.sources is not None:
-        whole = ColumnSelector(
-            method.selector,
-            cell.k,
-            sources=fold.sources,
-            classifier=method.classifier,
-            scoring=workload.auto_scoring,
-            weights=workload.class_weights[cell.method],
-        )
+    if k != AUTO and fold.sources is None and fold.X_test is not None:
+        # The same choice, without the checks and the record that only a saved model needs.
+        selector = with_count(method.selector, k)
+        if geometry is None:
+            return fold.transformed(selector), selector
+        return fold.narrowed(fit_measured(selector, geometry, fold.X_train, fold.y_train)), selector
+    names = np.array(numbered_repeats(columns), dtype=object)
+    whole = ColumnSelector(
+        method.selector,
+        k,
+        sources=(names if fold.sources is None else names[fold.sources]).tolist(),
+        classifier=method.classifier if k == AUTO else None,
+        scoring=method.auto_scoring,
+        weights=method.class_weight,
+        random_state=method.seed,
+    )
+    if fold.X_test is None:
+        whole.fit(fold.X_train, fold.y_train, fold.groups)
+    else:
         choose_columns(whole, fold.X_train, fold.y_train, fold.groups, geometry)
-        return _narrowed(fold, whole), whole.selector_
-    # A category that is missing from the training rows leaves this fold narrower than the dataset.
-    selector = with_count(method.selector, min(cell.k, fold.X_train.shape[1]))
-    if geometry is None:
-        return fold.transformed(selector), selector
-    return _narrowed(fold, fit_measured(selector, geometry, fold.X_train, fold.y_train)), selector
+    return fold.narrowed(whole), whole
 
 
-def describe_selection(workload: Workload, cell: Cell, fold: Fold, selector: Any) -> dict[str, Any]:
+def describe_selection(cell: Cell, fold: Fold, names: list[str], selector: Any) -> dict[str, Any]:
     """What the cell's summary says of the features. Clusters are long, so only the first fold has them."""
-    data = workload.data
-    is_encoded = (data.has_text or data.has_missing) and not workload.whole_columns
-    names = fold.names if is_encoded else data.features
+    if isinstance(selector, ColumnSelector) and (cell.k == AUTO or fold.sources is not None):
+        selector = selector.selector_
     if selector is None:
         return {"selected": names}
     if isinstance(selector, Pipeline):  # what it keeps need not be among the table's features
@@ -83,8 +88,3 @@ def describe_selection(workload: Workload, cell: Cell, fold: Fold, selector: Any
                 names[member]: correlation for member, correlation in zip(members, correlations, strict=True)
             }
     return facts
-
-
-def _narrowed(fold: Fold, selector: Any) -> Fold:
-    train, test = selector.transform(fold.X_train), selector.transform(fold.X_test)
-    return replace(fold, X_train=train, X_test=test, own_names=None, sources=None)

@@ -1,17 +1,25 @@
-"""The first step of a cell or of a model's fit: select, transform, and plan the ensemble's members."""
+"""The first step of a cell or of a model's fit: select, transform, and plan the ensemble's members.
 
-from dataclasses import dataclass, field
+Both go through `_start_method`, so what a sweep scores is what a fit saves.
+"""
+
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
+from dgse.data.ref import TableRef
 from dgse.ensembles.base import decides_by_tally, learner_of, plan_members, splits_into_members
 from dgse.ensembles.inputs import TrainingSet, is_compiled
 from dgse.ensembles.learner import check_learner
 from dgse.ensembles.plan import Plan, SequentialPlan, StagedPlan
+from dgse.learners.copies import fresh_copy
 from dgse.learners.mlp.classifier import warm_up
 from dgse.learners.pipelines import last_step, pipelines_in
-from dgse.sweep.spec.cells import Cell
 from dgse.sweep.spec.counting import sizes_to_score
+from dgse.sweep.spec.methods import Method
+from dgse.sweep.spec.sweep import Cell
 from dgse.sweep.work.folds import Fold
 from dgse.sweep.work.scoring import FoldScorer
 from dgse.sweep.work.selecting import Measured, describe_selection, select_features
@@ -64,7 +72,7 @@ class Started:
         return self.own_fold.__sizeof__()
 
 
-def start_model(model: Any, fold: Fold, class_weight: Any) -> Started:
+def start_classifier(model: Any, fold: Fold, class_weight: Any) -> Started:
     classifier = last_step(model)
     if is_compiled(learner_of(classifier) if splits_into_members(classifier) else classifier):
         warm_up()  # compiling is no part of any method's fit time
@@ -82,15 +90,34 @@ def start_model(model: Any, fold: Fold, class_weight: Any) -> Started:
     return Started(model, fold, class_weight, plan, fit_seconds=perf_counter() - began)
 
 
-def start_cell(workload: Workload, cell: Cell, measured: Measured | None) -> Started:
-    method = workload.methods[cell.method].unpack()
-    shared = workload.fold(cell.fold, cell.method)
+def _start_method(
+    method: Method, k: Any, fold: Fold, columns: list[str], measured: Measured | None = None
+) -> tuple[Started, Fold, Any]:
+    """Also give the fold as the method's own steps get it, and the selector that made it so."""
     began = perf_counter() - (measured.seconds if measured else 0)
-    fold, selector = select_features(workload, cell, method, shared, measured)
+    selected, selector = select_features(method, k, fold, columns, measured)
     selecting = perf_counter() - began
-    facts = {} if cell.k is None else describe_selection(workload, cell, shared, selector)
-    started = start_model(method.classifier, fold, workload.class_weights[cell.method])
-    started.cell, started.facts, started.fit_seconds = cell, facts, started.fit_seconds + selecting
+    started = start_classifier(method.classifier, selected, method.class_weight)
+    started.fit_seconds += selecting
+    return started, selected, selector
+
+
+def start_pipeline(table: TableRef, method: Method, k: int | str | None) -> Started:
+    form = method.form(table, selects=method.selector is not None)
+    fold, method = Fold.cut(table, None, form), replace(method, classifier=fresh_copy(method.classifier))
+    started, _, selector = _start_method(method, k, fold, table.columns)
+    steps = [("encode", fold.encoder or "passthrough")]
+    if selector is not None:
+        steps.append(("select", selector.set_output(transform="pandas" if form == "frame" else "default")))
+    return replace(started, model=Pipeline([*steps, ("classify", started.model)]))
+
+
+def start_cell(workload: Workload, cell: Cell, measured: Measured | None) -> Started:
+    method, columns = workload.methods[cell.method].unpack(), workload.data.table.columns
+    shared = workload.fold(cell.fold, cell.method)
+    started, fold, selector = _start_method(method, cell.k, shared, columns, measured)
+    started.cell = cell
+    started.facts = {} if cell.k is None else describe_selection(cell, shared, columns, selector)
     if (plan := started.plan) is not None:
         started.sizes = sizes_to_score(plan, workload.sizes) if cell.k is None else []
         only_votes = decides_by_tally(last_step(started.model)) and not isinstance(plan, StagedPlan)

@@ -4,9 +4,6 @@
 for its members, then `finish_stage`. Both ways are made of the same steps, and give the same result.
 """
 
-import errno
-import warnings
-from collections.abc import Callable
 from copy import deepcopy
 from itertools import chain
 from math import inf
@@ -15,7 +12,7 @@ from typing import Any, NamedTuple
 from dgse.engine.context import TaskContext, task
 from dgse.engine.errors import TaskFailed
 from dgse.ensembles.plan import StagedPlan
-from dgse.sweep.spec.cells import Cell
+from dgse.sweep.spec.sweep import Cell
 from dgse.sweep.work.finishing import finish
 from dgse.sweep.work.members import Batch, Progress, add_up, train
 from dgse.sweep.work.outcome import Outcome
@@ -98,26 +95,6 @@ def extent_or_result(state: Any) -> Any:
 
 def seconds_per_member(batch: Batch) -> float:
     return batch.seconds_each
-
-
-def overheard(function: Callable[..., Any], *args: Any) -> tuple[Any, list[str]]:
-    """Call a function that checks input. Return its result or its complaint, and its warnings."""
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        try:
-            result = function(*args)
-        except (ValueError, OSError, ImportError) as error:
-            result = _as_built_in(error)
-    return result, [str(warning.message) for warning in caught if warning.category is UserWarning]
-
-
-def _as_built_in(error: Exception) -> Exception:
-    """A library's own class may not survive pickling. The kind and number tell whether a failure may pass."""
-    if not isinstance(error, OSError):
-        return (ImportError if isinstance(error, ImportError) else ValueError)(str(error))
-    kind = next(k for k in type(error).__mro__ if k.__module__ == "builtins" and issubclass(k, OSError))
-    if error.errno == errno.ENOSPC:
-        return kind(error.errno, error.strerror or str(error))
-    return kind(str(error))
 
 
 def _added(workload: TaskContext, started: Started, progress: Progress | None, batches: Any) -> Progress:

@@ -3,19 +3,18 @@
 import os
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from dgse.data import Table
-from dgse.data.encoding import is_text
+from dgse.data.frames import is_text
+from dgse.data.labelled import read_like, select_features
 from dgse.data.locations import is_url, without_secrets
 from dgse.data.schema import Schema
-from dgse.data.unlabelled import read_like, select_features
+from dgse.data.table import Table
 from dgse.data.values.column import spell
 from dgse.support.messages import listed, option
-from dgse.sweep.spec.sources import absolute
 
 Pair = tuple[np.ndarray, np.ndarray]  # training rows and test rows
 
@@ -33,34 +32,57 @@ class Holdout:
     """One of `test`, `split` and `order_by`."""
 
     test: Any = None
-    split: Any = None
-    order_by: Any = None
-    n_folds: int = 1  # for order_by
+    split: str | int | None = None
+    order_by: str | int | None = None
 
     @classmethod
-    def of(cls, test: Any, split: Any, order_by: Any) -> "Holdout | None":
+    def of(cls, test: Any, split: str | int | None, order_by: str | int | None) -> Self | None:
         if (n_given := sum(value is not None for value in (test, split, order_by))) > 1:
             raise ValueError("Give only one of --test, --split and --order-by (test=, split=, order_by=).")
         if isinstance(test, str | os.PathLike) and not is_url(test):
-            test = absolute(test)  # a worker has another current folder
+            test = os.path.abspath(os.path.expanduser(test))  # a worker has another current folder
         return cls(test, split, order_by) if n_given else None
 
     @property
-    def column(self) -> Any:
+    def column(self) -> str | int | None:
         return self.order_by if self.split is None else self.split
 
-    def __repr__(self) -> str:
-        if self.order_by is not None:
-            return f"up to {self.n_folds} folds in the order of {self.order_by!r}"
-        if self.split is not None:
-            return f"as marked in {self.split!r}"
+    def named(self, column: str) -> Self:
+        """The same with nothing in it but names: of the column, or of the test table."""
+        if self.test is None:
+            return replace(self, **{"order_by" if self.split is None else "split": column})
         is_file = isinstance(self.test, str)
-        return f"tested on {os.path.basename(without_secrets(self.test)) if is_file else 'a test table'}"
+        return replace(self, test=os.path.basename(without_secrets(self.test)) if is_file else "a test table")
 
-    def read_test(self, schema: Schema, read_options: dict[str, Any]) -> Table:
+    def describe(self, n_folds: int) -> str:
+        if self.order_by is not None:
+            return f"up to {n_folds} folds in the order of {self.order_by!r}"
+        return f"tested on {self.named('').test}" if self.split is None else f"as marked in {self.split!r}"
+
+    def joined(self, table: Table, read_options: dict[str, Any]) -> Table:
+        """The training rows and then the test table's, marked as a split column would mark them."""
+        test = self._read_test(Schema.of(table), read_options)
+        X = pd.concat([table.X, test.X.set_axis(table.X.columns, axis=1)], ignore_index=True)
+        groups = None
+        if table.groups is not None:
+            own = [f"test row {row}" for row in range(len(test.y))] if test.groups is None else test.groups
+            groups = np.array([*map(spell, table.groups), *map(spell, own)], dtype=object)
+        marks = pd.DataFrame({"test": np.arange(len(X)) >= len(table.y)})
+        return table.updated(X=X, y=_joined_labels(table, test), groups=groups, aside=marks)
+
+    def pairs(self, column: pd.Series, groups: np.ndarray | None, n_folds: int) -> list[Pair]:
+        """Split by the column that was set aside. `n_folds` matters only in time."""
+        if (n_blank := int(column.isna().sum())) > 0:
+            raise ValueError(
+                f"column {column.name!r} is blank in {n_blank:,} of the rows, which then have no place in "
+                "the split. Fill it in, or remove them."
+            )
+        return _marked(column) if self.order_by is None else _in_order(column, n_folds, groups)
+
+    def _read_test(self, schema: Schema, read_options: dict[str, Any]) -> Table:
         """The test table, with the training table's columns and types."""
         if isinstance(self.test, str):
-            unsuited = ("target", "groups", *([] if is_url(self.test) else ["storage_options"]))
+            unsuited = ("target", "groups", "keep", *([] if is_url(self.test) else ["storage_options"]))
             options = {name: value for name, value in read_options.items() if name not in unsuited}
             return read_like(self.test, schema, **options)
         if not isinstance(self.test, Table | tuple):
@@ -71,33 +93,17 @@ class Holdout:
         features = select_features(X.rename(columns=str) if isinstance(X, pd.DataFrame) else X, schema)
         return Table("test", features, *others, categorical=schema.categorical, keep_index=True)
 
-    def joined(self, table: Table, read_options: dict[str, Any]) -> Table:
-        """The training rows and then the test table's, marked as a split column would mark them."""
-        test = self.read_test(Schema.of(table), read_options)
-        X = pd.concat([table.X, test.X.set_axis(table.X.columns, axis=1)], ignore_index=True)
-        spellings = np.array([spell(label) for label in test.y], dtype=object)
-        known = pd.Index([spell(label) for label in table.classes]).get_indexer(spellings)
-        if (known >= 0).all():
-            y = np.concatenate([table.y, table.classes[known]])
-        else:
-            y = np.array([*map(spell, table.y), *spellings], dtype=object)
-        groups = None
-        if table.groups is not None:
-            own = [f"test row {row}" for row in range(len(test.y))] if test.groups is None else test.groups
-            groups = np.array([*map(spell, table.groups), *map(spell, own)], dtype=object)
-        marks = pd.DataFrame({"test": np.arange(len(y)) >= len(table.y)})
-        text = [name for name, column in table.X.items() if is_text(column)]
-        return replace(table, X=X, y=y, groups=groups, aside=marks, categorical=text, keep_index=True)
 
-    def pairs(self, table: Table, groups: np.ndarray | None) -> list[Pair]:
-        assert table.aside is not None
-        column = table.aside.iloc[:, 0]
-        if (n_blank := int(column.isna().sum())) > 0:
-            raise ValueError(
-                f"column {column.name!r} is blank in {n_blank:,} of the rows, which then have no place in "
-                "the split. Fill it in, or remove them."
-            )
-        return _marked(column) if self.order_by is None else _in_order(column, self.n_folds, groups)
+def _joined_labels(train: Table, test: Table) -> np.ndarray:
+    """The training labels keep their type if the test table's can take it, even those of a new class."""
+    codes, uniques = pd.factorize(test.y)
+    known = {spell(label): label for label in train.classes}
+    labels = [known.get(text, text) for text in map(spell, uniques)]
+    if train.y.dtype.kind in "iuf":
+        labels = [int(label) if re.fullmatch(r"-?[1-9]\d{0,14}|0", str(label)) else label for label in labels]
+    if any(isinstance(label, str) for label in labels):
+        return np.array([*map(spell, train.y), *map(spell, test.y)], dtype=object)
+    return np.concatenate([train.y, np.array(labels)[codes]])
 
 
 def _marked(column: pd.Series) -> list[Pair]:
@@ -144,20 +150,7 @@ def _in_order(column: pd.Series, n_folds: int, groups: np.ndarray | None) -> lis
     if sum(len(train) for train, _ in pairs) < LEAST_SHARE_TO_TRAIN_ON * n_before[starts - 1].sum():
         raise ValueError(
             f"most groups run through several periods of {column.name!r}, so little that is earlier and of "
-            "other groups is left to train on. To score new groups, leave out the order. To score later rows "
-            f"of known groups, give their column to {option('drop', 'COLUMN')} instead."
+            "other groups is left to train on. To score new groups, leave out the order, or give "
+            f"{option('shuffle', True)}. To score later rows of known groups, give {option('groups', False)}."
         )
     return pairs
-
-
-def describe_shared_groups(pairs: Any, groups: np.ndarray | None) -> list[str]:
-    if groups is None:
-        return []
-    codes = pd.factorize(groups)[0]
-    shared = {group for train, test in pairs for group in np.intersect1d(codes[train], codes[test]).tolist()}
-    if not shared:
-        return []
-    return [
-        f"{len(shared):,} of {codes.max() + 1:,} groups are among both the training and the test rows, so "
-        "the scores may be too high for new groups. To score those, put each group on one side."
-    ]

@@ -1,0 +1,202 @@
+"""A table as the rest of dgse knows it: its labels and findings here, and its features wherever they are."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from math import isqrt
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from dgse.data.encoding import TableEncoder, has_missing, has_text
+from dgse.data.findings import Finding
+from dgse.data.holdout import Holdout
+from dgse.data.table import Table
+from dgse.support.fingerprints import fingerprint
+
+ROWS_TO_ENCODE = 2000
+LEAST_BLOCKS_OF_TIME = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contents:
+    """The rows themselves."""
+
+    table: Table
+    # The caller's own features, where the table could not hold them as they were.
+    given: Any = None
+    is_array: bool = False
+
+    @property
+    def is_sparse(self) -> bool:
+        return sparse.issparse(self.given)
+
+    @property
+    def X(self) -> Any:
+        """The typed features, in the kind of container that they came in."""
+        return self.given if self.is_sparse else self.table.X.to_numpy() if self.is_array else self.table.X
+
+    @property
+    def raw(self) -> Any:
+        """The features for a method that types them itself."""
+        return self.X if self.given is None else self.given
+
+    def audited_as(self, table: Table) -> Self:
+        """What the audit left out or blanked must not come back through the caller's own features."""
+        given = self.given
+        if given is not None and not self.is_sparse:
+            acted_on = {name for found in table.findings if found.action for name in found.columns}
+            if isinstance(given, pd.DataFrame) and len(given) == len(table.y):
+                given = given.loc[:, given.columns.isin(table.X.columns)].copy()
+                for name in given.columns[given.columns.map(str).isin(acted_on)]:
+                    given[name] = table.X[name].to_numpy()
+            elif acted_on or given.shape != table.X.shape:
+                given = None
+        return replace(self, table=table, given=given)
+
+    def take(self, rows: np.ndarray | None, columns: list[str] | None) -> Self:
+        if rows is None and columns is None:
+            return self
+        table = self.table if rows is None else self.table.take(rows)
+        return replace(self, table=table if columns is None else table.select(columns), given=None)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TableRef:
+    """A table that has been read and audited. Whoever plans the work needs none of its features.
+
+    They are in `contents` if this process holds them. Otherwise `handle` stands for them, and only the
+    engine's `Session`, which made it, can reach them.
+    """
+
+    name: str
+    description: str
+    fingerprint: str
+    columns: list[str]
+    n_encoded: int  # about how many numbers the columns are encoded as
+    is_frame: bool
+    has_text: bool
+    has_missing: bool
+    classes: np.ndarray  # in the order to show
+    targets: np.ndarray  # positions in `classes`
+    groups: np.ndarray | None  # counted from 0
+    findings: tuple[Finding, ...]
+    holdout: Holdout | None
+    aside: pd.Series | None  # the column by which `holdout` splits
+    contents: Contents | None
+    handle: Any = None
+    # Which part of the handle's table this is.
+    rows: np.ndarray | None = None
+    kept_columns: list[str] | None = None
+
+    @classmethod
+    def of(cls, contents: Contents, name: str, description: str, holdout: Holdout | None) -> Self:
+        table, X = contents.table, contents.X
+        classes, is_text = table.classes, has_text(X)
+        targets = pd.Index(classes).get_indexer(table.y).astype(np.int32)
+        groups = None if table.groups is None else pd.factorize(table.groups)[0]
+        aside = None if holdout is None or table.aside is None else table.aside.iloc[:, 0]
+        return cls(
+            name=name,
+            description=description,
+            fingerprint=fingerprint(X, contents.given, list(classes), targets, groups, aside),
+            columns=column_names(X),
+            n_encoded=_encoded_width(table) if is_text else X.shape[1],
+            is_frame=isinstance(X, pd.DataFrame),
+            has_text=is_text,
+            has_missing=has_missing(X),
+            classes=classes,
+            targets=targets,
+            groups=groups,
+            findings=table.findings,
+            holdout=holdout,
+            aside=aside,
+            contents=contents,
+        )
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.targets)
+
+    @property
+    def n_groups(self) -> int | None:
+        return None if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def units(self) -> np.ndarray | None:
+        """Rows that are no independent evidence share a number: those of a group, or those close in time."""
+        if self.holdout is None or self.holdout.order_by is None or self.aside is None:
+            return self.groups
+        if self.n_groups is not None and self.n_groups < self.n_rows / 2:
+            return self.groups
+        ranks = self.aside.rank(method="first").to_numpy(dtype=int) - 1
+        return ranks * max(LEAST_BLOCKS_OF_TIME, isqrt(self.n_rows)) // self.n_rows
+
+    @property
+    def class_sizes(self) -> np.ndarray:
+        return np.bincount(self.targets)
+
+    @property
+    def held(self) -> Contents:
+        """For a function that runs where the table is."""
+        assert self.contents is not None
+        return self.contents
+
+    def take(self, rows: np.ndarray | None = None, columns: list[str] | None = None) -> Self:
+        """The table of the rows at these positions, and of the columns with these names."""
+        chosen = np.arange(self.n_rows) if rows is None else rows
+        present, targets = np.unique(self.targets[chosen], return_inverse=True)
+        return replace(
+            self,
+            fingerprint=fingerprint(self.fingerprint, rows, columns),
+            columns=[name for name in self.columns if columns is None or name in columns],
+            classes=self.classes[present],
+            targets=targets.astype(np.int32),
+            groups=None if self.groups is None else pd.factorize(self.groups[chosen])[0],
+            aside=None if self.aside is None else self.aside.iloc[chosen],
+            contents=self.contents and self.contents.take(rows, columns),
+            rows=rows if self.rows is None else self.rows[chosen],
+            kept_columns=self.kept_columns if columns is None else columns,
+        )
+
+    def sample(self, n_rows: int, seed: int) -> Self:
+        return self if n_rows >= self.n_rows else self.take(sample_rows(self.targets, n_rows, seed))
+
+    def holding(self, whole: Contents) -> Self:
+        """The same table with its features, cut from those that its handle stands for."""
+        return replace(self, contents=whole.take(self.rows, self.kept_columns), handle=None)
+
+    def warn(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            warnings.warn(f"{self.name}: {finding.message}", stacklevel=2)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"handle": None}
+
+    def __sizeof__(self) -> int:
+        return 0 if self.contents is None else size_of(self.contents.X)
+
+
+def sample_rows(targets: np.ndarray, n_rows: int, seed: int) -> np.ndarray:
+    """A random sample, and two rows of any class that it would lack. A larger one holds the smaller."""
+    shuffled = np.random.default_rng(seed).permutation(len(targets))
+    is_early = pd.Series(targets[shuffled]).groupby(targets[shuffled]).cumcount().to_numpy() < 2
+    return np.sort(shuffled[is_early | (np.arange(len(targets)) < n_rows)])
+
+
+def column_names(X: Any) -> list[str]:
+    if isinstance(X, pd.DataFrame):
+        return [str(name) for name in X.columns]
+    return [f"x{position}" for position in range(X.shape[1])]
+
+
+def size_of(X: Any) -> int:
+    """Bytes, roughly: Dask weighs them when it decides what to move."""
+    return 12 * X.nnz if sparse.issparse(X) else 8 * int(np.size(X))
+
+
+def _encoded_width(table: Table) -> int:
+    sample = table.take(slice(None, None, 1 + len(table.y) // ROWS_TO_ENCODE))
+    return len(TableEncoder().fit(sample.X, sample.y).input_positions())

@@ -1,0 +1,190 @@
+"""Open a table here or on a worker, and run functions where it is. No caller needs to know which."""
+
+import errno
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self, TypeVar
+
+from dgse.data.locations import is_url
+from dgse.data.ref import TableRef
+from dgse.data.source import TableSource
+from dgse.engine.connection import Connection
+from dgse.engine.context import TaskContext, task
+from dgse.engine.errors import ClusterError, TaskFailed
+from dgse.engine.runner import Backend, Job, Shared, Step, run_job
+
+R = TypeVar("R")
+
+
+@dataclass(eq=False, repr=False)
+class _Handle:
+    """A table that a worker has read. If that worker dies, another reads it again."""
+
+    source: TableSource
+    fingerprint: str = ""
+
+
+class Session:
+    """The workers of one call of a sweep, a fit or a choice, and the tables that they hold."""
+
+    def __init__(
+        self,
+        client: Any,
+        workers: int | None,
+        wait: float,
+        read_on: str | None = None,
+        progress: bool = False,
+    ) -> None:
+        if read_on not in (None, "client", "workers"):
+            raise ValueError(f"read_on must be 'client', 'workers' or None, got {read_on!r}.")
+        self._connect = partial(Connection, client, workers=workers, wait=wait)
+        self.connection, self.progress, self._read_on = self._connect(), progress, read_on
+        self._read: dict[_Handle, Shared] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    @property
+    def backend(self) -> Backend:
+        return self.connection.backend
+
+    def restart(self) -> None:
+        """Abandon the tasks that are still running, which would hold up whatever comes next."""
+        self.connection.close()
+        self.connection, self._read = self._connect(), {}
+
+    def do_without_processes(self) -> None:
+        """Use threads in place of local worker processes, for work that would not repay their start."""
+        if self.connection.workers and not self.connection.is_open:
+            self._connect = partial(self._connect, workers=0)
+            self.restart()
+
+    @contextmanager
+    def quiet(self) -> Iterator[None]:
+        progress, self.progress = self.progress, False
+        try:
+            yield
+        finally:
+            self.progress = progress
+
+    def say(self, text: str) -> None:
+        if self.progress:
+            print(text, file=sys.stderr, flush=True)
+
+    def open(self, source: TableSource) -> TableRef:
+        if not source.is_location:
+            return source.open()
+        is_shared = self.connection.given is not None and is_url(source.data)
+        if self._read_on == "workers" or (self._read_on is None and is_shared):
+            handle = _Handle(source.for_another_process())
+            try:
+                table = self._run(lambda: self.backend.follow(_without_features, self._whole(handle)))
+            except TaskFailed as error:
+                raise ClusterError(f"A worker could not read the table: {error}") from None
+            handle.fingerprint, table = table.fingerprint, replace(table, handle=handle)
+        else:
+            table = source.open()
+        self.say(table.description)
+        return table
+
+    def ship(self, table: TableRef) -> Any:
+        """A future of the table with its features."""
+        shipped = self.backend.ship(table)
+        if table.handle is None:
+            return shipped
+        return self.backend.submit(hold_table, shipped, self._whole(table.handle), table.handle.fingerprint)
+
+    def call(self, function: Callable[..., R], table: TableRef, *args: Any) -> R:
+        """Return ``function(table, *args)``, computed where the features are."""
+        if table.handle is None:
+            return function(table, *args)
+        (result,) = self.map(partial(_result_or_error, _call_with, function), table, [args])
+        return _raised(result)
+
+    def map(self, function: Callable[..., R], table: TableRef, items: Iterable[Any], *shared: Any) -> list[R]:
+        """Run ``function(table, *shared, item)`` as a task for each item."""
+        backend, items = self.backend, list(items)
+        results: dict[int, R] = {}
+
+        def job() -> Job:
+            context, held, others = backend.ship(TaskContext()), self.ship(table), backend.ship(shared)
+            for position, item in enumerate(items):
+                future = backend.submit(apply_to_table, context, function, held, others, item)
+                yield Step(future, on_result=partial(results.__setitem__, position))
+
+        backend.backlog = lambda: len(items) - len(results)
+        try:
+            run_job(job, backend)
+        except TaskFailed as error:
+            raise ValueError(f"A task failed: {error}") from None
+        finally:
+            backend.backlog = float
+        return [results[position] for position in range(len(items))]
+
+    def _whole(self, handle: _Handle) -> Any:
+        if handle not in self._read:
+            self._read[handle] = Shared(lambda backend: backend.submit(read_source, handle.source))
+        return self._read[handle].future(self.backend)
+
+    def _run(self, submit: Callable[[], Any]) -> Any:
+        def job() -> Job:
+            return (yield Step(submit(), wait=True))
+
+        return _raised(run_job(job, self.backend))
+
+
+def read_source(source: TableSource) -> TableRef | Exception:
+    return _result_or_error(source.open)
+
+
+def hold_table(table: TableRef, whole: TableRef | Exception, fingerprint: str) -> TableRef:
+    if isinstance(whole, Exception):
+        raise ClusterError(f"A worker cannot read the table that the run began with: {whole}")
+    if whole.fingerprint != fingerprint:
+        raise ClusterError(f"{table.name} changed while it was in use, or differs between the workers.")
+    return table.holding(whole.held)
+
+
+@task
+def apply_to_table(
+    _: TaskContext, function: Callable[..., R], table: TableRef, shared: tuple[Any, ...], item: Any
+) -> R:
+    return function(table, *shared, item)
+
+
+def _without_features(whole: TableRef | Exception) -> TableRef | Exception:
+    return whole if isinstance(whole, Exception) else replace(whole, contents=None)
+
+
+def _call_with(function: Callable[..., R], table: TableRef, args: tuple[Any, ...]) -> R:
+    return function(table, *args)
+
+
+def _result_or_error(function: Callable[..., R], *args: Any) -> R | Exception:
+    """A library's own error may not survive pickling. Its kind and number tell whether a failure may pass."""
+    try:
+        return function(*args)
+    except (ValueError, ImportError) as error:
+        return (ImportError if isinstance(error, ImportError) else ValueError)(str(error))
+    except OSError as error:
+        kind = next(k for k in type(error).__mro__ if k.__module__ == "builtins" and issubclass(k, OSError))
+        if error.errno == errno.ENOSPC:
+            return kind(error.errno, error.strerror or str(error))
+        return kind(str(error))
+
+
+def _raised(result: R | Exception) -> R:
+    if isinstance(result, FileNotFoundError):
+        raise FileNotFoundError(
+            f"The workers cannot see the table: {str(result).rstrip('.')}. Put it where they can, or have "
+            "this process read it with --read-on client (read_on='client')."
+        )
+    if isinstance(result, Exception):
+        raise result
+    return result

@@ -1,0 +1,137 @@
+"""What a fit should cost, and how to cut it down to the time that there is."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from math import inf, log
+from numbers import Real
+from time import monotonic
+from typing import Any, Self
+
+from dgse.data.ref import TableRef
+from dgse.ensembles.auto.classifier import SubclassAutoClassifier
+from dgse.ensembles.base import splits_into_members
+from dgse.learners.copies import fresh_copy
+from dgse.learners.pipelines import last_step
+from dgse.sweep.spec.methods import Method
+
+# Without the penalty boosting diverges on rare classes, and early stopping needs two rows of each.
+BOOSTING = "gradient_boosting(l2_regularization=1, max_bins=127, early_stopping=false)"
+# The CPU seconds of one fit by its rows, features and classes, as roughly measured on one core.
+FORMULAS: dict[str | None, Callable[[float, int, int], float]] = {
+    "largest_class": lambda n, d, c: 0.01 + 2e-7 * n,
+    "logistic": lambda n, d, c: 0.03 + 2e-6 * n * (10 + d * c / 200),
+    "random_forest": lambda n, d, c: 0.15 + 4e-6 * n * log(n + 1) * d**0.5 * (1 + c / 50),
+    BOOSTING: lambda n, d, c: c * (0.03 + (10 + d) * (1e-4 * min(n, 1500) ** 0.5 + 3e-7 * n)),
+    "subclass_equidistant": lambda n, d, c: 0.05 + 5e-7 * n * c * (10 + d) * (1 + c / 20),
+}
+ENCODING_SECONDS = 1e-7  # for each row and feature
+# A timing shorter than this is mostly overhead. A known method is never thought more than 4 times off.
+SHORT_SECONDS, MOST_SURPRISE = 0.2, 4.0
+LEAST_ROWS = 100
+_UNITS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+
+
+@dataclass(frozen=True)
+class TimeLimit:
+    seconds: float
+    began: float = field(default_factory=monotonic)
+
+    @classmethod
+    def of(cls, given: Any) -> Self | None:
+        """From seconds, a timedelta, or text such as "90s", "10m" or "1h"."""
+        if given is None or isinstance(given, cls):
+            return given
+        seconds = given.total_seconds() if hasattr(given, "total_seconds") else given
+        if isinstance(given, str) and (
+            found := re.fullmatch(r" *(\d+(?:\.\d+)?) *([a-z]*) *", given.lower())
+        ):
+            seconds = float(found[1]) * _UNITS.get(found[2], 0)
+        if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 < float(seconds) < inf:
+            raise ValueError(f"The time limit must be a duration such as 90s, 10m or 1h, got {given!r}.")
+        return cls(float(seconds))
+
+    def left(self) -> float:
+        return max(0.0, self.began + self.seconds - monotonic())
+
+
+class CostModel:
+    """Estimates the CPU seconds of fits on one table's columns.
+
+    Timings correct the formulas only under a time limit, or for a method that has no formula. So the default
+    plan is the same on every machine.
+    """
+
+    def __init__(self, table: TableRef, *, is_timed: bool) -> None:
+        self._width, self._n_classes, self._is_timed = table.n_encoded, len(table.classes), is_timed
+        self._ratios: dict[str, list[tuple[float, float]]] = {}
+
+    def seconds(self, method: Method, n_rows: float) -> float:
+        return self._formula(method, n_rows) * self._correction(method, n_rows)
+
+    def record(self, method: Method, n_rows: float, seconds: float) -> None:
+        is_known = method.recipe in FORMULAS or method.recipe == "subclass_auto"
+        if self._is_timed or not is_known:
+            ratio = (seconds + SHORT_SECONDS) / (self._formula(method, n_rows) + SHORT_SECONDS)
+            ratio = min(max(ratio, 1 / MOST_SURPRISE), MOST_SURPRISE if is_known else inf)
+            earlier = [point for point in self._ratios.get(method.name, []) if 2 * point[0] <= n_rows]
+            self._ratios[method.name] = [*earlier[-1:], (n_rows, ratio)]
+
+    def allowance(self, method: Method, n_rows: int, seconds: float) -> "Allowance":
+        """How to fit the method in that many CPU seconds. Only under a time limit may it use them all."""
+        if not has_budget(method):
+            return Allowance(most_rows(lambda n: self.seconds(method, n), n_rows, seconds), None)
+        budget = seconds / self._correction(method, n_rows)
+        is_cut = budget < self._formula(method, n_rows)
+        return Allowance(n_rows, float(f"{max(budget, 0.01):.2g}") if is_cut or self._is_timed else None)
+
+    def _formula(self, method: Method, n_rows: float) -> float:
+        shape = max(1, int(n_rows)), self._width, self._n_classes
+        if isinstance(classifier := last_step(method.classifier), SubclassAutoClassifier):
+            seconds = classifier.estimate_seconds(*shape)
+        else:
+            seconds = FORMULAS.get(method.recipe, FORMULAS["random_forest"])(*shape)
+        return seconds + ENCODING_SECONDS * n_rows * self._width
+
+    def _correction(self, method: Method, n_rows: float) -> float:
+        if not (points := self._ratios.get(method.name)):
+            return 1.0
+        (first_rows, first), (rows, ratio) = points[0], points[-1]
+        # A method that outgrew its formula, as a kernel machine does, will go on doing so.
+        growth = (
+            0 if has_budget(method) or rows == first_rows else log(ratio / first) / log(rows / first_rows)
+        )
+        return ratio * max(1, n_rows / rows) ** min(max(growth, 0), 1)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    n_rows: int
+    budget: float | None  # for a method that cuts itself down
+
+    def apply(self, method: Method) -> Method:
+        if self.budget is None:
+            return method
+        return replace(method, classifier=fresh_copy(method.classifier).set_params(budget=self.budget))
+
+
+def has_budget(method: Method) -> bool:
+    return isinstance(method.classifier, SubclassAutoClassifier) and method.classifier.budget is None
+
+
+def speed_up(method: Method, n_threads: int) -> float:
+    """How much sooner several threads finish one fit. An ensemble's parts are few, and unequal."""
+    return 1 + 0.4 * min(n_threads - 1, 5) if splits_into_members(last_step(method.classifier)) else 1
+
+
+def most_rows(cost: Callable[[int], float], n_rows: int, seconds: float) -> int:
+    """All the rows if they are affordable; else a round number of them, and at least LEAST_ROWS."""
+    while n_rows > LEAST_ROWS and cost(n_rows) > seconds:
+        n_rows = max(LEAST_ROWS, int(float(f"{0.85 * n_rows:.2g}")))
+    return n_rows
+
+
+def in_words(seconds: float) -> str:
+    if seconds < 95:
+        return f"{max(5, 5 * round(seconds / 5))} seconds"
+    return f"{seconds / 60:,.0f} minutes"
