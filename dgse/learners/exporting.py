@@ -1,6 +1,7 @@
 """From a fitted classifier to the part that a model file stores, through its public attributes alone."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,7 +60,7 @@ class Foreign(Classifier):
     def answer(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         classes = np.asarray(self.classifier.classes_)
         # A learner may overwrite its input, and CatBoost predicts a column.
-        labels, order = np.ravel(self.classifier.predict(X.copy())), classes.argsort()
+        labels, order = np.ravel(self.classifier.predict(deepcopy(X))), classes.argsort()
         winners = order[np.searchsorted(classes, labels, sorter=order)]
         return winners, _soft_scores(self.classifier, X, winners)
 

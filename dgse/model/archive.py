@@ -48,7 +48,10 @@ class Contents:
     costs: np.ndarray | None = None
 
     def check(self) -> None:
-        n_classes = len(self.classes)
+        n_classes, features = len(self.classes), set(self.schema.features)
+        require(len(features) == len(self.schema.features) > 0, "its columns are absent or repeat")
+        require(features >= {*self.schema.categorical, *self.schema.dates}, "its columns disagree")
+        require(all(len(bounds) == 3 for bounds in self.schema.bounds.values()), "a column lacks a bound")
         if self.profile is not None:
             check_profile(self.profile, self.schema.needed)
         if self.calibration is not None:

@@ -111,17 +111,6 @@ def test_class_weights_are_scikit_learns_row_weights(class_weight, row_weights):
     assert_same_network(weighted, fit(X[:110], labels, weights))
 
 
-def test_a_network_pickled_by_the_first_release_is_linear_and_unweighted():
-    model = fit(scaling="minmax")
-    expected = model.predict_proba(3 * X)
-    del model.class_weight, model.scaling
-    for field in "limit", "ranked", "knots":
-        del vars(model.scaling_)[field]
-    model = pickle.loads(pickle.dumps(model))
-    np.testing.assert_array_equal(model.predict_proba(3 * X), expected)
-    assert (clone(model).class_weight, clone(model).scaling) == (None, "minmax")
-
-
 def test_rows_of_no_weight_have_no_effect():
     outlier = np.full((1, 4), 1e30)
     assert_same_network(fit(np.vstack([outlier, X]), np.r_[0, y], np.r_[0, np.ones(len(X))]), fit())

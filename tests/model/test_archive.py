@@ -107,6 +107,10 @@ class Contrary(GaussianNB):
         return super().predict_proba(X)[:, ::-1]
 
 
+class Plain(GaussianNB):
+    pass
+
+
 class Pairs(ParallelEnsemble):
     def member(self, plan, index, training):
         return Member(column=np.roll([1, 2, 0], index))
@@ -122,7 +126,7 @@ def summed(code, support, weights):
         (Contrary(), "Contrary"),
         (Pairs(n_estimators=3), "Pairs"),
         (SubclassEnsembleClassifier(decoding=summed), "summed"),
-        (SubclassAutoClassifier(experts={"mine": Contrary()}), "Contrary"),
+        (SubclassAutoClassifier(experts={"mine": Plain()}), "Plain"),
     ],
 )
 def test_the_users_own_code_needs_trust(method, named, tmp_path):
