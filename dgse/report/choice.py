@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from dgse.model.choosing.shortlist import BASELINE
 from dgse.report import evaluation, shared
 from dgse.report.blocks import Bar, Block, Cell, Paragraph, Report, Section, Table
 from dgse.report.words import choice as words
@@ -37,15 +38,17 @@ def choice_report(choice: Choice) -> Report:
         Section("Which columns matter", _leaning(choice), _importance(choice, metric)),
         Section("What tells the confused classes apart", details=_pairs(choice.pair_columns)),
         Section("The columns to keep", details=_kept(choice)),
-        shared.how_it_was_run(choice.results.attrs, recommended=procedure.recipe),
+        shared.how_it_was_run(choice.results.attrs),
         Section("To predict", _to_predict(choice)),
     ]
     return Report(procedure.description, blocks)
 
 
 def _findings(choice: Choice) -> Iterator[Block]:
-    if choice.findings:
-        yield Paragraph("The audit of the data found:", "warning", items=choice.findings)
+    if acted := [finding.message for finding in choice.audit if finding.action]:
+        yield Paragraph("What the audit of the data found, and what dgse did about it:", items=acted)
+    if told := [finding.message for finding in choice.audit if not finding.action]:
+        yield Paragraph("Check these before you rely on the result:", "warning", items=told)
 
 
 def _no_findings(choice: Choice) -> Iterator[Block]:
@@ -57,21 +60,33 @@ def _no_findings(choice: Choice) -> Iterator[Block]:
 
 
 def _methods(choice: Choice, metric: Metric) -> Iterator[Block]:
-    differences = [
-        Cell("recommended")
-        if row.is_recommended
-        else shared.estimate(metric, row.difference, row.difference_low, row.difference_high)
-        for row in choice.methods.itertuples()
-    ]
-    yield shared.methods_table(
-        choice.methods[["score", "low", "high"]],
+    def difference(row: pd.Series) -> Cell:
+        if row["is_recommended"]:
+            return Cell("recommended")
+        return shared.estimate(metric, *row[["difference", "difference_low", "difference_high"]])
+
+    def line(name: str, row: pd.Series) -> list[Cell | str]:
+        return [name, shared.estimate(metric, *row[["score", "low", "high"]]), difference(row)]
+
+    finalists, heading = words.finalists(choice), shared.in_points("Difference", metric)
+    table = shared.methods_table(
+        finalists[["score", "low", "high"]],
         metric,
         choice.procedure.baseline,
-        {shared.in_points("Difference", metric): differences},
+        {heading: [difference(row) for _, row in finalists.iterrows()]},
         "Cross-validated scores, with 95% intervals",
         "Not corrected for the choice. A difference is from the recommended method, on the same rows.",
     )
-    yield Paragraph(words.why_chosen(choice), items=choice.notes)
+    # The baseline has no bar, since it would squash the others.
+    yield replace(table, footer=[line(BASELINE, choice.methods.loc[BASELINE])])
+    if not (stopped := choice.methods[choice.methods["stopped_at"].notna()]).empty:
+        yield Table(
+            [*table.headings, "Trained on"],
+            [[*line(name, row), f"{row['stopped_at']:,.0f} rows"] for name, row in stopped.iterrows()],
+            "Stopped early, as clearly behind on a sample",
+            "These figures are of a method's last sample, and do not compare with those above.",
+        )
+    yield Paragraph(sentences(words.why_chosen(choice), words.time_limit(choice)), items=choice.notes)
     yield Paragraph(words.how_estimated(choice))
 
 
@@ -109,7 +124,7 @@ def _importance(choice: Choice, metric: Metric) -> Iterator[Block]:
         "Each column was shuffled in turn among held-out rows. One that others can stand in for costs "
         "little, however much it says about the class. The lines are 95% intervals, and zero is dashed.",
         f"Only the {len(rows)} columns that a quick forest uses most were tried."
-        if len(rows) < len(choice.model.required_features)
+        if len(rows) < len(choice.procedure.required_features)
         else "",
     )
     headings = ["Column", shared.in_points(f"Worsening of {metric.title}", metric)]
@@ -155,7 +170,7 @@ def _kept(choice: Choice) -> Iterator[Block]:
 def _to_predict(choice: Choice) -> Iterator[Block]:
     path = "model.dgse" if choice.model_path is None else str(choice.model_path)
     command = ["dgse", "predict", f"./{path}" if path.startswith(("-", "~")) else path, "new-rows.csv"]
-    columns = counted(len(choice.model.required_features), "column")
+    columns = counted(len(choice.procedure.required_features), "column")
     saving = 'Save the model with choice.model.save("model.dgse").' if choice.model_path is None else ""
     yield Paragraph(sentences(saving, f"To predict new rows, which need the model's {columns} in any order:"))
     yield Paragraph(shlex.join([*command, "--out", "predictions.csv"]), "command")

@@ -49,6 +49,7 @@ HEADINGS = {
     "chosen_params": "Setting",
     "stand_ins": "Stand-ins",
     "is_recommended": "Recommended",
+    "stopped_at": "Stopped at (rows)",
     "k": "k",
     "t": "t",
 }

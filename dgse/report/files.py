@@ -18,17 +18,12 @@ from dgse.report.sweep import sweep_report
 from dgse.report.words.choice import kept_columns
 from dgse.report.words.verdict import Verdict
 from dgse.support.files import replacing, unused_name
+from dgse.sweep.folder import KEPT_COLUMNS_NAME, REPORT_NAME, is_report
 
 if TYPE_CHECKING:
     from dgse.model import Choice
 
-REPORT_NAME, KEPT_COLUMNS_NAME = "report.html", "kept-columns.csv"
 KEPT_HEADINGS = ["column", "dataset", "method_name", "k"]
-
-
-def is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return " · dgse</title>".encode() in file.read(8192)
 
 
 def write_files(
@@ -101,18 +96,11 @@ def check_replaceable(path: str | os.PathLike[str]) -> None:
         raise FileExistsError(f"{path} exists, and dgse did not write it. Move it, or choose another folder.")
 
 
-def set_aside(folder: Path, *, keep_report: bool = False) -> dict[Path, Path]:
+def set_aside(folder: Path) -> dict[Path, Path]:
     """Give a free name to each file that `write_files` would replace and dgse did not write."""
-    page, columns = folder / REPORT_NAME, folder / KEPT_COLUMNS_NAME
-    at_risk = {
-        page: _is_foreign(page, is_report) or (keep_report and page.is_file()),
-        columns: _is_foreign(columns, _is_list_of_columns),
-    }
-    return {
-        path: path.rename(unused_name(path.with_stem(f"{path.stem}-kept")))
-        for path in at_risk
-        if at_risk[path]
-    }
+    checks = {folder / REPORT_NAME: is_report, folder / KEPT_COLUMNS_NAME: _is_list_of_columns}
+    foreign = [path for path, is_ours in checks.items() if _is_foreign(path, is_ours)]
+    return {path: path.rename(unused_name(path.with_stem(f"{path.stem}-kept"))) for path in foreign}
 
 
 def _is_foreign(path: Path, is_ours: Callable[[Path], bool]) -> bool:

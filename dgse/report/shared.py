@@ -143,11 +143,11 @@ def confusion_matrix(counts: pd.DataFrame) -> Table | Figure:
     return Table(["True class", *headings], rows, title, note, is_matrix=True, figure=figure)
 
 
-def how_it_was_run(attributes: Mapping[str, str], **more: str) -> Section:
+def how_it_was_run(attributes: Mapping[str, str]) -> Section:
     """From the attributes of a grid."""
     versions, settings = (json.loads(attributes.get(name, "{}")) for name in ("versions", "specification"))
     details = [
         Paragraph(", ".join(f"{library} {version}" for library, version in versions.items()), "note"),
-        Paragraph("", "note", items=[f"{name}: {value}" for name, value in (more | settings).items()]),
+        Paragraph("", "note", items=[f"{name}: {value}" for name, value in settings.items()]),
     ]
     return Section("How this was run", details=details, is_closed=True)

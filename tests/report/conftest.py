@@ -22,7 +22,9 @@ def chosen(tmp_path_factory):
     X = pd.DataFrame(generator.normal(size=(150, 4)) + np.outer(kinds, [1.5, 1.5, 1.5, 0]), columns=columns)
     table = Table("fruit", X, np.array(["りんご", "<b>pear</b>", "a plum that is not yet ripe"])[kinds])
     with warnings.catch_warnings(action="ignore"):
-        return folder, choose_model(table, k=2, folds=2, repeats=1, out=folder, workers=0, progress=False)
+        return folder, choose_model(
+            table, methods=["nb", "logistic"], k=2, folds=2, repeats=1, out=folder, workers=0, progress=False
+        )
 
 
 @pytest.fixture(scope="package")

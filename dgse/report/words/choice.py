@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from dgse.model.choosing.rule import NEAR, NEAR_WITH_FEWER_COLUMNS
+from dgse.model.choosing.shortlist import BASELINE
 from dgse.report.words.features import named
 from dgse.report.words.phrases import counted, listing, sentences
 from dgse.scores.metrics import METRICS
@@ -14,14 +17,19 @@ if TYPE_CHECKING:
 
 
 def is_tested(choice: Choice) -> bool:
-    return choice.procedure.holdout in ("test", "split", "order_by")
+    return choice.procedure.holdout in ("test", "split", "order_by", "sample")
 
 
 def kept_columns(choice: Choice) -> list[str]:
     """The model's columns, if it was asked to select some and did."""
     procedure = choice.procedure
-    is_fewer = procedure.k is not None and len(choice.model.required_features) < len(choice.model.features)
-    return list(choice.model.required_features) if is_fewer else []
+    is_fewer = procedure.k is not None and len(procedure.required_features) < len(procedure.features)
+    return list(procedure.required_features) if is_fewer else []
+
+
+def finalists(choice: Choice) -> pd.DataFrame:
+    """The real methods that were cross-validated, the best first."""
+    return choice.methods[choice.methods["stopped_at"].isna()].drop(BASELINE, errors="ignore")
 
 
 def headline(choice: Choice) -> str:
@@ -46,33 +54,45 @@ def verdict(choice: Choice) -> str:
             f"{procedure.what_it_is}. On new rows, {_expected(choice)} {baseline} Either the columns say "
             f"little about the class, or there are too few {_units(choice)} to show it."
         )
-    return sentences(opening, _columns(choice), _classes_missed(choice), _trained_on(choice))
+    return sentences(opening, _costs(choice), _columns(choice), _classes_missed(choice), _trained_on(choice))
 
 
 def why_chosen(choice: Choice) -> str:
-    metric, methods, k = METRICS[choice.metric], choice.methods, choice.procedure.k
+    metric, methods, k = METRICS[choice.metric], finalists(choice), choice.procedure.k
     best, name = methods.index[0], methods.index[methods["is_recommended"]][0]
+    gap = metric.number(abs(methods["difference"].iloc[0])) + (" points" if metric.is_percent else "")
+    if isinstance(k, int):
+        return sentences(
+            f"It keeps {counted(k, 'column')} because k = {k} was asked for.",
+            f"With all columns, {best} is better by {gap}." if methods["difference"].iloc[0] else "",
+        )
+    if len(methods) == 1:
+        return f"{name} is the only method that was cross-validated."
     if best == name:
         return f"{name} has the best {metric.title} in cross-validation, and nothing simpler is as good."
-    gap = metric.number(abs(methods["difference"].iloc[0])) + (" points" if metric.is_percent else "")
-    if isinstance(k, int) and kept_columns(choice):
-        return (
-            f"It keeps {counted(k, 'column')} because k = {k} was asked for. That costs {gap} against {best}."
-        )
-    reason = "needs fewer columns" if kept_columns(choice) else "is simpler"
-    return f"{name} is within {gap} of the best, {best}, and {reason}."
+    if kept_columns(choice):
+        return f"{name} is {gap} behind the best, {best}, which is within the rule for keeping fewer columns."
+    return f"{name} is {gap} behind the best, {best}, which is within the rule for a simpler method."
 
 
 def the_rule(choice: Choice) -> str:
     metric = METRICS[choice.metric]
     unit = " points" if metric.is_percent else ""
     near, fewer = (f"{metric.scale * each:g}{unit}" for each in (NEAR, NEAR_WITH_FEWER_COLUMNS))
+    if choice.metric == "expected_cost":
+        near, fewer = (f"{each:.1%} of a mistake's cost" for each in (NEAR, NEAR_WITH_FEWER_COLUMNS))
     return sentences(
         f"The rule: take the simplest method that is within {near}, and one standard error, of the best.",
-        f"Keep the fewest columns that are within {fewer} of the best."
+        f"Then keep the fewest columns that are within {fewer}, or one standard error, of the best."
         if choice.procedure.k == "auto"
         else "",
     )
+
+
+def time_limit(choice: Choice) -> str:
+    if (seconds := choice.procedure.time_limit) is None:
+        return ""
+    return f"The time limit of {seconds:,g} seconds set how many rows, folds and methods were tried."
 
 
 def how_estimated(choice: Choice) -> str:
@@ -82,7 +102,7 @@ def how_estimated(choice: Choice) -> str:
         rows += f" in {counted(procedure.n_groups, 'group')}"
     if procedure.holdout == "order_by":
         compared = (
-            f"Methods were compared on the earliest {rows} by “{by}”: each of "
+            f"Methods were compared on {rows} in the order of “{by}”: each of "
             f"{counted(procedure.folds, 'period')} was predicted by a model trained on the rows before it."
         )
     else:
@@ -93,6 +113,7 @@ def how_estimated(choice: Choice) -> str:
         which = {
             "test": f"the {tested} of {by or 'the test table'}",
             "split": f"the {tested} that “{by}” marks for testing",
+            "sample": f"{tested} that were set aside at random",
             "order_by": f"the latest {tested}, for a model trained on earlier ones",
         }[str(procedure.holdout)]
         return (
@@ -126,12 +147,18 @@ def _units(choice: Choice) -> str:
     return "groups" if choice.procedure.n_groups else "rows"
 
 
+def _costs(choice: Choice) -> str:
+    if choice.metric != "expected_cost":
+        return ""
+    return "Expected cost is the mean cost per row, and the model gives the answer that minimises it."
+
+
 def _columns(choice: Choice) -> str:
-    n_columns = len(choice.model.features)
+    n_columns = len(choice.procedure.features)
     if kept := kept_columns(choice):
         return f"It uses {len(kept):,} of the {n_columns:,} columns: {named(kept)}."
     if choice.procedure.k == "auto" and n_columns > 1:
-        return "It uses every column, as no selection that was tried did as well."
+        return "It uses every column, as no selection was shown to do as well."
     return ""
 
 
@@ -147,7 +174,7 @@ def _classes_missed(choice: Choice) -> str:
 
 def _trained_on(choice: Choice) -> str:
     rows, holdout = counted(choice.procedure.n_trained, "row"), choice.procedure.holdout
-    if holdout in ("test", "split"):
+    if holdout in ("test", "split", "sample"):
         return f"The saved model was trained on the {rows} of training data, and never saw the test rows."
     latest = ", the latest included" if holdout == "order_by" else ""
     return f"The saved model was trained on all {rows}{latest}."
