@@ -59,10 +59,8 @@ def verdict(results: xr.Dataset, *, metric: str = "accuracy") -> str:
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of a sweep, or a slice of it.
-    metric : str, default="accuracy"
-        Any score of the grid.
+    results, metric
+        As for :func:`summary`.
 
     Returns
     -------

@@ -76,10 +76,8 @@ def corrected_t_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.Da
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of a sweep, or a slice of it.
-    metric : str, default="accuracy"
-        Any score of the grid.
+    results, metric
+        As for :func:`score_table`.
 
     Returns
     -------
@@ -108,10 +106,8 @@ def win_tie_loss(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFra
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of a sweep, or a slice of it.
-    metric : str, default="accuracy"
-        Any score of the grid.
+    results, metric
+        As for :func:`score_table`.
 
     Returns
     -------
@@ -136,10 +132,8 @@ def wilcoxon_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataF
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of a sweep, or a slice of it.
-    metric : str, default="accuracy"
-        Any score of the grid.
+    results, metric
+        As for :func:`score_table`.
 
     Returns
     -------
@@ -169,10 +163,8 @@ def friedman_test(results: xr.Dataset, *, metric: str = "accuracy") -> FriedmanR
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of a sweep, or a slice of it.
-    metric : str, default="accuracy"
-        Any score of the grid.
+    results, metric
+        As for :func:`score_table`.
 
     Returns
     -------

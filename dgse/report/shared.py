@@ -63,6 +63,10 @@ def methods_table(
     )
 
 
+def folded(title: str, *blocks: Block) -> Section:
+    return Section(title, details=blocks, is_closed=True)
+
+
 def in_points(heading: str, metric: Metric) -> str:
     return f"{heading} (points)" if metric.is_percent else heading
 
@@ -93,7 +97,7 @@ def class_blocks(by_class: pd.DataFrame) -> list[Block]:
     weakest = class_table(classes.weakest(by_class, MOST_CLASSES_IN_VIEW))
     return [
         replace(weakest, title=f"The {len(weakest.rows)} classes with the lowest F1"),
-        Section(f"All {len(by_class):,} classes", details=[class_table(by_class)], is_closed=True),
+        folded(f"All {len(by_class):,} classes", class_table(by_class)),
     ]
 
 
@@ -103,7 +107,7 @@ def mistake_blocks(counts: pd.DataFrame, bins: np.ndarray | None, n_rows: int) -
     if len(counts) <= MOST_CLASSES_IN_VIEW:
         yield matrix
     else:
-        yield Section("Every true and predicted class", details=[matrix], is_closed=True)
+        yield folded("Every true and predicted class", matrix)
     if len(counts) > 2 and not (pairs := confused_pairs(counts, classes.MOST_PAIRS)).empty:
         scaled = bars(pairs["mistakes"], 0, pairs["mistakes"])
         rows: list[list[Cell | str]] = [
@@ -150,4 +154,4 @@ def how_it_was_run(attributes: Mapping[str, str]) -> Section:
         Paragraph(", ".join(f"{library} {version}" for library, version in versions.items()), "note"),
         Paragraph("", "note", items=[f"{name}: {value}" for name, value in settings.items()]),
     ]
-    return Section("How this was run", details=details, is_closed=True)
+    return folded("How this was run", *details)

@@ -50,7 +50,7 @@ def sweep_report(verdict: Verdict) -> Report:
         _one_dataset(verdict, detailed[0])
         if len(detailed) == 1
         else Section("Each dataset", details=_datasets(verdict, detailed)),
-        Section("Chosen parameters", _searches(comparison), _settings(comparison.results)),
+        Section("Chosen parameters", _searches(comparison.results)),
         Section("Cost and settings", details=[cost, shared.how_it_was_run(comparison.results.attrs)]),
     ]
     return Report(f"{kind}: {sizes}", blocks)
@@ -112,7 +112,7 @@ def _across_datasets(verdict: Verdict) -> Iterator[Block]:
         {rival: position for position, rival in enumerate(comparison.methods) if rival != method},
     )
     tests = _tests(comparison.wilcoxon, comparison.metric, "typical_difference")
-    yield Section("Wilcoxon's test for every pair", details=[tests], is_closed=True)
+    yield shared.folded("Wilcoxon's test for every pair", tests)
     records = {
         pair: f"{record['wins']} / {record['ties']} / {record['losses']}"
         for pair, record in comparison.records.to_dict("index").items()
@@ -127,7 +127,7 @@ def _across_datasets(verdict: Verdict) -> Iterator[Block]:
         "strict than the verdict. A pair with a missing fold is not counted."
     )
     table = Table(["Method", *comparison.methods], rows, note=note)
-    yield Section("Wins / ties / losses", details=[table], is_closed=True)
+    yield shared.folded("Wins / ties / losses", table)
 
 
 def _tests(tests: pd.DataFrame, metric: Metric, difference: str) -> Table:
@@ -173,7 +173,7 @@ def _dataset(verdict: Verdict, name: str) -> Iterator[Block]:
     if not (tests := comparison.dataset_tests[name]).empty:
         over_k = ", on the average over k" if comparison.averages_over_k else ""
         table = _tests(tests, comparison.metric, "pooled_difference")
-        yield Section(f"{sentence_case(comparison.test_name)} for every pair{over_k}", (), [table], True)
+        yield shared.folded(f"{sentence_case(comparison.test_name)} for every pair{over_k}", table)
     if comparison.class_totals.actual[entries[0].place].any():
         yield _predictions(comparison, entries[0])
     yield Section("Code", details=_code(comparison.results, entries))
@@ -194,7 +194,7 @@ def _columns(comparison: Comparison, name: str, advice: Recommendation) -> Itera
     yield Table(headings, rows[: advice.count], title, note, prose=headings[2:])
     if others := rows[advice.count :]:
         table = Table(headings, others, prose=headings[2:])
-        yield Section(f"{counted(len(others), 'other column')} that some folds kept", (), [table], True)
+        yield shared.folded(f"{counted(len(others), 'other column')} that some folds kept", table)
     if clusters := read_clusters(comparison.results, name, metric=comparison.metric.name):
         yield Figure(
             f"Clusters of {clusters.method} at k = {clusters.k}",
@@ -262,34 +262,15 @@ def _code_matrix(method: str, code: pd.DataFrame) -> Table | Figure:
     )
 
 
-def _setting(chosen: str) -> str:
-    """Turn '{"C": 10, "kernel": "rbf"}' into 'C=10, kernel=rbf'."""
-    return ", ".join(f"{name}={value}" for name, value in json.loads(chosen).items())
-
-
-def _searches(comparison: Comparison) -> Iterator[Block]:
-    """The commonest choice of each search, at the method's best k."""
-    chosen = chosen_params(comparison.results)
-    commonest = {
-        (row.dataset, row.method_name, getattr(row, "k", None)): row for row in chosen[::-1].itertuples()
-    }
-    items = [
-        f"On {dataset}, {entry.name} chose {_setting(row.chosen_params)} "
-        f"in {row.folds} of {counted(row.n_folds, 'fold')}."
-        for dataset in chosen["dataset"].unique()
-        for entry in comparison.best_entries(dataset)
-        if (row := commonest.get((dataset, entry.method, entry.k)))
-    ]
+def _searches(results: xr.Dataset) -> Iterator[Block]:
+    """The commonest choice of each search comes first, so that the terminal shows those."""
+    chosen, items = chosen_params(results), []
+    places = chosen.groupby(list(chosen.columns[:-3]), sort=False).cumcount()
+    for row in chosen.iloc[np.argsort(places, kind="stable")].itertuples():
+        method = f"{row.method_name} at k = {row.k}" if "k" in chosen else row.method_name
+        setting = ", ".join(f"{name}={value}" for name, value in json.loads(row.chosen_params).items())
+        items.append(
+            f"On {row.dataset}, {method} chose {setting} in {row.folds} of {counted(row.n_folds, 'fold')}."
+        )
     if items:
         yield Paragraph("", items=items, n_printed=8)
-
-
-def _settings(results: xr.Dataset) -> Iterator[Block]:
-    if not (chosen := chosen_params(results)).empty:
-        rows = [
-            [*map(str, keys), _setting(setting), f"{folds} of {n_folds}"]
-            for *keys, setting, folds, n_folds in chosen.itertuples(index=False)
-        ]
-        keys = ["Dataset", "k", "Method"] if "k" in chosen else ["Dataset", "Method"]
-        table = Table([*keys, "Setting", "Folds"], rows, n_names=len(keys), prose=["Setting"])
-        yield Section("Every setting that a search chose", details=[table], is_closed=True)

@@ -105,14 +105,8 @@ def plot_class_scores(
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of a sweep. The counts cover all repeats; the title says if folds are missing.
-    dataset, method : str, optional
-        Needed if there are several.
-    k : int or "auto", optional
-        Needed if a feature sweep has several.
-    ax : matplotlib.axes.Axes, optional
-        By default, the axes of a new pyplot figure.
+    results, dataset, method, k, ax
+        As for :func:`plot_confusion`.
 
     Returns
     -------
@@ -163,14 +157,8 @@ def plot_confused_pairs(
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of a sweep. The counts cover all repeats; the title says if folds are missing.
-    dataset, method : str, optional
-        Needed if there are several.
-    k : int or "auto", optional
-        Needed if a feature sweep has several.
-    ax : matplotlib.axes.Axes, optional
-        By default, the axes of a new pyplot figure.
+    results, dataset, method, k, ax
+        As for :func:`plot_confusion`.
 
     Returns
     -------
@@ -221,14 +209,8 @@ def plot_calibration(
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of a sweep. The counts cover all repeats; the title says if folds are missing.
-    dataset, method : str, optional
-        Needed if there are several.
-    k : int or "auto", optional
-        Needed if a feature sweep has several.
-    ax : matplotlib.axes.Axes, optional
-        By default, the axes of a new pyplot figure.
+    results, dataset, method, k, ax
+        As for :func:`plot_confusion`.
 
     Returns
     -------

@@ -99,12 +99,8 @@ def plot_dendrogram(
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of an ensemble sweep.
-    dataset, method : str, optional
-        Needed if there are several.
-    ax : matplotlib.axes.Axes, optional
-        By default, the axes of a new pyplot figure.
+    results, dataset, method, ax
+        As for :func:`plot_code_matrix`.
 
     Returns
     -------

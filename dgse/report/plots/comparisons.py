@@ -171,12 +171,8 @@ def plot_critical_difference(
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of a sweep. A feature sweep is averaged over k.
-    metric : str, default="accuracy"
-        Any score of the grid.
-    ax : matplotlib.axes.Axes, optional
-        By default, the axes of a new pyplot figure.
+    results, metric, ax
+        As for :func:`plot_gain`.
 
     Returns
     -------

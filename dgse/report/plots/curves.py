@@ -44,14 +44,8 @@ def plot_size_curves(
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of an ensemble sweep.
-    dataset : str, optional
-        Needed if there are several.
-    metric : str, default="accuracy"
-        Any score of the grid.
-    ax : matplotlib.axes.Axes, optional
-        By default, the axes of a new pyplot figure.
+    results, dataset, metric, ax
+        As for :func:`plot_scores`.
 
     Returns
     -------
@@ -76,14 +70,8 @@ def plot_k_curves(
 
     Parameters
     ----------
-    results : xarray.Dataset
-        The grid of a feature sweep.
-    dataset : str, optional
-        Needed if there are several.
-    metric : str, default="accuracy"
-        Any score of the grid.
-    ax : matplotlib.axes.Axes, optional
-        By default, the axes of a new pyplot figure.
+    results, dataset, metric, ax
+        As for :func:`plot_scores`.
 
     Returns
     -------

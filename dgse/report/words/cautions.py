@@ -91,8 +91,8 @@ def _not_pooled(comparison: Comparison) -> str | None:
             "on small folds" if metric.formula == "calibration_error" else "where a fold lacks some classes"
         )
         return (
-            f"{metric.capitalised} can be pooled only over all of a sweep's folds, at each method's own "
-            f"size. Here it is the mean over folds, which can be too high {bias}."
+            f"{metric.capitalised} cannot be pooled from what these results hold. "
+            f"Here it is the mean over folds, which can be too high {bias}."
         )
     # A class with fewer test rows than there are folds must be missing from some.
     actual, n_folds = comparison.class_totals.actual, scores.applies.sum(-1, keepdims=True)
