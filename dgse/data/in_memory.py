@@ -39,7 +39,7 @@ def row_index_columns(X: pd.DataFrame, wanted: Collection[Any]) -> list[int]:
 
 
 def typed_frame(
-    X: pd.DataFrame, request: Request, categorical: Collection[Any], name: str = ""
+    X: pd.DataFrame, request: Request, categorical: Collection[Any]
 ) -> tuple[pd.DataFrame, Conventions]:
     """Convert the columns that are not plain numbers. A frame that has none is returned as it is."""
     if absent := [column for column in categorical if column not in X.columns]:

@@ -5,7 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from dgse.data.checks import check_values
@@ -22,7 +21,6 @@ from dgse.data.schema import Schema
 from dgse.data.table import FileLayout, Table
 from dgse.data.values.column import as_text
 from dgse.data.values.conventions import Conventions
-from dgse.data.values.numerals import by_meaning, meaning
 from dgse.support.messages import option
 
 
@@ -66,7 +64,7 @@ def read_like(
         table = Table(
             dataset_name(location.name) if location else "table",
             X,
-            _as_trained(rows.labels, schema.class_order),
+            rows.labels,
             *(as_text(rows.cells.frame[position], ("?",)) for position in group_columns),
             target=names[target_column],
             class_order=schema.class_order,
@@ -96,11 +94,3 @@ def _features(reader: RowReader, matched: Matched, cells: Cells) -> tuple[pd.Dat
     columns = reader.typed(untyped, converter, Screening(needs, {}))
     converter.check_percentages()
     return Batch(needs.schema, columns, {}).frame(), converter.notes
-
-
-def _as_trained(labels: np.ndarray, classes: list[str]) -> np.ndarray:
-    """Give each label the spelling of the only class that it can be: 1.0 is 1."""
-    codes, uniques = pd.factorize(labels)
-    known, only = set(classes), by_meaning(classes)
-    spelled = [label if label in known else only.get(meaning(label), label) for label in uniques]
-    return np.array([*spelled, None], dtype=object)[codes]

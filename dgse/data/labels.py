@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
 from typing import Any
@@ -11,7 +12,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from dgse.data.values.column import spell, tidy
-from dgse.data.values.numerals import is_gap, meaning
+from dgse.data.values.numerals import by_meaning, is_gap, meaning
 from dgse.support.messages import listed, option
 
 _NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "boolean"}
@@ -39,27 +40,57 @@ def plain_labels(values: Any) -> np.ndarray:
     return np.array([*(shortest[tidy(label)] for label in spelled), None], dtype=object)[codes]
 
 
-def with_one_spelling(labels: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def with_one_spelling(labels: np.ndarray, *, any_case: bool = False) -> tuple[np.ndarray, list[str]]:
     """Merge labels or groups that programs write differently: 1, 1.0 and +1, or TRUE and True. Also say so.
 
-    01 and 1 stay apart, as do 1.1 and 1.10, since codes and versions differ in just that way.
+    `any_case` also merges the words that people type differently, such as oak, Oak, OAK and "oak.".
+    01 and 1 stay apart, as do 1.1 and 1.10 or hid and hId, since codes and versions differ in just that way.
     """
     if labels.dtype.kind not in "OU":
         return labels, []
     codes, uniques = pd.factorize(labels)
+    counts = dict(zip(uniques.tolist(), np.bincount(codes + 1)[1:].tolist(), strict=True))
     spellings: dict[str, list[str]] = {}
-    for label in uniques.tolist():
+    for label in counts:
         if isinstance(label, str) and (found := _RESPELLED.fullmatch(label)):
             spellings.setdefault(found[1] or label.lower(), []).append(label)
+        elif isinstance(label, str) and any_case:
+            spellings.setdefault(word_of(label), []).append(label)
     alike = [
-        sorted(found, key=lambda label: (len(label), label)) for found in spellings.values() if found[1:]
+        sorted(found, key=lambda label: (len(label), -counts[label], label))
+        for found in spellings.values()
+        if len(found) > 1 and all(_RESPELLED.fullmatch(label) or _is_word(label) for label in found)
     ]
     if not alike:
         return labels, []
     kept = {label: found[0] for found in alike for label in found}
-    merged = np.array([*(kept.get(label, label) for label in uniques.tolist()), None], dtype=object)[codes]
+    merged = np.array([*(kept.get(label, label) for label in counts), None], dtype=object)[codes]
     others = ", and so on" if alike[1:] else ""
     return merged, [f"read {listed(alike[0][1:])} as {alike[0][0]!r}{others}"]
+
+
+def word_of(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(". ")
+
+
+def as_classes(labels: np.ndarray, classes: Collection[str]) -> np.ndarray:
+    """Give each label the spelling of the only one of a model's classes that it can be."""
+    codes, uniques = pd.factorize(labels)
+    known, by_value = set(classes), by_meaning(classes)
+    counts = Counter(map(word_of, classes))
+    by_word = {word: label for label in classes if counts[word := word_of(label)] == 1 and _is_word(label)}
+
+    def spelled(label: str) -> str:
+        word = by_word.get(word_of(label), label) if _is_word(label) else label
+        return label if label in known else by_value.get(meaning(label), word)
+
+    return np.array([*map(spelled, uniques), None], dtype=object)[codes]
+
+
+def _is_word(label: str) -> bool:
+    """Whether a label's case is a matter of style. In Aa, CO or AaBb it has a meaning."""
+    is_long = sum(map(str.isalpha, label)) > 2 or word_of(label) == "no"
+    return is_long and label in (label.lower(), label.upper(), label.capitalize(), label.title())
 
 
 def declared_order(values: Any) -> tuple[str, ...]:
@@ -100,8 +131,7 @@ def doubts_about_labels(y: np.ndarray, gaps: list[str]) -> Iterator[str]:
     spellings: dict[Decimal | str, list[str]] = {}
     for label, _ in counts.items():
         value = meaning(tidy(label))
-        folded = unicodedata.normalize("NFKC", label).casefold().strip(". ")
-        spellings.setdefault(value if isinstance(value, Decimal) else folded, []).append(label)
+        spellings.setdefault(value if isinstance(value, Decimal) else word_of(label), []).append(label)
     for value, alike in spellings.items():
         # Case can tell classes apart, as with a and A. A slip is rare beside the usual spelling.
         is_number = isinstance(value, Decimal)

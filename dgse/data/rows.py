@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dgse.data.formats.base import Cells, OpenTable
-from dgse.data.labels import likely_gaps, with_one_spelling
+from dgse.data.labels import as_classes, likely_gaps, with_one_spelling
 from dgse.data.not_data import ends_in_total, header_rows, skipped_notes
 from dgse.data.values.column import as_text
 
@@ -44,8 +44,10 @@ def load_labelled_rows(
     if len(labels) > 2 and not cells.has_types and ends_in_total(cells.frame, labels):
         cells, labels = cells.without(np.arange(len(labels)) == len(labels) - 1), labels[:-1]
         notes.append("skipped a last row of totals")
-    if not (any_label or classes):
-        labels, merged = with_one_spelling(labels)
+    if classes:
+        labels = as_classes(labels, classes)
+    elif not any_label:
+        labels, merged = with_one_spelling(labels, any_case=True)
         notes += merged
     found = [label for label in pd.unique(labels) if label is not None]
     gaps = [] if any_label else likely_gaps(found)

@@ -114,7 +114,7 @@ def test_rows_without_a_label_can_be_skipped(read):
 
 @pytest.mark.parametrize(
     ("labels", "message"),
-    [(["1", "01", "2"], "'01', '1' are the same number"), (["low"] * 4 + ["Low."], "nearly the same")],
+    [(["1", "01", "2"], "'01', '1' are the same number"), (["a"] * 4 + ["A"], "nearly the same")],
 )
 def test_labels_that_differ_only_in_form(read, labels, message):
     assert message in read("a,y\n" + "".join(f"0.5,{label}\n" for label in labels)).findings[0].message
@@ -127,3 +127,9 @@ def test_labels_that_programs_spell_differently_are_one_class(read):
     assert read(content).y.tolist() == ["1", "1", "1", "2.0", "TRUE", "TRUE", "1.1", "1.10"]
     assert "read '+1', '1.0' as '1'" in read(content, categorical="a", header=True).describe()
     assert len(read(content, categorical="y").classes) == 8
+
+
+def test_a_word_is_one_class_in_any_case_unless_the_case_has_a_meaning(read):
+    apart = ["hid", "hId", "AABB", "AaBb", "aabb", "Co", "CO"]
+    table = read("a,y\n" + "".join(f"0.5,{y}\n" for y in ["OAK", "oak", "oak", "Oak.", *apart]))
+    assert table.y.tolist() == ["oak"] * 4 + apart
