@@ -24,13 +24,16 @@ def exercise() -> None:
     from sklearn.datasets import load_wine
 
     from dgse import PAMSelector
-    from dgse.ensembles.named import make_method
+    from dgse.data import Table
     from dgse.learners.mlp.layers import warm_up
+    from dgse.model import fit_model
 
     warm_up()
     X, y = load_wine(return_X_y=True)
-    for name in "subclass_plus", "subclass_auto":
-        make_method(name).fit(X, y).predict_proba(X)
+    many_rows = np.tile(X, (200, 1))  # NumPy alone answers a small batch.
+    for name in "subclass_plus", "subclass_auto", "random_forest":
+        model = fit_model(Table("wine", X, y), name, workers=0, progress=False)
+        model.predict_proba(many_rows)
     # Distances are in single precision for the widest tables.
     wide = np.random.default_rng(0).normal(size=(8, 4001))
     for table, metric, standardize in itertools.product((X, wide), ("euclidean", "manhattan"), (True, False)):
@@ -38,13 +41,13 @@ def exercise() -> None:
 
 
 def kernels() -> dict[tuple[str, str], Any]:
-    """The functions that numba keeps on disk, by module and name. The perceptron's load with `warm_up`."""
+    """The functions that numba keeps on disk, by module and name. The perceptron's trainer loads with `warm_up`."""
     from numba.extending import is_jitted
 
     import dgse
 
     found = {}
-    for package in "codes", "learners", "ensembles", "selection":
+    for package in "codes", "runtime", "learners", "ensembles", "selection":
         path = os.path.join(dgse.__path__[0], package)
         for module in pkgutil.walk_packages([path], f"dgse.{package}."):
             for name, value in vars(importlib.import_module(module.name)).items():
@@ -63,7 +66,7 @@ def compile_signatures(signatures: Signatures) -> None:
 
     warm_up()
     for place, kernel in kernels().items():
-        for signature in signatures[place]:
+        for signature in set(signatures[place]) - set(kernel.signatures):
             kernel.compile(signature)
 
 

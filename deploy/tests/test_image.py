@@ -18,7 +18,7 @@ from pathlib import Path
 from compile_kernels import exercise, kernels
 exercise()
 for (module, name), kernel in kernels().items():
-    stored = any(Path(kernel.stats.cache_path).glob(f"{module.rpartition('.')[2]}.{name}-*.nbi"))
+    stored = any(Path(kernel.stats.cache_path).glob(f"{module.rpartition('.')[2]}.{name}_*.nbi"))
     if not stored and kernel.targetoptions.get("inline") != "always":
         print("unreached", module, name)
 print(len(kernels()))

@@ -32,7 +32,7 @@ def check_destination(
     destination: str | os.PathLike[str],
     flag: str,
     *inputs: Path,
-    is_ours: Callable[[Path], bool] | None = None,
+    is_ours: Callable[[Path], bool],
     force: bool = False,
 ) -> None:
     """Refuse, before the work starts, a destination that cannot be written or would lose something.
@@ -49,7 +49,7 @@ def check_destination(
         for source in inputs:
             if source.expanduser().exists() and path.samefile(source.expanduser()):
                 raise ValueError(f"{flag} would overwrite the input file {source}. Choose another name.")
-        if is_ours is not None and not force and path.stat().st_size and not is_ours(path):
+        if not force and path.stat().st_size and not is_ours(path):
             raise FileExistsError(
                 f"{path} exists, and dgse did not write it. Move it, give another {flag}, or replace it "
                 "with --force (force=True)."
