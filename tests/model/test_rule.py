@@ -28,17 +28,24 @@ def picked(*methods, metric="accuracy", **options):
 def test_the_simpler_of_near_equals_is_picked():
     truth = np.arange(3000) % 3
     best = with_mistakes(truth, range(300))
-    assert picked(with_mistakes(truth, range(100, 403)), best).position == 0
-    assert picked(with_mistakes(truth, range(100, 420)), best).position == 1
+    assert picked(with_mistakes(truth, range(100, 403)), best).method == 0
+    assert picked(with_mistakes(truth, range(100, 420)), best).method == 1
     # As small a gap, but every row that differs is against it.
-    assert picked(with_mistakes(truth, range(304)), best).position == 1
-    assert picked(with_mistakes(truth, range(310)), best, own_allowances=[0.005]).position == 0
+    assert picked(with_mistakes(truth, range(304)), best).method == 1
+
+
+def test_the_fewest_columns_within_noise_of_the_best_are_kept():
+    truth = np.arange(300) % 3
+    whole, fewer = with_mistakes(truth, range(60)), [with_mistakes(truth, range(n)) for n in (90, 65, 59)]
+    assert picked(whole, selections=fewer).selection == 1
+    assert picked(whole, selections=fewer[:1]).selection is None
+    assert picked(whole, selections=fewer[:1], must_select=True).selection == 0
 
 
 def test_a_loss_is_minimised():
     truth = np.arange(300) % 3
     found = picked(with_mistakes(truth, range(60)), with_mistakes(truth, range(3)), metric="log_loss")
-    assert found.position == 1
+    assert found.method == 1
     assert 0 <= found.estimate.low < found.estimate.score < found.estimate.high
 
 
@@ -48,7 +55,7 @@ def test_the_best_of_many_guessers_is_brought_back_to_chance():
     for _ in range(20):
         guessers = [held_out(truth, generator.integers(3, size=90)) for _ in range(12)]
         found = picked(*guessers)
-        own.append(np.mean(guessers[found.position].predicted == truth))
+        own.append(np.mean(guessers[found.method].predicted == truth))
         corrected.append(found.estimate.score)
     assert np.mean(own) > 0.40
     assert np.mean(corrected) == pytest.approx(1 / 3, abs=0.025)
@@ -99,7 +106,7 @@ def simulate(seed, metric, signal):
     methods = [held_out(y[rows], own.ravel(), rows) for own in predictions]
     found = pick(methods, Bootstrap(groups[rows], seed, 200), METRICS[metric])
     new, truth, _ = draw(generator, centres, 3000, 1)
-    hits = LEARNERS[found.position](X, y, new) == truth
+    hits = LEARNERS[found.method](X, y, new) == truth
     recalls = [hits[truth == c].mean() for c in range(N_CLASSES)]
     return found, hits.mean() if metric == "accuracy" else np.mean(recalls)
 
