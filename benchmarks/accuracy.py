@@ -20,7 +20,7 @@ from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
 from dgse.data import TableEncoder, load_dataset, read_table
-from dgse.data.audit import copy_groups
+from dgse.data.audit import audit
 from dgse.ensembles.named import make_method
 from dgse.sweep import sweep_ensembles
 
@@ -33,7 +33,7 @@ TARGET_MARGIN = 0.3
 def folds_of(table, seed, keep_copies):
     """Ten folds. Unless copies are kept, a training fold loses the rows that repeat one of its test rows."""
     folds = list(StratifiedKFold(10, shuffle=True, random_state=seed).split(table.X, table.y))
-    sets = copy_groups(table)
+    sets = audit(table, group_copies=True, act=False).groups
     return (
         folds if keep_copies else [(train[~np.isin(sets[train], sets[test])], test) for train, test in folds]
     )
@@ -56,7 +56,7 @@ def cross_validate(tables, methods, seeds, client, out, keep_copies):
 def print_worth_of_copies(tables, methods, seeds, client, out):
     """The points of accuracy that each method owes to test rows whose copy it was trained on."""
     for table in tables:
-        if len(set(copy_groups(table))) < len(table.y):
+        if len(set(audit(table, group_copies=True, act=False).groups)) < len(table.y):
             kept, dropped = (
                 cross_validate([table], methods, seeds, client, out, keep) for keep in (True, False)
             )

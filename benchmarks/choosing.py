@@ -1,121 +1,107 @@
-"""Set the model that `dgse choose` saves beside every single method, on rows that none of them saw.
+"""`dgse choose`: its cost beside a script, its pick beside always taking subclass_auto, and its time limits.
 
-    python benchmarks/choosing.py ARENA/*.csv.gz --out runs/choosing
-    python benchmarks/choosing.py ARENA/{letter,isolet,diamonds}.csv.gz --time-all-rows
+    python benchmarks/choosing.py cost
+    python benchmarks/choosing.py picks TABLES/*.csv.gz
+    python benchmarks/choosing.py limits TRAIN.csv TEST.csv --limits 30 120 600
 
-Each table is cut to 9,000 rows, and a third of those are held out. Exits 1 if the chosen models' mean
-accuracy is more than 0.3 points under the best single method's, or if a run takes over 3 minutes.
+`cost` is the CPU time of the whole command on digits, over that of a script that cross-validates LightGBM.
+`picks` cuts each table to 9,000 rows and holds a third out. Each exits 1 if it misses its target.
 """
 
 import argparse
-import json
 import resource
 import tempfile
 import warnings
 from pathlib import Path
+from statistics import median
+from time import process_time
 
 import pandas as pd
 from common import finish, print_header, print_row, time_python
 
-from dgse.model import evaluate_model, load_model
-from dgse.sweep import load_results, sweep_ensembles
+from dgse.model import choose_model, fit_model, load_choice
 
 MOST_ROWS = 9000
-MOST_BEHIND, MOST_SECONDS = 0.3, 180
-RIVALS = [
-    "logistic",
-    "random_forest",
-    "extra_trees",
-    "subclass_equidistant",
-    "subclass_plus",
-    "subclass_auto",
-]
+MOST_COST, MOST_BEHIND, MOST_OVERRUN = 3, 0.2, 1.25
+SCRIPT = """
+from lightgbm import LGBMClassifier
+from sklearn.datasets import load_digits
+from sklearn.model_selection import cross_val_score
+print(cross_val_score(LGBMClassifier(verbose=-1), *load_digits(return_X_y=True)).mean())
+"""
 
 
-def shuffled_rows(path):
-    rows = pd.read_csv(path, dtype=str, keep_default_na=False)
-    return rows.sample(min(len(rows), MOST_ROWS), random_state=0)
-
-
-def choose(rows, folder, workers):
-    """Run the whole command. Give its wall seconds, and its CPU seconds if it ran on threads."""
-    rows.to_csv(folder / "train.csv", index=False)
+def cpu_seconds(*arguments):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds, _ = time_python(
-        "-m", "dgse", "choose", folder / "train.csv", "--out", folder / "choice", "--workers", str(workers)
-    )
+    time_python(*arguments)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return seconds, None if workers else after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def measure(path, folder, workers):
-    rows, test = shuffled_rows(path), folder / "test.csv"
-    rows[: len(rows) // 3].to_csv(test, index=False)
-    seconds, cpu_seconds = choose(rows[len(rows) // 3 :], folder, workers)
-    model, specification = (
-        load_model(folder / "choice/model.dgse"),
-        load_results(folder / "choice").specification,
-    )
-    grid = sweep_ensembles([folder / "train.csv"], RIVALS, test=test, workers=workers, progress=False)
-    return {
-        "method": model.method,
-        "folds": "{cv} x {repeats}".format(**json.loads(specification)),
-        "seconds": seconds,
-        "cpu_seconds": cpu_seconds,
-        "chosen": 100 * evaluate_model(model, test).scores.loc["accuracy", "score"],
-        **(100 * grid.accuracy.squeeze(drop=True).to_series()).to_dict(),
-    }
+def accuracy(model, test):
+    rows = model.read(test)
+    return 100 * (model.predict(rows.X) == rows.y).mean()
 
 
-def compare(tables, out, workers):
-    print_header("Table", "Recommended", "Folds", "Seconds", "CPU seconds", "Chosen", *RIVALS)
-    found = []
-    for path in tables:
-        folder = out / path.name.partition(".")[0]
-        folder.mkdir(parents=True, exist_ok=True)
-        if not (kept := folder / "measured.json").exists():
-            kept.write_text(json.dumps(measure(path, folder, workers)))
-        found.append(row := json.loads(kept.read_text()))
-        times = (f"{row[name]:.0f}" if row[name] else "-" for name in ("seconds", "cpu_seconds"))
-        scores = (f"{row[name]:.2f}" for name in ("chosen", *RIVALS))
-        print_row(folder.name, row["method"], row["folds"], *times, *scores)
-    means = pd.DataFrame(found)[["chosen", *RIVALS]].mean(skipna=False)
-    print_row("**Mean**", *[""] * 4, *(f"{mean:.2f}" for mean in means))
-    return {
-        f"within {MOST_BEHIND} points of the best method": means[RIVALS].max() - means["chosen"]
-        <= MOST_BEHIND,
-        f"at most {MOST_SECONDS} s a table": max(row["seconds"] for row in found) <= MOST_SECONDS,
-    }
+def cost(_, folder):
+    command = ["-m", "dgse", "choose", "digits", "--workers", "0", "--out"]
+    runs = [(cpu_seconds(*command, folder / str(run)), cpu_seconds("-c", SCRIPT)) for run in range(3)]
+    ours, theirs = (median(times) for times in zip(*runs, strict=True))
+    print_header("dgse choose digits, CPU s", "The script, CPU s", "Ratio")
+    print_row(f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}")
+    return {f"at most {MOST_COST} times the script's CPU": ours <= MOST_COST * theirs}
 
 
-def time_all_rows(tables, workers):
-    print_header("Table", "Rows", "Seconds", "CPU seconds")
+def picks(arguments, folder):
+    print_header("Table", "Recommended", "CPU seconds", "Its accuracy", "subclass_auto's")
+    train, test, found = folder / "train.csv", folder / "test.csv", []
+    for path in arguments.tables:
+        rows = pd.read_csv(path, dtype=str, keep_default_na=False)
+        rows = rows.sample(min(len(rows), MOST_ROWS), random_state=0)
+        rows[: len(rows) // 3].to_csv(test, index=False)
+        rows[len(rows) // 3 :].to_csv(train, index=False)
+        began = process_time()
+        choice = choose_model(train, workers=0, progress=False)
+        seconds = process_time() - began
+        found.append([accuracy(model, test) for model in (choice.model, fit_model(train, "subclass_auto"))])
+        print_row(
+            path.name.partition(".")[0], choice.method, f"{seconds:.0f}", *map("{:.2f}".format, found[-1])
+        )
+    chosen, always = pd.DataFrame(found).mean()
+    print_row("**Mean**", "", "", f"{chosen:.2f}", f"{always:.2f}")
+    return {f"within {MOST_BEHIND} points of subclass_auto": always - chosen <= MOST_BEHIND}
+
+
+def limits(arguments, folder):
+    print_header("Limit, s", "Seconds", "Recommended", "Estimate", "Accuracy on new rows")
     targets = {}
-    for path in tables:
-        with tempfile.TemporaryDirectory() as folder:
-            seconds, cpu_seconds = choose(rows := shuffled_rows(path), Path(folder), workers)
-        print_row(path.name, len(rows), f"{seconds:.0f}", f"{cpu_seconds:.0f}" if cpu_seconds else "-")
-        targets[f"{path.name} in {MOST_SECONDS} s"] = seconds <= MOST_SECONDS
+    for limit in arguments.limits:
+        out = folder / str(limit)
+        seconds, _ = time_python(
+            "-m", "dgse", "choose", arguments.train, "--time-limit", str(limit), "--out", out
+        )
+        choice = load_choice(out)
+        estimate = "{:.1f} ({:.1f} to {:.1f})".format(*(100 * end for end in choice.estimate))
+        print_row(
+            limit, f"{seconds:.0f}", choice.method, estimate, f"{accuracy(choice.model, arguments.test):.1f}"
+        )
+        targets[f"ends within {MOST_OVERRUN} times {limit} s"] = seconds <= MOST_OVERRUN * limit
     return targets
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("tables", nargs="+", type=Path, help="CSV files with the label last")
-    parser.add_argument(
-        "--out", type=Path, help="keep each table's result here, so that a stopped run resumes"
-    )
-    parser.add_argument(
-        "--time-all-rows", action="store_true", help="only time the command, holding none out"
-    )
-    parser.add_argument("--workers", type=int, default=2, help="0 uses threads, and counts CPU seconds")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("cost")
+    commands.add_parser("picks").add_argument("tables", nargs="+", type=Path, help="CSV files, label last")
+    timed = commands.add_parser("limits")
+    timed.add_argument("train")
+    timed.add_argument("test")
+    timed.add_argument("--limits", nargs="+", type=int, default=[30, 120, 600], help="seconds")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
-        if arguments.time_all_rows:
-            finish(time_all_rows(arguments.tables, arguments.workers))
-        else:
-            finish(compare(arguments.tables, arguments.out or Path(folder), arguments.workers))
+        finish({"cost": cost, "picks": picks, "limits": limits}[arguments.command](arguments, Path(folder)))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 
 A table has 40 to 150 rows of 2 to 4 unequal classes, each a mixture of two Gaussians. Every other table
 has groups of near copies, and every tenth is pure noise. The truth is the accuracy on 5,000 new rows. Exits 1
-if the interval covers it in under 90% of the tables.
+if the interval covers it in under 93% of the tables, or if the mean error of any kind is over 2 points.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from dgse.data import Table
 from dgse.model import choose_model
 
 N_FEATURES, GROUP_SIZE, N_NEW_ROWS = 5, 3, 5000
-LEAST_COVERAGE = 0.9
+LEAST_COVERAGE, MOST_ERROR = 0.93, 0.02
 
 
 def simulate(seed, folds):
@@ -48,7 +48,7 @@ def simulate(seed, folds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tables", type=int, default=200)
-    parser.add_argument("--folds", type=int, help="by default as choose_model sizes them, which is slow")
+    parser.add_argument("--folds", type=int, help="by default as choose_model sizes them")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     found = []
@@ -58,11 +58,23 @@ def main():
             print(f"Covered {sum(run['covers'] for run in found)} of {len(found)}.", flush=True)
     runs = pd.DataFrame(found)
     print_header(
-        "", "Tables", "Covered, %", "Mean error, points", "Mean width, points", "Beat the baseline, %"
+        "",
+        "Tables",
+        "Covered, %",
+        "Mean error, points",
+        "Mean width, points",
+        "Beat the baseline, %",
+        "Error's s.e.",
     )
     for name, part in [*runs.groupby("kind"), ("**All**", runs)]:
-        print_row(name, len(part), *(f"{100 * mean:.1f}" for mean in part.drop(columns="kind").mean()))
-    finish({f"a coverage of {LEAST_COVERAGE:.0%}": runs["covers"].mean() >= LEAST_COVERAGE})
+        figures = [*part.drop(columns="kind").mean(), part["error"].sem()]
+        print_row(name, len(part), *(f"{100 * figure:.1f}" for figure in figures))
+    finish(
+        {
+            f"a coverage of {LEAST_COVERAGE:.0%}": runs["covers"].mean() >= LEAST_COVERAGE,
+            "a mean error within 2 points": runs.groupby("kind")["error"].mean().abs().max() <= MOST_ERROR,
+        }
+    )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from dgse import report
 from dgse.data import load_dataset
-from dgse.data.audit import copy_groups
+from dgse.data.audit import audit
 from dgse.sweep import compare_with_paper, load_results, sweep_ensembles, sweep_features
 from dgse.sweep.presets import PRESETS
 
@@ -69,7 +69,7 @@ def print_repeated_rows(data_dir):
     print_header("Dataset", "Rows", "Tested with a copy in training", *(f"`{name}`" for name in methods))
     for name in PRESETS["subclass-paper"].datasets + PRESETS["pam-paper"].datasets:
         table = load_dataset(name, data_dir=data_dir)
-        sets = copy_groups(table)
+        sets = audit(table, group_copies=True, act=False).groups
         folds = list(StratifiedKFold(10, shuffle=True, random_state=0).split(table.X, table.y))
         n_parted = sum(np.isin(sets[test], sets[train]).sum() for train, test in folds)
         if n_parted == 0:

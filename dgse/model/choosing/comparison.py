@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from dgse.data.ref import TableRef, sample_rows
 from dgse.data.values.column import spell
@@ -32,6 +33,7 @@ GROWTH, LEAST_RACED_ROWS, MOST_TESTED_ROWS = 4, 200, 3000
 CLEAR, BEYOND_DOUBT = 1.25, 3.0
 # Each period more makes the first folds' training rows fewer.
 MOST_FOLDS_IN_TIME = 5
+ENOUGH_TO_STRATIFY = 1000  # independent rows or groups
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,8 @@ class MethodComparison:
         return self.plan.design(methods, int(min(table.n_rows, most_rows)), most_folds, folds, repeats)
 
     def cross_validate(self, methods: list[Method], design: Design) -> Round:
-        sample, splitting = self.table.sample(design.n_rows, self.seed), Splitting(*design[:2], self.seed)
+        sample = self.table.sample(design.n_rows, self.seed)
+        splitting = Splitting(design.folds, design.repeats, self.seed, _can_stratify(sample, self.metric))
         data = split_table(self.session, sample, splitting)
         times = f", {design.repeats} times over" if design.repeats > 1 else ""
         self.session.say(
@@ -241,6 +244,18 @@ class MethodComparison:
             seconds = fmean(cell["fit_seconds"] for cell in cells if isinstance(cell, dict))
             self.plan.costs.record(method, fmean(split.n_train for split in data.splits), seconds)
         return replace(answers, classes=[spell(label) for label in data.classes])
+
+
+def _can_stratify(table: TableRef, metric: Metric) -> bool:
+    """Stratified folds test on the very class sizes that they train on, luck included.
+
+    On a small table with little signal that flatters a method by 2 to 4 points, unless the score ignores
+    the classes' sizes or they were made equal by design.
+    """
+    n_units, sizes = table.n_groups or table.n_rows, table.class_sizes
+    unevenness = ((sizes / sizes.mean() - 1) ** 2).mean() * n_units  # Pearson's chi-squared
+    is_balanced = special.chdtr(len(sizes) - 1, unevenness) < 0.05
+    return n_units >= ENOUGH_TO_STRATIFY or metric.weighs_classes_equally or bool(is_balanced)
 
 
 def _narrowed(sweep: Sweep, names: list[str], n_folds: int) -> Sweep:

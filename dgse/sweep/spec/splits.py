@@ -67,6 +67,7 @@ class Splitting:
     cv: Any  # a number of folds, or a splitter
     repeats: int
     seed: int
+    is_stratified: bool = True
 
     @classmethod
     def of(cls, cv: Any, repeats: Any, seed: int, *, has_holdout: bool = False) -> Self:
@@ -149,18 +150,25 @@ def _pairs(table: TableRef, splitting: Splitting) -> tuple[Iterable[Pair], int, 
         return _row_numbers(cv, arguments), getattr(cv, "n_repeats", 1), []
     if table.n_rows * splitting.repeats > MAX_TEST_ROWS:
         raise ValueError(f"{splitting.repeats} repeats would test over the limit of {MAX_TEST_ROWS:,} rows.")
-    return _shuffled(table, splitting), splitting.repeats, _check_counts(table, cv)
+    if any(found.action == "grouped" for found in table.findings):  # The user did not ask for these groups.
+        splitting = replace(splitting, cv=max(2, min(cv, table.n_groups or cv)))
+    return _shuffled(table, splitting), splitting.repeats, _check_counts(table, splitting.cv)
 
 
 def _shuffled(table: TableRef, splitting: Splitting) -> Iterator[Pair]:
-    if table.groups is None:  # scikit-learn's own folds, so that the scores equal `cross_val_score`
+    if table.groups is None and splitting.is_stratified:
+        # scikit-learn's own folds, so that the scores equal those of `cross_val_score`.
         cv = RepeatedStratifiedKFold(
             n_splits=splitting.cv, n_repeats=splitting.repeats, random_state=splitting.seed
         )
         yield from _row_numbers(cv, (table.targets, table.targets, None))
         return
     for repeat in range(splitting.repeats):
-        folds = assign_folds(table.targets, table.groups, splitting.cv, [splitting.seed, repeat])
+        seed = [splitting.seed, repeat]
+        folds = assign_folds(table.targets * splitting.is_stratified, table.groups, splitting.cv, seed)
+        n_folds_of_class = np.bincount(np.unique(table.targets * splitting.cv + folds) // splitting.cv)
+        if not splitting.is_stratified and n_folds_of_class.min() < 2:  # a class would never be learnt
+            folds = assign_folds(table.targets, table.groups, splitting.cv, seed)
         for fold in range(splitting.cv):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
