@@ -11,7 +11,7 @@ from dgse.data.checks import check_values
 from dgse.data.formats.base import Cells
 from dgse.data.frames import as_named_frame
 from dgse.data.labels import doubts_about_labels
-from dgse.data.new_rows import Batch, RowReader
+from dgse.data.new_rows import RowReader
 from dgse.data.new_rows.checks import Screening
 from dgse.data.new_rows.converting import Converter, Untyped
 from dgse.data.new_rows.matching import Matched, matching
@@ -89,8 +89,8 @@ def select_features(X: Any, schema: Schema, **options: Any) -> pd.DataFrame:
 
 def _features(reader: RowReader, matched: Matched, cells: Cells) -> tuple[pd.DataFrame, list[str]]:
     needs = reader.needs
-    untyped = Untyped.of_cells(cells, matched.found, needs)
+    untyped = Untyped.of_cells(cells, matched.found, needs, {})
     converter = Converter(needs, matched.request, lambda: [untyped])
-    columns = reader.typed(untyped, converter, Screening(needs, {}))
+    batch = reader.typed(untyped, converter, Screening(needs, {}))
     converter.check_percentages()
-    return Batch(needs.schema, columns, {}).frame(), converter.notes
+    return batch.frame(), converter.notes

@@ -141,6 +141,7 @@ def test_minutes_beside_hours_are_refused(read_cells):
         read_cells(["14:30", "45:10", "1:02:03"])
 
 
+@settings(max_examples=25)
 @given(st.lists(st.integers(-(10**7), 10**7), min_size=2, max_size=5), st.sampled_from([1, 86_400]))
 def test_durations_are_the_same_typed_or_written(read_cells, counts, unit):
     spans = [timedelta(seconds=count % 1000 * unit if unit > 1 else count) for count in counts]

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from dgse.data.formats.base import Cells, OpenTable, Request, open_text
-from dgse.data.formats.layout import Layout, Row, find_layout, head_rows
+from dgse.data.formats.layout import Layout, Row, find_layout, head_rows, sample_rows
 from dgse.data.formats.limits import check_size
 from dgse.data.formats.separators import SPACES, find_separator, split_lines
 from dgse.data.locations import Location
@@ -23,6 +23,7 @@ from dgse.support.messages import option
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "\\s+": SPACES}
 _HEAD_CHARACTERS = 1_000_000
+_WIDE = 1000
 _GAPS = [*GAP_MARKS, *map(str.lower, GAP_MARKS)]
 
 
@@ -173,7 +174,8 @@ class _Reader:
     def _numeric_columns(self, as_text: set[int]) -> tuple[set[int], str | None]:
         """The columns for pandas to parse, and their decimal mark if the first rows show it."""
         inside = self.layout.columns
-        columns = zip(*(record.cells[inside.start : inside.stop] for record in self.head), strict=True)
+        head = self.head[: sample_rows(len(inside))]
+        columns = zip(*(record.cells[inside.start : inside.stop] for record in head), strict=True)
         samples = {i: set(cells) for i, cells in enumerate(columns) if i not in as_text}
         numeric = {i for i, cells in samples.items() if not any(map(is_word, cells))}
         marks = decimal_marks_shown(chain.from_iterable(samples[i] for i in numeric))
@@ -215,6 +217,11 @@ class _Reader:
     def _frames(
         self, text: _Watched, width: int, parsed: set[int], decimal: str, n_rows: int | None
     ) -> Iterator[pd.DataFrame]:
+        # pandas prepares each mark for each column. Any other makes a column text, to be typed later.
+        seen = (
+            {"", *chain.from_iterable(record.cells for record in self.head[:20])} if width > _WIDE else _GAPS
+        )
+        gaps = [mark for mark in _GAPS if mark in seen]
         try:
             reader = pd.read_csv(
                 text,
@@ -223,7 +230,7 @@ class _Reader:
                 names=range(width),
                 index_col=False,
                 dtype={i: object for i in self.layout.columns if i not in parsed},
-                na_values={i: _GAPS if i in parsed else [""] for i in range(width)},
+                na_values={i: gaps if i in parsed else [""] for i in range(width)},
                 keep_default_na=False,
                 decimal=decimal if decimal != self.sep else ".",
                 skipinitialspace=True,

@@ -64,6 +64,11 @@ def head_rows(width: int) -> int:
     return min(1000, max(60, 50_000 // (width + 1)))
 
 
+def sample_rows(width: int) -> int:
+    """How many of those to judge each column by."""
+    return max(5, 100_000 // (width + 1))
+
+
 def usual_width(rows: list[Row]) -> int:
     """The most common number of cells, the larger on a tie."""
     return max((count, width) for width, count in Counter(map(len, rows)).items())[1]
@@ -100,7 +105,7 @@ def find_layout(rows: list[Row], request: Request) -> Layout:
 def _with_plain_numbers(rows: list[Row]) -> list[Row]:
     """Put a number for each value in a column of amounts or dates, which tell a header from data as well."""
     width = usual_width(rows)
-    last = [row for row in rows[-10:] if len(row) == width]
+    last = [row for row in rows[-min(10, sample_rows(width)) :] if len(row) == width]
     columns = {
         i
         for i, cells in enumerate(zip(*last, strict=True))
@@ -138,8 +143,13 @@ def _filled(row: Row) -> int:
 
 def _numeric_columns(rows: list[Row]) -> list[int]:
     width = usual_width(rows) if rows else 0
-    columns = zip(*(row for row in rows[-100:] if len(row) == width), strict=True)
-    return [i for i, cells in enumerate(columns) if sum(map(is_number, cells)) > sum(map(is_word, cells))]
+    columns = zip(*(row for row in rows[-min(100, sample_rows(width)) :] if len(row) == width), strict=True)
+    return [i for i, cells in enumerate(columns) if _are_mostly_numbers(cells)]
+
+
+def _are_mostly_numbers(cells: tuple[str, ...]) -> bool:
+    others = [cell for cell in cells if not is_number(cell)]
+    return len(cells) - len(others) > sum(map(is_word, others))
 
 
 def _names_known(row: Row, request: Request) -> bool:

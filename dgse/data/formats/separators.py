@@ -29,13 +29,17 @@ def split_lines(lines: Iterable[str], sep: str, *, strict: bool = False) -> Iter
 def find_separator(lines: list[str]) -> str:
     """Choose the separator that gives rows of one width and leaves the most numbers whole."""
     fits: dict[str, _Fit] = {}
+    n_judged = min(10, 1 + 100_000 // max(map(len, lines), default=1))
     for sep in ("\t", ";", ",", "|", SPACES):
         try:
             rows = [row for row in split_lines(lines, sep) if row]
         except csv.Error:
             continue
         if rows and (width := usual_width(rows)) > 1:
-            cells, length = [cell for row in rows[-10:] for cell in row], sum(map(len, lines[-10:]))
+            cells, length = (
+                [cell for row in rows[-n_judged:] for cell in row],
+                sum(map(len, lines[-n_judged:])),
+            )
             numbers = sum(map(len, filter(is_number, cells))) / length
             others = sum(map(len, filter(is_amount_or_date, cells))) / length
             fits[sep] = _Fit(sum(len(row) == width for row in rows) / len(rows), numbers, numbers + others)

@@ -16,7 +16,7 @@ from pandas.api.types import is_numeric_dtype
 from dgse.data.formats.base import Cells, Request
 from dgse.data.in_memory import is_plain
 from dgse.data.new_rows.matching import Needs, match_columns, refuse_absent
-from dgse.data.values.column import Column
+from dgse.data.values.column import Column, as_text
 from dgse.data.values.dates import ORDERS, WrittenDates, likely_orders, read_dates
 from dgse.data.values.durations import seconds_in
 from dgse.data.values.numbers import WrittenNumbers, marked_numbers, refuse_doubtful_clock, settle_decimal
@@ -37,26 +37,29 @@ class Untyped:
     points_may_group: bool = False
     is_in_memory: bool = True
     date_formats: dict[str, str] = field(default_factory=dict)
+    ids: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def of_cells(cls, cells: Cells, found: dict[str, int], needs: Needs) -> Self:
+    def of_cells(cls, cells: Cells, found: dict[str, int], needs: Needs, ids: dict[str, int]) -> Self:
+        """`found` and `ids` give columns' positions."""
         frame, dtypes = cells.frame, cells.frame.dtypes.tolist()
-        plain = {
-            i: found[n] for i, n in enumerate(needs.numbers) if n in found and is_plain(dtypes[found[n]])
+        parsed = {
+            name: found[name] for name in needs.numbers if name in found and is_plain(dtypes[found[name]])
         }
-        positions = list(plain.values())
-        block = (frame if positions == list(range(len(dtypes))) else frame.take(positions, axis=1)).to_numpy(
-            float
-        )
-        numbers = np.zeros((len(needs.numbers), len(frame)))
-        numbers[list(plain)] = block.T
-        parsed = set(positions)
-        written = {name: frame[position] for name, position in found.items() if position not in parsed}
-        formats = {
-            name: cells.date_formats[found[name]] for name in written if found[name] in cells.date_formats
-        }
+        numbers = np.zeros((len(needs.numbers), len(frame)))  # LIBSVM leaves out a column of zeros.
+        block = frame.take(list(parsed.values()), axis=1).to_numpy(float)
+        numbers[[needs.number_rows[name] for name in parsed]] = block.T
         return cls(
-            numbers, written, cells.place, cells.decimal, cells.points_may_group, cells.is_frame, formats
+            numbers,
+            written={name: frame[i] for name, i in found.items() if name not in parsed},
+            place=cells.place,
+            decimal=cells.decimal,
+            points_may_group=cells.points_may_group,
+            is_in_memory=cells.is_frame,
+            date_formats={
+                name: cells.date_formats[i] for name, i in found.items() if i in cells.date_formats
+            },
+            ids={name: as_text(frame[i]) for name, i in ids.items()},
         )
 
     @classmethod

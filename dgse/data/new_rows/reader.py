@@ -1,27 +1,22 @@
 """From a file, a frame or dicts to batches of typed columns."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from dgse.data.formats.base import Cells
 from dgse.data.new_rows.checks import Screening, Vocabulary, warn
 from dgse.data.new_rows.converting import Converter, Untyped
-from dgse.data.new_rows.matching import Matched, Needs, matching
-from dgse.data.not_data import count_cells, skipped_notes, total_cell
-from dgse.data.rows import without_headers
+from dgse.data.new_rows.data_rows import DataRows
+from dgse.data.new_rows.matching import Needs, matching
 from dgse.data.schema import Schema
-from dgse.data.values.column import as_text, spell, tidy
 from dgse.data.values.dates import TIME
 from dgse.data.values.zones import marked_utc
 from dgse.runtime.encoding import CategoryEncoding
-
-_BATCH_CELLS, _BATCH_ROWS = 1_000_000, 16_384
 
 
 @dataclass
@@ -69,11 +64,11 @@ class RowReader:
         """
         return NewRows(self, data, ids, allow_drift, batch_rows, options)
 
-    def typed(self, untyped: Untyped, converter: Converter, screening: Screening) -> list[np.ndarray]:
+    def typed(self, untyped: Untyped, converter: Converter, screening: Screening) -> Batch:
         needs, numbers = self.needs, converter.numbers(untyped)
         screening.add_numbers(numbers)
         if needs.numbers == needs.schema.features:
-            return list(numbers)
+            return Batch(needs.schema, list(numbers), untyped.ids)
         columns = dict(zip(needs.numbers, numbers, strict=True))
         for name in needs.dates:
             columns[name] = converter.dates(untyped, name)
@@ -82,7 +77,7 @@ class RowReader:
             columns[name] = screening.add_text(converter.column(untyped, name))
         for name, (blank, dtype) in self._unread.items():
             columns[name] = np.full(numbers.shape[1], blank, dtype)
-        return [columns[name] for name in needs.schema.features]
+        return Batch(needs.schema, [columns[name] for name in needs.schema.features], untyped.ids)
 
     @cached_property
     def _unread(self) -> dict[str, tuple[Any, Any]]:
@@ -110,48 +105,33 @@ class NewRows:
 
     def __iter__(self) -> Iterator[Batch]:
         needs, records = self.reader.needs, _as_records(self.data, self.reader.needs)
-        if records is not None and not self.ids:
-            request = needs.value_request(self.options) if self.options else self.reader.request
-            untyped = Untyped.of_records(records, needs)
-            converter = Converter(needs, request, lambda: [untyped])
-            yield from self._typed([(untyped, {})], converter)
-            return
-        with matching(
-            self.data if records is None else pd.DataFrame(records), needs, self.options, in_batches=True
-        ) as matched:
+        if records is None or self.ids:
+            return self._of_table(self.data if records is None else pd.DataFrame(records))
+        request = needs.value_request(self.options) if self.options else self.reader.request
+        batches = [Untyped.of_records(records, needs)]
+        return self._typed(batches, Converter(needs, request, lambda: batches))
+
+    def _of_table(self, data: Any) -> Iterator[Batch]:
+        needs, skipped = self.reader.needs, list[str]()
+        with matching(data, needs, self.options, in_batches=True) as matched:
             ids = {matched.names[i]: i for i in (matched.find(column, "the id") for column in self.ids)}
-            rows = _DataRows(
-                matched, self.reader, matched.as_written(needs) | set(ids.values()), self.batch_rows
-            )
-
-            def untyped_batches() -> Iterator[Untyped]:
-                return (Untyped.of_cells(cells, matched.found, needs) for cells in rows.batches())
-
-            converter = Converter(needs, matched.request, untyped_batches)
-            skipped: list[str] = []
-            yield from self._typed(
-                (
-                    (
-                        Untyped.of_cells(cells, matched.found, needs),
-                        {name: as_text(cells.frame[i]) for name, i in ids.items()},
-                    )
-                    for cells in rows.batches(skipped.append)
-                ),
-                converter,
-            )
+            as_written = matched.as_written(needs).union(ids.values())
+            rows = DataRows(matched, needs.schema, self.reader.vocabularies, as_written, self.batch_rows)
+            untyped = partial(Untyped.of_cells, found=matched.found, needs=needs, ids=ids)
+            converter = Converter(needs, matched.request, lambda: map(untyped, rows.batches()))
+            yield from self._typed(map(untyped, rows.batches(skipped.append)), converter)
             self.notes = (*matched.opened.notes, *self.notes)
         if skipped:
             warn(f"{matched.location}: {' and '.join(skipped)}, as in training.")
 
-    def _typed(
-        self, batches: Iterable[tuple[Untyped, dict[str, np.ndarray]]], converter: Converter
-    ) -> Iterator[Batch]:
+    def _typed(self, batches: Iterable[Untyped], converter: Converter) -> Iterator[Batch]:
+        """Hold each batch back until the next has been read, so that the verdict comes before the last."""
         reader = self.reader
         held: list[Batch] = []
         screening = Screening(reader.needs, reader.vocabularies)
-        for untyped, ids in batches:
+        for untyped in batches:
             if untyped.numbers.shape[1] or not held:
-                held.append(Batch(reader.needs.schema, reader.typed(untyped, converter, screening), ids))
+                held.append(reader.typed(untyped, converter, screening))
             if len(held) > 1 and (earlier := held.pop(0)).n_rows:
                 yield earlier
         if not self.allow_drift:
@@ -173,65 +153,3 @@ def _as_records(data: Any, needs: Needs) -> list[dict[Any, Any]] | None:
     if isinstance(data, list | tuple) and all(isinstance(row, Mapping | pd.Series) for row in data):
         return [row if isinstance(row, dict) else dict(row.items()) for row in data]
     return None
-
-
-@dataclass
-class _DataRows:
-    """A table's batches, without a file's repeated headers and its last row of totals."""
-
-    matched: Matched
-    reader: RowReader
-    as_written: set[int]
-    n_rows: int | None
-
-    def batches(self, say: Callable[[str], object] = lambda note: None) -> Iterator[Cells]:
-        # Only blank rows may stand around a row of totals, so batches wait until two filled rows follow.
-        waiting: list[tuple[Cells, np.ndarray]] = []
-        n_headers = 0
-        for cells in self._all():
-            if cells.has_types:
-                yield cells
-                continue
-            cells, n_repeats = without_headers(self.matched.opened, cells)
-            n_headers += n_repeats
-            waiting.append((cells, _last_filled_rows(cells.frame)))
-            while sum(len(filled) for _, filled in waiting[1:]) > 1:
-                yield waiting.pop(0)[0]
-        for note in skipped_notes(n_headers):
-            say(note)
-        batches = [cells for cells, _ in waiting]
-        ends = [(i, row) for i, (_, filled) in enumerate(waiting) for row in filled][-2:]
-        if len(ends) == 2 and self._is_total(batches[ends[1][0]].frame, ends[1][1]):
-            say(f"skipped a last row of totals ({batches[ends[1][0]].place(ends[1][1])})")
-            last, row = ends[0]
-            batches[last:] = [batches[last].without(np.arange(len(batches[last].frame)) > row)]
-        yield from batches
-
-    def _all(self) -> Iterator[Cells]:
-        opened, n_rows = self.matched.opened, self.n_rows
-        if n_rows is None and self.matched.location is None:
-            return iter([opened.load(self.as_written)])
-        usual = min(_BATCH_ROWS, _BATCH_CELLS // len(opened.names) + 100)
-        return opened.batches(self.as_written, n_rows or usual)
-
-    def _is_total(self, frame: pd.DataFrame, row: int) -> bool:
-        if (total := total_cell(frame, row)) is None:
-            return False
-        (position, word), schema, names = total, self.reader.needs.schema, self.matched.names
-        if (
-            schema.target in names
-            and tidy(spell(frame.iat[row, names.index(schema.target)])) in schema.class_order
-        ):
-            return False
-        feature = next((name for name, i in self.matched.found.items() if i == position), "")
-        vocabulary = self.reader.vocabularies.get(feature)
-        if vocabulary and vocabulary.find(word):
-            return False
-        return sum(count_cells(cells.frame, word) for cells in self._all()) == 1
-
-
-def _last_filled_rows(frame: pd.DataFrame) -> np.ndarray:
-    """The positions of the last two rows that are not blank, or of as many as there are."""
-    if len(frame) > 1 and frame.iloc[-2:, 0].notna().all():
-        return np.arange(len(frame) - 2, len(frame))
-    return np.flatnonzero(frame.notna().any(axis=1))[-2:]

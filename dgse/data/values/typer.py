@@ -36,11 +36,12 @@ class FeatureTyper:
         typed: dict[int, Values] = {}
         written: dict[Kind, dict[int, Column]] = {kind: {} for kind in Kind}
         gaps = self._request.gaps
-        for i, series in self._cells.frame.items():
-            if i not in names:
-                continue
-            if i not in text and (values := self._already_typed(series, names[i])) is not None:
-                typed[i] = values
+        dtypes = self._cells.frame.dtypes.tolist()
+        parsed = [i for i in names if i not in text and is_numeric_dtype(dtypes[i])]
+        for i in sorted(names.keys() - parsed):
+            series = self._cells.frame[i]
+            if i not in text and (dates := typed_dates(series, self._request.missing)):
+                typed[i] = self._in_utc(names[i], *dates)
             else:
                 column = Column(series, names[i], gaps, self._cells.place)
                 written[Kind.TEXT if i in text else self._kind_of(i, column)][i] = column
@@ -49,11 +50,12 @@ class FeatureTyper:
         # A decimal mark, or the place of the day, may show in one column and hold for the others.
         typed |= self._to_floats(written[Kind.NUMBERS])
         typed |= self._to_dates(written[Kind.DATES])
-        typed |= self._without_marked_numbers(typed)
-        index = pd.RangeIndex(len(self._cells.frame))
-        frame = pd.DataFrame({i: typed[i] for i in names}, index=index, copy=False)
-        frame.columns = list(names.values())
-        return frame
+        # There may be thousands of numeric columns, so they are converted as one block.
+        block = self._cells.frame.take(parsed, axis=1).to_numpy(float, copy=True, na_value=np.nan)
+        numbers = pd.DataFrame(self._without_marks(block), columns=parsed, copy=False)
+        others = {i: self._without_marks(values) for i, values in typed.items()}
+        frame = pd.concat([numbers, pd.DataFrame(others, index=numbers.index, copy=False)], axis=1)
+        return frame.reindex(columns=list(names)).set_axis(list(names.values()), axis=1)
 
     def conventions(self, *notes: str) -> Conventions:
         found = ["decimal commas"] if self._decimal == "," else []
@@ -71,12 +73,6 @@ class FeatureTyper:
             notes=(*notes, *found),
             doubts=tuple(self.doubts),
         )
-
-    def _already_typed(self, series: pd.Series, name: str) -> Values | None:
-        if is_numeric_dtype(series.dtype):
-            return series.to_numpy(dtype=float, na_value=np.nan)
-        dates = typed_dates(series, self._request.missing)
-        return None if dates is None else self._in_utc(name, *dates)
 
     def _kind_of(self, position: int, column: Column) -> Kind:
         if position in self._cells.date_formats or holds_dates(self._cells.frame[position]):
@@ -131,10 +127,8 @@ class FeatureTyper:
         stated = self._offsets[name] = stated_offsets(offsets)
         return marked_utc(to_utc(times, offsets, stated, name, self._cells.place)) if stated else times
 
-    def _without_marked_numbers(self, typed: Mapping[int, Values]) -> dict[int, Values]:
+    def _without_marks(self, values: Values) -> Values:
         marks = marked_numbers(self._request.missing, self._decimal)
-        return {
-            i: np.where(np.isin(values, marks), np.nan, values)
-            for i, values in typed.items()
-            if marks and values.dtype.kind == "f"
-        }
+        return (
+            np.where(np.isin(values, marks), np.nan, values) if marks and values.dtype.kind == "f" else values
+        )
