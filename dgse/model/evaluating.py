@@ -95,11 +95,12 @@ def evaluate_model(
     if against is not None:
         old = _held_out(models[1], _features(models[1], tables[1]), tables[1], classes)
         if not np.array_equal(old.truth, tested.held_out.truth):
-            raise ValueError(
-                "The two models read different labels from these rows, so they cannot be compared."
-            )
+            raise ValueError("The two models read different labels here, so they cannot be compared.")
         old = old if (own := _costs(models[1], costs, classes)) is None else old.with_costs(own)
-    return replace(tested.evaluation(metrics, against=old), n_seen=n_seen)
+    bootstrap = Bootstrap(tested.held_out.units)
+    n_groups = None if tested.held_out.groups is None else bootstrap.n_units
+    found = summarise(tested.held_out, bootstrap, metrics, n_groups=n_groups, against=old)
+    return replace(found, drift=tested.drift, n_seen=n_seen)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,20 +133,9 @@ class Tested:
             cautions.append("These rows are all of one group, so the intervals hold for that group alone.")
         return cls(replace(held_out, groups=groups), drift, cautions)
 
-    def evaluation(
-        self, metrics: list[Any], seed: int = 0, units: Any = None, against: HeldOut | None = None
-    ) -> Evaluation:
-        held_out, bootstrap = self.held_out, Bootstrap(self.held_out.units if units is None else units)
-        n_groups = None if held_out.groups is None else bootstrap.n_units
-        return replace(
-            summarise(held_out, bootstrap, metrics, n_groups=n_groups, against=against), drift=self.drift
-        )
 
-
-def answers_of(model: Model, table: Any, labelled: Table | None = None) -> HeldOut:
+def answers_of(model: Model, table: Table) -> HeldOut:
     """Predict rows that already have the training table's columns and types, without any check."""
-    if labelled is not None:
-        return _held_out(model, table, labelled, _classes([model], labelled))
     return _held_out(model, table.X.rename(columns=str), table, _classes([model], table))
 
 

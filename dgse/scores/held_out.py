@@ -31,13 +31,6 @@ class HeldOut:
         rows, truth, predicted, probabilities = map(np.concatenate, arrays)
         return cls(folds[0].classes, rows, truth, predicted, probabilities, folds=numbers)
 
-    @classmethod
-    def of_folds(cls, stored: pd.DataFrame, classes: list[str]) -> Self:
-        """From `load_predictions` with probabilities."""
-        truth, predicted = (pd.Index(classes).get_indexer(stored[name]) for name in ("true", "predicted"))
-        probabilities = stored[[f"probability_{label}" for label in classes]].to_numpy()
-        return cls(classes, stored["row"].to_numpy(), truth, predicted, probabilities)
-
     @property
     def units(self) -> np.ndarray:
         """What is independent of the rest: each prediction's group, or else its row."""

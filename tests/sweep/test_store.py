@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from scipy import stats
+from sklearn.metrics import fbeta_score
 from sklearn.naive_bayes import GaussianNB
 
 import dgse
@@ -68,6 +69,7 @@ def test_changed_input_is_never_served_from_the_store(iris, out, log, change):
 
 NOTEBOOK = """
 from scipy import stats
+from sklearn.metrics import fbeta_score
 from sklearn.naive_bayes import GaussianNB
 import numpy as np
 POWER = {power}
@@ -308,3 +310,16 @@ def test_a_single_split_of_format_two_is_still_compared_group_by_group(file):
     )
     expected = stats.ttest_rel(*hits.transpose("method_name", ...).values).confidence_interval()
     assert (found.low, found.high) == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize(("kind", "method", "k"), [("ensembles", "bagging", None), ("features", "anova", 2)])
+def test_format_three_opens_whole(kind, method, k):
+    """These folders have groups, and the scorer `f2`. Never regenerate them."""
+    folder = FORMAT_ONE.with_name("format_3") / kind
+    from_store, from_file = load_results(folder), load_results(folder / "results.nc")
+    xr.testing.assert_allclose(from_store[list(xr.load_dataset(folder / "results.nc"))], from_file)
+    rows = load_predictions(folder, "t", method, k=k, probabilities=True)
+    stored = from_file.sel(method_name=method, **({"k": k} if k else {}))
+    expected = fbeta_score(rows["true"], rows["predicted"], beta=2, average="macro")
+    assert report.score_table(stored, metric="f2")["pooled"].item() == pytest.approx(expected)
+    assert "paired bootstrap" in report.summary(from_file, metric="f2")

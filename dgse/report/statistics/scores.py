@@ -147,11 +147,9 @@ def _pool(results: xr.Dataset, scores: Scores) -> np.ndarray | None:
     pooled = np.full(has_mean.shape, np.nan)
     if (own := read_pooled(results, "pooled_score", metric)) is not None:
         pooled = np.where(is_at_own_size(results), own, np.nan)
-        if (
-            grid.selected_size(results)
-            and (at_size := read_pooled(results, "pooled_score_by_size", metric)) is not None
-        ):
-            pooled = np.where(np.isnan(pooled), at_size, pooled)
+    at_size = read_pooled(results, "pooled_score_by_size", metric) if grid.selected_size(results) else None
+    if at_size is not None:
+        pooled = np.where(np.isnan(pooled), at_size, pooled)
     if metric.is_row_mean:
         weighted = mean_where(scores.values, scores.n_test * scores.applies)
         return weighted if metric.of_totals else np.where(has_mean, weighted, pooled)

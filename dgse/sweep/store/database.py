@@ -15,7 +15,6 @@ import numpy as np
 
 from dgse.engine.errors import TaskFailed
 from dgse.scores.held_out import HeldOut
-from dgse.support.files import finish_replacing
 from dgse.sweep.errors import StoreError
 from dgse.sweep.store.migrations import APPLICATION_ID, MIGRATIONS, migrate, pack, unpack
 from dgse.sweep.store.rows import unpack_array, unpack_predictions, unpack_probabilities
@@ -159,7 +158,6 @@ def open_for_writing(folder: Path | None) -> Iterator[Store]:
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(_writer_lock(folder))
-            finish_replacing(folder)
         with _explained(path):
             # The default rollback journal, unlike a write-ahead log, also works on network volumes.
             connection = sqlite3.connect("" if folder is None else path, timeout=BUSY_SECONDS)

@@ -88,9 +88,8 @@ def completed(grid: xr.Dataset) -> xr.Dataset:
         for name, variable in grid.variables.items()
         if variable.dtype.kind == "U"
     }
-    grid = grid.assign_coords({name: texts.pop(name) for name in texts.keys() & grid.coords.keys()}).assign(
-        texts
-    )
+    labels = {name: texts.pop(name) for name in texts.keys() & grid.coords.keys()}
+    grid = grid.assign_coords(labels).assign(texts)
     for name, variable in grid.variables.items():
         if variable.dtype.kind == "O":
             # As characters: xarray reloads other text at a fixed width, and later cuts longer names to it.

@@ -1,13 +1,11 @@
 """results.nc: the grid as a file that needs no dgse to open."""
 
 import io
-import warnings
 from pathlib import Path
 
 import xarray as xr
 from xarray.backends import H5NetCDFStore
 
-from dgse.support.files import replacing, unused_name
 from dgse.sweep.errors import StoreError
 from dgse.sweep.store.database import Store, check_format, write_error
 from dgse.sweep.store.layout import FORMAT_VERSION, completed, k_axis
@@ -42,7 +40,8 @@ def check_replaceable(path: Path) -> None:
 
 
 def write_netcdf(grid: xr.Dataset, path: Path, store: Store) -> None:
-    # Made in memory first: HDF5 does not survive a full disk, and a failed write empties its target.
+    """`path` is a draft, which the caller puts in place."""
+    # Made in memory first, since HDF5 does not survive a full disk.
     buffer, zipped = io.BytesIO(), {"zlib": True, "complevel": 1}
     if "k" in grid.dims and grid["k"].dtype == object:
         grid = completed(grid.assign_coords(k=grid["k"].astype(str)))
@@ -56,12 +55,6 @@ def write_netcdf(grid: xr.Dataset, path: Path, store: Store) -> None:
         grid.dump_to_store(file, encoding=encoding)
     store.note_written(content := buffer.getvalue())
     try:
-        with replacing(path) as draft:
-            draft.write_bytes(content)
-            if path.exists() and not store.has_written(path.read_bytes()):
-                path.rename(aside := unused_name(path))
-                warnings.warn(
-                    f"{path} may hold what this store does not, so it is now {aside.name}.", stacklevel=2
-                )
+        path.write_bytes(content)
     except OSError as error:
-        raise write_error(path, error) from None
+        raise write_error(Path(path.name), error) from None
