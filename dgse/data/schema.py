@@ -121,7 +121,7 @@ def _bounds(column: pd.Series) -> list[float]:
             return []  # A counter, which new rows carry on.
         margin = max(margin, 100)  # Training may have seen only the first few weeks, say.
     sizes = np.sort(np.abs(values[values != 0]))
-    least = min(sizes[len(sizes) // 20] / 5, sizes[len(sizes) // 100] / 1.1)
+    least = min(sizes[len(sizes) // 20] / 5, sizes[len(sizes) // 500] / 1.1)
     lowest = min(low - margin, low - abs(low) / 2, ordered[0] - abs(ordered[0]) / 10)
     highest = max(high + margin, high + abs(high) / 2, ordered[-1] + abs(ordered[-1]) / 10)
     rounded = [float(f"{bound:.2g}") for bound in (lowest, highest, least)]

@@ -94,10 +94,11 @@ class Screening:
 
     def _faults(self, blank: list[str]) -> list[str]:
         schema, filled, far = self._needs.schema, self._n_numbers, self._n_far
+        n_runs = self._n_rows / LEAST_ROWS  # Missing values come in runs, such as the rows of one kind.
         faults = [
             f"column {name!r} is blank in all {self._n_rows:,} rows, against {share:.0%} in training"
             for name in blank
-            if (share := schema.missing_shares.get(name, 1)) <= 0.9 and share**self._n_rows < _BY_CHANCE
+            if (share := schema.missing_shares.get(name, 1)) <= 0.9 and share**n_runs < _BY_CHANCE
         ]
         for row in ((far >= LEAST_ROWS) & (2 * far > filled)).nonzero()[0]:
             faults.append(
