@@ -5,6 +5,7 @@ import pickle
 import platform
 import warnings
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
@@ -107,8 +108,15 @@ def write_archive(path: Path, contents: Contents, pipeline: "Callable[[], Pipeli
         for name, member in members.items():
             archive.writestr(name, member)
         for dtype, array in arrays.items():
+            archive.compression = zipfile.ZIP_DEFLATED if _packs_well(array) else zipfile.ZIP_STORED
             with archive.open(f"{dtype}.npy", "w", force_zip64=array.nbytes > 2**30) as stream:
                 np.lib.format.write_array(stream, array, allow_pickle=False)
+
+
+def _packs_well(array: np.ndarray) -> bool:
+    """Weights hardly shrink, and unpacking them would be most of the time that a model takes to load."""
+    sample = array[:: 1 + len(array) // 4096].tobytes()
+    return 1.5 * len(zlib.compress(sample, 1)) < len(sample)
 
 
 def read_archive(path: Path, *, trust: bool) -> "tuple[Contents, Pipeline | None]":

@@ -126,10 +126,10 @@ def test_inputs_are_never_overwritten():
     for command in (
         "fit train --model link",
         "predict m train --out ./train",
-        "predict m train --out m",
-        "fit iris --data-dir . --model iris.csv",
+        "predict m train --out m --force",
     ):
         assert "would overwrite" in run(command, status=2)
+    assert "iris.csv" in run("fit iris --data-dir . --model iris.csv", status=2)
     assert (Path("train").read_text(), Path("m").read_bytes()) == (TRAIN, model)
 
 

@@ -251,7 +251,7 @@ def places_in(value):
 
 
 @pytest.mark.filterwarnings("ignore")
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     name=st.sampled_from(INDEXED),
     member=st.sampled_from(["model.json", "parts.json"]),

@@ -1,3 +1,4 @@
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -25,12 +26,12 @@ WINE = Table("wine", X, y)
 
 @pytest.fixture(scope="module")
 def model():
-    return fit_model(WINE)
+    return fit_model(WINE, "subclass_equidistant")
 
 
 def test_equals_the_plain_estimators():
     plain = make_pipeline(PAMSelector(k=5, random_state=3), SubclassEnsembleClassifier(random_state=3))
-    model = fit_model(WINE, k=5, selector="pam", random_state=3)
+    model = fit_model(WINE, "subclass_equidistant", k=5, selector="pam", random_state=3)
     np.testing.assert_allclose(model.predict_proba(X), plain.fit(X, y).predict_proba(X), atol=1e-6)
     assert list(model.pipeline[:-1].get_feature_names_out()) == list(plain[0].get_feature_names_out())
 
@@ -45,7 +46,7 @@ def test_a_cluster_gives_the_same_model(model):
         scheduler_port=0,
         dashboard_address="127.0.0.1:0",
     ) as client:
-        remote = fit_model(WINE, client=client)
+        remote = fit_model(WINE, model.method, client=client)
         assert sum(worker.state.executed_count for worker in client.cluster.workers.values()) > 0
     np.testing.assert_array_equal(remote.predict_proba(X), model.predict_proba(X))
 
@@ -96,6 +97,10 @@ def test_threads_share_a_loaded_model(tmp_path):
     with ThreadPoolExecutor(8) as threads:
         answers = list(threads.map(load_model(tmp_path / "m").predict_proba, ROWS))
     np.testing.assert_allclose(np.concatenate(answers), model.predict_proba(X), atol=1e-6)
+
+
+def test_it_can_be_sent_to_another_process(model):
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), model.predict_proba(X))
 
 
 def test_scikit_learn_scores_and_inspects_it():
@@ -175,9 +180,9 @@ def test_each_row_is_explained_by_the_column_that_decided_it(method):
 
 
 def test_a_pipeline_of_the_users_own_gets_the_raw_columns(tmp_path):
-    rows = pd.DataFrame({"note": ["red fox ran", "old dog sat", "red hen ran", "old cat sat"] * 10, "n": 1.0})
+    rows = pd.DataFrame({"note": ["red fox ran", "old dog sat"] * 20, "n": 1.0})
     mine = make_pipeline(make_column_transformer((CountVectorizer(), "note")), MultinomialNB())
-    fit_model(Table("notes", rows, np.array(["wild", "tame"] * 20)), mine).save(tmp_path / "m")
+    fit_model(Table("notes", rows, np.array(["wild", "tame"] * 20), keep="note"), mine).save(tmp_path / "m")
     model, row = load_model(tmp_path / "m", trust=True), {"note": "a red kite", "n": 1}
     assert model.predict(row).tolist() == ["wild"]
     assert list(model.explain(row)[0]) == ["note"]
