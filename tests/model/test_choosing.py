@@ -145,7 +145,7 @@ def test_a_method_that_fails_is_left_out_and_named():
 
 
 def test_a_clear_loser_stops_early_and_a_slow_learner_does_not():
-    """Neighbours need many rows to learn a chequerboard, and till then the hint serves naive Bayes better."""
+    """On the first sample, too small to learn a chequerboard from, the hint puts naive Bayes ahead."""
     generator = np.random.default_rng(0)
     X = generator.random((6000, 2))
     y = (X * 14).astype(int).sum(axis=1) % 2
@@ -153,7 +153,7 @@ def test_a_clear_loser_stops_early_and_a_slow_learner_does_not():
     methods = {"guess": DummyClassifier(), "nb": "nb", "near": "knn(n_neighbors=1, with_std=false)"}
     choice = choose(Table("board", np.c_[X, hint], y), methods=methods)
     assert choice.method == "near"
-    assert choice.methods["stopped_at"].dropna().to_dict() == {"guess": 1200}
+    assert choice.methods["stopped_at"].dropna().to_dict() == {"guess": 1200, "nb": 1200}
     assert "guess" not in choice.results.method_name
 
 

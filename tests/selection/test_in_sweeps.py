@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from dgse.report import kept_features
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
@@ -13,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from dgse import ColumnSelector, PAMSelector
+from dgse.report import kept_features
 from dgse.selection.named import SELECTOR_NAMES
 from dgse.sweep import load_predictions, load_results, sweep_features
 
