@@ -120,6 +120,13 @@ def test_duplicates_stay_together_even_behind_an_id(seed, has_id, id_repeats):
     assert_same_partition(table.groups, rows)
 
 
+def test_a_repeated_message_is_a_duplicate_but_a_template_is_a_category():
+    for n_texts, is_grouped in (100, True), (20, False):
+        texts = np.arange(N) % n_texts
+        X = pd.DataFrame({"message": [f"where is my parcel number {text}?" for text in texts]})
+        assert (audited(X, texts % 3).groups is not None) == is_grouped
+
+
 def test_grouping_duplicates_can_be_declined():
     table = audit(Table("t", pd.concat([noise(90)] * 3), np.tile(LABELS[:90], 3)), group_copies=False)
     assert (table.groups, actions(table)) == (None, [("duplicates", None)])

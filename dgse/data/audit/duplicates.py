@@ -6,7 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from dgse.data.audit.features import Features, first_rows, merge_groups, number_pairs, number_values, sizes
+from dgse.data.audit.features import (
+    Column,
+    Features,
+    first_rows,
+    merge_groups,
+    number_pairs,
+    number_values,
+    sizes,
+)
 from dgse.data.audit.state import Audit
 from dgse.support.messages import option
 
@@ -16,6 +24,10 @@ _WHOLESALE = 0.25
 # Fewer duplicates than this cannot move a score by more than a point, so the folds stay as they are.
 _LEAST_ROWS = 3
 _LEAST_SHARE = 0.01
+# Values that each occur more often than this are categories, which new rows will have too.
+MOST_REPEATS = 8
+_LEAST_TEXTS = 30
+_LONG_TEXT = 20  # bytes
 
 
 def find_duplicates(audit: Audit) -> None:
@@ -63,6 +75,8 @@ def recur_beyond_chance(features: Features, sets: np.ndarray, targets: np.ndarra
         # Among a million rows, a few that are each unlikely are to be expected.
         if unlikely.sum() <= 3 * expected[expected < _UNLIKELY].sum():
             return none
+        # Where so many rows are duplicates, a twin that chance gives less often is more likely one too.
+        unlikely |= (twins > 0) & (expected < unlikely.mean() / 2)
     return (np.bincount(sets, unlikely) > 0)[sets]
 
 
@@ -80,6 +94,8 @@ def _expected_twins(features: Features, records: np.ndarray, targets: np.ndarray
     counts, classes = np.bincount(records), targets[firsts]
     class_sizes = np.bincount(targets)[classes]
     log_chance = features.log_chance_of_skipped_cells()[firsts]
+    for column in features:
+        log_chance += np.log(_UNLIKELY**2) * _is_written_out(column, firsts, len(records))
     log_possible_rows, contexts, n_in_context = -log_chance.min(), classes, sizes(classes)
     for values in _variables(features, firsts):
         pairs = number_pairs(values, classes)
@@ -95,6 +111,18 @@ def _expected_twins(features: Features, records: np.ndarray, targets: np.ndarray
     if log_possible_rows <= np.log(len(records)):
         return np.full(len(records), np.inf)
     return (class_sizes * np.exp(log_chance))[records]
+
+
+def _is_written_out(column: Column, rows: np.ndarray, n_rows: int) -> np.ndarray | bool:
+    """Mark the long texts of a column of many. Nobody writes one twice by chance, however often it occurs."""
+    if column.kind != "text" or column.series.nunique() < max(_LEAST_TEXTS, n_rows / MOST_REPEATS):
+        return False
+    return np.array(
+        [
+            isinstance(text, str) and len(text.encode(errors="replace")) >= _LONG_TEXT
+            for text in column.series.iloc[rows]
+        ]
+    )
 
 
 def _variables(features: Features, rows: np.ndarray) -> Iterator[np.ndarray]:

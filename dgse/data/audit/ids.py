@@ -5,6 +5,7 @@ import unicodedata
 
 import numpy as np
 
+from dgse.data.audit.duplicates import MOST_REPEATS
 from dgse.data.audit.features import Column, number_values
 from dgse.data.audit.names import is_numbered, names_a_person, names_a_row
 from dgse.data.audit.state import Audit
@@ -15,7 +16,6 @@ _LEAST_ROWS = 10
 _DISTINCT = 0.9
 # Whole numbers that never tie are counted out, if measurements as close together would tie this often.
 _EXPECTED_TIES = 7
-_MOST_REPEATS = 8
 _TEXTS_READ = 200
 _WORD = re.compile(r"(?<![^\s,;|])[(\"']?[^\W\d_]{2,}(?:['-][^\W\d_]+)*[.:!?)\"']*(?![^\s,;|])")
 
@@ -49,7 +49,7 @@ def is_id(column: Column, audit: Audit) -> bool:
     steps, moves = np.diff(np.sort(values)), np.diff(values)
     if not _are_distinct(column.at()):
         # Without the duplicates any column may look distinct, so only an unbroken count will do.
-        return np.mean(steps == 1) > _DISTINCT and len(rows) > len(audit.records) / _MOST_REPEATS
+        return np.mean(steps == 1) > _DISTINCT and len(rows) > len(audit.records) / MOST_REPEATS
     if np.ptp(values) < 1.5 * len(values) and np.mean(steps == 1) > 0.5:
         return True
     if not steps.all():

@@ -140,8 +140,11 @@ def _names_people(column: Column, audit: Audit) -> bool:
         return False
     if n_values <= audit.targets.max() + 1 and class_agreement(values, audit.targets[rows]).kappa >= _PURE:
         return False  # They are the classes.
-    if column.kind == "number" or is_numbered(column.name):
+    if is_numbered(column.name):
         return True
+    if column.kind == "number":  # It may be a measurement, such as a processor's time for the user.
+        likeness = feature_likeness(column, rows, audit)
+        return likeness.is_alike or not likeness.is_smooth
     # A subject may be a topic, and an animal a species.
     is_coded = np.mean([bool(re.search(r"\d", text)) for text in _texts(column, audit)]) > 0.9
     return (is_coded and not _is_message(column, audit)) or feature_likeness(column, rows, audit).is_alike
