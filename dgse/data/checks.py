@@ -1,11 +1,9 @@
 """Refuse tables that cannot be classified, and doubt their labels."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_float_dtype
 
 from dgse.data.findings import Finding
 from dgse.data.labels import blank_rows, doubts_about_labels
@@ -38,19 +36,18 @@ def check_values(table: Table, place: Callable[[int], str], *, to_train: bool = 
             f"{_target(table)} has a single class, {str(table.y[0])!r}; at least two are needed. "
             f"If the labels are in another column, name it with {option('target', 'COLUMN')}."
         )
-    check_finite(table.X, place)
+    _check_finite(table.X, place)
 
 
-def check_finite(X: pd.DataFrame, place: Callable[[int], str]) -> None:
+def _check_finite(X: pd.DataFrame, place: Callable[[int], str]) -> None:
     """Refuse infinities, naming the first."""
-    for name, column in X.items():
-        if is_float_dtype(column.dtype):
-            infinite = np.isinf(column.to_numpy(dtype=float, na_value=np.nan))
-            if infinite.any():
-                raise ValueError(
-                    f"column {name!r} is infinite in {place(int(infinite.argmax()))}. "
-                    "Put a number there or leave it blank."
-                )
+    floats = X.select_dtypes("floating")
+    infinite = np.isinf(floats.to_numpy(dtype=float, na_value=np.nan))
+    for position in np.flatnonzero(infinite.any(axis=0)):
+        raise ValueError(
+            f"column {floats.columns[position]!r} is infinite in {place(int(infinite[:, position].argmax()))}. "
+            "Put a number there or leave it blank."
+        )
 
 
 def check_target_is_categorical(table: Table) -> None:
@@ -71,11 +68,6 @@ def check_target_is_categorical(table: Table) -> None:
             f"({listed(classes[:3])}, ...). dgse predicts classes. Name the class column with "
             f"{option('target', 'COLUMN')}, or bin the values{insist}."
         )
-
-
-def warn_about_labels(table: Table, gaps: list[str]) -> None:
-    for doubt in doubts_about_labels(table.y, gaps):
-        warnings.warn(f"{table.name}: {doubt}", stacklevel=3)
 
 
 def label_findings(table: Table, likely_gaps: list[str]) -> list[Finding]:

@@ -220,13 +220,6 @@ def runtime_columns(frame: pd.DataFrame, encoding: Encoding) -> list[np.ndarray 
     ]
 
 
-def learnt_values(encoder: TableEncoder, position: int) -> tuple[list[str], bool]:
-    """The values of a text column that an encoder has learnt, and whether it also goes by their words."""
-    part = encoder.to_runtime().columns[position]
-    assert isinstance(part, CategoryEncoding)
-    return part.known, any(encoding.by_words for encoding in part.target_encodings)
-
-
 def _fit_numbers(numbers: np.ndarray, name: str) -> ColumnEncoding:
     if np.isinf(numbers).any():
         raise ValueError(f"Column {name!r} holds an infinite value.")

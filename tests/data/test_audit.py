@@ -352,6 +352,10 @@ def test_a_class_that_later_rows_predict_as_well_needs_no_order():
     assert audited(noise(450).assign(when=when, a=noise(450).a + 5 * y), y).order_by is None
 
 
+def test_an_order_is_found_when_the_groups_span_all_periods():
+    assert audited(noise(450).assign(when=days(450)), lasting(), np.arange(450) % 10).order_by == "when"
+
+
 def test_a_needed_date_with_blanks_stops_the_run():
     with pytest.raises(ValueError, match=r"rows that lack it \(3\).*--shuffle"):
         audited(noise(450).assign(when=days(450).where(np.arange(450) > 2)), lasting())

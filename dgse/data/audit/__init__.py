@@ -1,12 +1,10 @@
 """Look in a table, before training, for what would make its scores mislead, and act on it."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dgse.data import findings as values
 from dgse.data.audit.duplicates import find_duplicates, group_duplicates, recur_beyond_chance
 from dgse.data.audit.features import Features, merge_groups
 from dgse.data.audit.ids import leave_out_ids
@@ -16,6 +14,7 @@ from dgse.data.audit.state import Audit
 from dgse.data.audit.subjects import group_subjects
 from dgse.data.audit.time_order import order_in_time
 from dgse.data.checks import check_target_is_categorical, check_values, imbalance_findings, label_findings
+from dgse.data.findings import Finding
 from dgse.data.labels import likely_gaps
 from dgse.data.table import Table
 from dgse.data.values.column import as_text
@@ -121,7 +120,7 @@ def _run_steps(state: Audit, group_copies: bool | None, shuffle: bool) -> None:
     judge_single_columns(state)
 
 
-def _check(table: Table) -> list[values.Finding]:
+def _check(table: Table) -> list[Finding]:
     check_values(table, lambda row: f"row {row} (counted from 0)")
     if table.source is not None:  # read_table has judged its labels, knowing the user's options.
         return []
@@ -134,19 +133,4 @@ def _without_catalog_groups(table: Table) -> Table:
     if len(others) == len(table.findings):
         return table
     message = "This run does not keep each subject's rows in one fold, so it scores known subjects."
-    return table.updated(groups=None, findings=(*others, values.Finding("catalog", (), None, message)))
-
-
-@dataclass(frozen=True)
-class Finding:
-    kind: str
-    message: str
-
-
-def audit_table(table: Table, splits: Any = None, *, features: Any = None) -> list[Finding]:
-    return [Finding(one.kind, one.message) for one in audit(table, features=features, act=False).findings]
-
-
-def copy_groups(table: Table, *, features: Any = None) -> np.ndarray:
-    given = None if table.groups is None else pd.factorize(table.groups)[0]
-    return merge_groups(Features.of_table(table.X, features).number_rows(), given)
+    return table.updated(groups=None, findings=(*others, Finding("catalog", (), None, message)))

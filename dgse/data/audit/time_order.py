@@ -41,9 +41,11 @@ def order_in_time(audit: Audit) -> None:
         if n_blank := int(column.series.isna().sum()):
             remedy = f"To test in order of time, fill in or remove the rows that lack it ({n_blank:,})."
             audit.stop("time", (column.name,), fact, f"{remedy} {overrule}")
+        elif list(audit.features) == [column]:
+            audit.stop("time", (column.name,), fact, f"The table has no other feature. {overrule}")
         else:
             audit.order_by = column
-            outcome = f"it is no feature, and each period is tested on a model of earlier rows. {overrule}"
+            outcome = f"it is no feature, and each period is scored by a model of earlier rows. {overrule}"
             audit.note("time", (column.name,), fact, "ordered", outcome)
         return
 
@@ -116,12 +118,14 @@ def _compare(X: np.ndarray, y: np.ndarray, times: np.ndarray, groups: np.ndarray
         is_right, is_tested = np.zeros(len(y), bool), np.zeros(len(y), bool)
         for quarter in 2, 3:
             test = quarters == quarter
-            train = (quarters < quarter) & ~np.isin(groups, groups[test])
+            earlier = quarters < quarter
+            apart = earlier & ~np.isin(groups, groups[test])
+            train = apart if 2 * apart.sum() > earlier.sum() else earlier  # Groups may span all the periods.
             if train.any() and test.any():
                 tree = DecisionTreeClassifier(criterion="entropy", random_state=0)
                 is_right[test] = tree.fit(X[train], y[train]).predict(X[test]) == y[test]
                 is_tested |= test
-        if is_tested.sum() < len(y) / 4:  # Groups run through the periods, so there is no forward test.
+        if is_tested.sum() < len(y) / 4:  # Nearly all rows share one moment or one group.
             return None
         right, weights = is_right[is_tested], 1 / np.maximum(sizes(y[is_tested]), _LEAST_ROWS / 4)
         scores.append((right.mean(), np.average(right, weights=weights)))
