@@ -1,6 +1,5 @@
 """New rows get the training table's types, wherever they come from."""
 
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -65,8 +64,10 @@ def test_a_row_alone_is_read_as_in_its_table(model, path, tmp_path):
 
 def test_a_model_of_a_frame_predicts_the_file(path):
     frame = pd.read_csv(path)
-    model = fit_model(Table("t", frame.drop(columns="y"), frame["y"]), "single", estimator="logistic")
+    with pytest.warns(UserWarning, match="'age' holds -999"):
+        model = fit_model(Table("t", frame.drop(columns="y"), frame["y"]), "single", estimator="logistic")
     np.testing.assert_array_equal(model.predict_proba(path), model.predict_proba(frame))
+    assert model.read(path, target="y").X["age"].isna().tolist() == (frame["age"] == -999).tolist()
     assert model.read(path, target="y").y.tolist() == frame["y"].tolist()
 
 

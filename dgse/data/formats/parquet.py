@@ -39,11 +39,9 @@ def open_parquet(location: Location, request: Request, *, is_folder: bool) -> Op
     require_extra("pyarrow", "parquet", "reading Parquet")
     parts = [_Part.at(location, path, request) for path in paths]
     table = _Parts(parts, _common_schema(parts))
-    categories: dict[int, tuple[str, ...]] = {}
     whole = None if request.in_batches else table.load()
-    for i, dtype in enumerate(whole.frame.dtypes if whole else ()):
-        if whole and isinstance(dtype, pd.CategoricalDtype):
-            categories[i] = declared_order(whole.frame[i])
+    columns = whole.frame.select_dtypes("category").items() if whole else ()
+    categories = {i: declared_order(column) for i, column in columns}
     return OpenTable(
         names=table.schema.names,
         load=lambda _: whole or table.load(),
