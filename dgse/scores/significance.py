@@ -25,6 +25,11 @@ class Difference(NamedTuple):
     t: float = math.nan
     p_value: float = math.nan
 
+    def within(self, limits: tuple[float, float]) -> Difference:
+        """Two scores within these limits differ by no more than their span."""
+        span = limits[1] - limits[0]
+        return self._replace(low=float(np.maximum(self.low, -span)), high=float(np.minimum(self.high, span)))
+
 
 def corrected_error(values: np.ndarray, n_train: float, n_test: float) -> float:
     """Return Nadeau and Bengio's standard error of a mean over folds, whose training rows overlap."""

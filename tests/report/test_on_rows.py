@@ -78,6 +78,12 @@ def test_equal_methods_are_told_apart_about_one_time_in_twenty():
     assert 0.02 <= np.mean(np.less(p_values, 0.05)) <= 0.08
 
 
+def test_a_difference_of_shares_stays_within_a_hundred_points():
+    rows, zeros = np.arange(20), np.zeros(20, dtype=int)
+    pair = [HeldOut(["a", "b"], rows, zeros, (rows // 10 == n).astype(int), np.empty(0)) for n in range(2)]
+    assert Bootstrap(rows // 10).compare(METRICS["accuracy"], *pair)[:3] == (0, -1, 1)
+
+
 def test_a_lead_on_a_few_rows_has_an_interval_that_reaches_zero():
     rows, zeros = np.arange(1000), np.zeros(1000, dtype=int)
     pair = [HeldOut(["a", "b"], rows, zeros, (rows < n).astype(int), np.empty(0)) for n in (0, 5)]

@@ -1,5 +1,7 @@
 """A sweep's numbers are those that scikit-learn's own cross-validation gives."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,7 +23,6 @@ from sklearn.model_selection import (
     StratifiedKFold,
     cross_val_predict,
     cross_val_score,
-    cross_validate,
 )
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -47,30 +48,32 @@ X, y = make_blobs(90, 5, centers=4, cluster_std=6, random_state=0)
     ["bagging", "rsm", "adaboost", "subclass_equidistant", "subclass_distance", "subclass_mi", "ecoc"],
 )
 def test_every_size_equals_cross_validation_of_that_size(method, client):
-    sizes = range(1, 14)
-    grid = sweep_ensembles({"blobs": (X, y)}, [method], sizes=sizes, cv=3, client=client).squeeze()
-    for size in [None, *sizes]:
-        estimator = make_method(method).set_params(random_state=0, **({"n_estimators": size} if size else {}))
-        for fold, split in enumerate(FOLDS.split(X, y)):
-            ours = [
-                float(grid[f"{name}_by_size"].sel(ensemble_size=size)[fold] if size else grid[name][fold])
-                for name in SCORING
+    grid = sweep_ensembles({"blobs": (X, y)}, [method], sizes=range(1, 14), cv=3, client=client).squeeze()
+    for size in [None, *range(1, 14)]:
+        ours = [grid[f"{name}_by_size"].sel(ensemble_size=size) if size else grid[name] for name in SCORING]
+        np.testing.assert_allclose(np.transpose(ours), cross_validated(method, size), rtol=1e-9)
+
+
+@cache
+def cross_validated(method, size):
+    """By fold and score; NaN where the method cannot have that size."""
+    estimator = make_method(method).set_params(random_state=0, **({"n_estimators": size} if size else {}))
+    scores = np.full((3, len(SCORING)), np.nan)
+    for fold, (train, test) in enumerate(FOLDS.split(X, y)):
+        try:
+            model = clone(estimator).fit(X[train], y[train])
+        except ValueError as error:
+            if "too few" not in str(error):
+                raise
+        else:
+            truth, predicted = y[test], model.predict(X[test])
+            scores[fold] = [
+                metrics.accuracy_score(truth, predicted),
+                metrics.balanced_accuracy_score(truth, predicted),
+                metrics.f1_score(truth, predicted, average="macro"),
+                metrics.log_loss(truth, model.predict_proba(X[test])),
             ]
-            if np.isnan(ours).all():
-                with pytest.raises(ValueError, match="too few"):
-                    clone(estimator).fit(X[split[0]], y[split[0]])
-                continue
-            model = clone(estimator).fit(X[split[0]], y[split[0]])
-            truth, predicted = y[split[1]], model.predict(X[split[1]])
-            assert ours[0] == np.mean(truth == predicted)
-            assert ours[3] == pytest.approx(
-                metrics.log_loss(truth, model.predict_proba(X[split[1]])), rel=1e-9
-            )
-        if size in (None, 13):
-            expected = cross_validate(estimator, X, y, cv=FOLDS, scoring=SCORING)
-            for name in SCORING:
-                ours = grid[f"{name}_by_size"].sel(ensemble_size=size) if size else grid[name]
-                np.testing.assert_allclose(ours, abs(expected[f"test_{name}"]), rtol=1e-9)
+    return scores
 
 
 def test_packing_does_not_change_a_result(client):

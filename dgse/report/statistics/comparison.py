@@ -88,7 +88,7 @@ def _test(scores: Scores, on_rows: OnRows, row: int, first: int, second: int) ->
         float(mean_where(sizes[row, first], paired)) for sizes in (scores.n_train, scores.n_test)
     )
     test = on_rows(row, first, second) if paired.any() else None
-    test = test or corrected_t_test(differences, n_train, n_test, pooled)
+    test = test or corrected_t_test(differences, n_train, n_test, pooled).within(scores.metric.limits)
     return {
         "method_name": scores.methods[first],
         "rival": scores.methods[second],

@@ -100,14 +100,6 @@ def read_selections(results: xr.Dataset, dataset: Any, metric: str, tolerance: A
     return Selections(scored, scores.metric.sign, n_features, of_all, float(tolerance))
 
 
-def recommended_selection(results: xr.Dataset, dataset: Any, metric: str) -> tuple[str, int | str] | None:
-    """The method and k whose features a report lists: the fewest that are enough, or else the best."""
-    if not is_feature_sweep(results):
-        return None
-    ranked = read_selections(results, dataset, metric).by_merit()
-    return (ranked[0].method, ranked[0].k) if ranked else None
-
-
 def read_kept(cell: xr.Dataset) -> pd.DataFrame:
     """The features that one dataset, method and k kept in any fold, most often chosen first."""
     selected = read(cell, "selected", "fold", "feature") == 1

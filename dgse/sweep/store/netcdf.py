@@ -1,8 +1,11 @@
 """results.nc: the grid as a file that needs no dgse to open."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import h5netcdf
 import xarray as xr
 from xarray.backends import H5NetCDFStore
 
@@ -16,14 +19,26 @@ RESULTS_NAME = "results.nc"
 SMALLEST_COMPRESSED = 500
 
 
-def read_netcdf(path: Path) -> xr.Dataset:
+def _check_header(path: Path) -> None:
+    with _readable(path), h5netcdf.File(path) as file:
+        version = int(file.attrs["format_version"]) if {"format_version", "kind"} <= set(file.attrs) else None
+    if version is None:
+        raise StoreError(f"{path} is a netCDF file, but not the results of a dgse sweep.")
+    check_format(version, FORMAT_VERSION, path)
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
     try:
-        grid = xr.load_dataset(path, engine="h5netcdf")
+        yield
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         raise StoreError(f"{path} is damaged, or is not a netCDF file of results: {error}") from None
-    if "format_version" not in grid.attrs or "kind" not in grid.attrs:
-        raise StoreError(f"{path} is a netCDF file, but not the results of a dgse sweep.")
-    check_format(int(grid.attrs["format_version"]), FORMAT_VERSION, path)
+
+
+def read_netcdf(path: Path) -> xr.Dataset:
+    _check_header(path)
+    with _readable(path):
+        grid = xr.load_dataset(path, engine="h5netcdf")
     if "k" in grid.dims:
         grid = grid.assign_coords(k=k_axis(grid["k"].values.tolist()))
     return completed(upgraded(grid))
@@ -32,7 +47,7 @@ def read_netcdf(path: Path) -> xr.Dataset:
 def check_replaceable(path: Path) -> None:
     try:
         if path.exists():
-            read_netcdf(path)
+            _check_header(path)
     except StoreError as error:
         raise StoreError(
             f"{str(error).rstrip('.')}. It was left as it is: move it, or use another folder."
