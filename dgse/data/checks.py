@@ -44,9 +44,9 @@ def _check_finite(X: pd.DataFrame, place: Callable[[int], str]) -> None:
     floats = X.select_dtypes("floating")
     infinite = np.isinf(floats.to_numpy(dtype=float, na_value=np.nan))
     for position in np.flatnonzero(infinite.any(axis=0)):
+        name, row = floats.columns[position], int(infinite[:, position].argmax())
         raise ValueError(
-            f"column {floats.columns[position]!r} is infinite in {place(int(infinite[:, position].argmax()))}. "
-            "Put a number there or leave it blank."
+            f"column {name!r} is infinite in {place(row)}. Put a number there or leave it blank."
         )
 
 

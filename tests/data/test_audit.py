@@ -143,6 +143,15 @@ def test_rows_that_are_equal_by_chance_are_not_grouped(n_columns, n_values, as_i
         assert audit(Table("t", features, y, keep=[f"x{i}" for i in range(features.shape[1])])).groups is None
 
 
+def test_columns_that_another_fixes_do_not_make_equal_rows_unlikely():
+    rng = np.random.default_rng(0)
+    shop, day, product = rng.integers([12, 7, 20], size=(1000, 3)).T
+    X = pd.DataFrame(
+        {"shop": shop, "day": day, "product": product, "price": 1.5 * product, "town": shop // 3}
+    )
+    assert audited(X, rng.random(1000) < 0.9).groups is None
+
+
 def test_a_doubled_table_of_few_values_has_duplicates():
     X = np.random.default_rng(0).integers(5, size=(N, 4))
     assert actions(audited(np.tile(X, (2, 1)), np.tile(LABELS, 2))) == [("duplicates", "grouped")]
@@ -303,6 +312,12 @@ def test_a_dropped_subject_of_a_file_still_groups(tmp_path):
     assert audit(read_table(tmp_path / "t.csv", **options)).groups is None
     with pytest.raises(UsageError, match="not both"):
         pop_read_options({"groups": "mouse", "no_groups": True})
+
+
+def test_a_dropped_subject_that_cannot_be_typed_still_groups():
+    X, y, subjects = visits()
+    frame = X.assign(tag=["207a" if subject == 7 else str(200 + subject) for subject in subjects], y=y)
+    assert_same_partition(audit(Table.from_frame(frame, drop="tag")).groups, subjects)
 
 
 def test_nested_subjects_are_grouped_by_the_outer_ones():

@@ -13,6 +13,7 @@ from dgse.data.audit.features import (
     merge_groups,
     number_pairs,
     number_values,
+    sample_rows,
     sizes,
 )
 from dgse.data.audit.state import Audit
@@ -26,6 +27,7 @@ _LEAST_ROWS = 3
 _LEAST_SHARE = 0.01
 # Values that each occur more often than this are categories, which new rows will have too.
 MOST_REPEATS = 8
+_LOOKUP_ROWS, _LOOKUP_KEYS = 2000, 20
 _LEAST_TEXTS = 30
 _LONG_TEXT = 20  # bytes
 
@@ -97,7 +99,7 @@ def _expected_twins(features: Features, records: np.ndarray, targets: np.ndarray
     for column in features:
         log_chance += np.log(_UNLIKELY**2) * _is_written_out(column, firsts, len(records))
     log_possible_rows, contexts, n_in_context = -log_chance.min(), classes, sizes(classes)
-    for values in _variables(features, firsts):
+    for values in _without_lookups(_variables(features, firsts), len(firsts)):
         pairs = number_pairs(values, classes)
         chance = np.bincount(pairs, counts)[pairs] / class_sizes
         if n_in_context.max() > 1:
@@ -140,3 +142,15 @@ def _variables(features: Features, rows: np.ndarray) -> Iterator[np.ndarray]:
         else:
             yield number_values(values)
     yield number_values(category)
+
+
+def _without_lookups(variables: Iterator[np.ndarray], n_rows: int) -> Iterator[np.ndarray]:
+    """Skip each variable that an earlier one, whose values recur, fixes: as a product does its price."""
+    sample = sample_rows(np.arange(n_rows), _LOOKUP_ROWS)
+    keys: list[np.ndarray] = []
+    for values in variables:
+        sampled = number_values(values[sample])
+        if not any(number_pairs(key, sampled).max() == key.max() for key in keys):
+            yield values
+            if len(keys) < _LOOKUP_KEYS and 2 * sampled.max() < len(sample):
+                keys.append(sampled)

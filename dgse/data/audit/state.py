@@ -109,8 +109,12 @@ class Audit:
 
 
 def _typed_dropped(table: Table) -> Iterator[Column]:
+    """A column may have been dropped just because it cannot be typed. It is then text, or else ignored."""
+    if table.dropped is None:
+        return
     request = Request.of(day_first=table.day_first, year_first=table.year_first)
-    for position in range(0 if table.dropped is None else table.dropped.shape[1]):
-        assert table.dropped is not None
-        with suppress(ValueError):  # It may have been dropped just because it cannot be read.
-            yield from columns_of(typed_frame(table.dropped.iloc[:, [position]], request, ())[0])
+    for position, name in enumerate(table.dropped.columns):
+        for as_text in (), (name,):
+            with suppress(ValueError):
+                yield from columns_of(typed_frame(table.dropped.iloc[:, [position]], request, as_text)[0])
+                break

@@ -152,14 +152,20 @@ def _names_people(column: Column, audit: Audit) -> bool:
 
 def _acts_as_subject(column: Column, audit: Audit, groups: np.ndarray | None) -> bool:
     """Whether many values recur, mostly with one class each. Rows of one of `groups` are no evidence."""
-    rows = column.filled(audit.sample)
-    if class_agreement(column.at(rows), audit.targets[rows]).kappa < _TELLING / 2:
+    rows, is_named = column.filled(audit.sample), names_a_subject(column.name)
+    values = column.at(rows)
+    if column.kind == "number" and not is_named and len(rows):
+        # Most measurements end here. Of values that each occur twice, a sample would hold this many twins.
+        least = _RECURRING_NUMBERS * len(audit.sample) / len(audit.rows)
+        if np.mean(sizes(number_values(values)) > 1) < 0.7 * least:
+            return False
+    if class_agreement(values, audit.targets[rows]).kappa < _TELLING / 2:
         return False
     rows = column.filled(audit.rows)
     if groups is not None:
         cases = number_pairs(number_values(column.at(rows)), audit.targets[rows])
         rows = rows[first_rows(number_pairs(cases, groups[rows]))]
-    values, targets, is_named = column.at(rows), audit.targets[rows], names_a_subject(column.name)
+    values, targets = column.at(rows), audit.targets[rows]
     counts, n_classes = np.bincount(number_values(values)), audit.targets.max() + 1
     least = max(_LEAST_NAMED_SUBJECTS, n_classes + 1) if is_named else max(LEAST_SUBJECTS, 2 * n_classes + 1)
     if len(counts) < least or counts.max() > len(rows) / 2:
