@@ -49,7 +49,10 @@ def _codes_in(column: Column) -> dict[float, int]:
     if column.kind != "number":
         return {}
     values = column.at()
-    if not {np.fmin.reduce(values), np.fmax.reduce(values)} & _CODES:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if low in _SMALL and high not in _CODES and ((low < values) & (values < 0) & (values != -1)).any():
+        return {}  # It is the end of a scale, as in every column of many a table.
+    if not {low, high} & _CODES:
         return {}
     counts = pd.Series(values).value_counts(sort=False)
     is_large, found = counts.index.isin(_LARGE), {}
