@@ -74,9 +74,10 @@ def verdict(results: xr.Dataset, *, metric: str = "accuracy") -> str:
     >>> "One dataset is too few" in verdict(results)
     True
     """
+    found = Verdict(Comparison(results, metric))
     return "\n".join(
         printable(line)
-        for each in Verdict(Comparison(results, metric)).paragraphs()
+        for each in [*found.paragraphs(), *found.audit()]
         for line in [sentences(each.headline, each.text), *(f"- {item}" for item in each.items)]
     )
 

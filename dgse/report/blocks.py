@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 GAP = 2  # characters between columns
-NARROWEST_WRAP = 24
+NARROWEST_WRAP, NARROWEST_HEADING = 24, 12
 
 
 @dataclass(frozen=True)
@@ -154,6 +154,14 @@ class Column:
     def width(self) -> int:
         return max(1, text_width(self.heading), self.text_width + self.detail_width) + self.is_marked
 
+    @cached_property
+    def least_width(self) -> int:
+        """Names and headings can wrap, but no number is parted from its interval."""
+        if self.is_text:
+            return NARROWEST_WRAP
+        longest_word = min(NARROWEST_WRAP, max(map(text_width, self.heading.split(" "))))
+        return max(longest_word, self.text_width + self.detail_width) + self.is_marked
+
 
 def _as_cell(cell: Cell | str) -> Cell:
     return replace(cell, text=printable(cell.text)) if isinstance(cell, Cell) else Cell(printable(cell))
@@ -173,15 +181,15 @@ def text_width(text: str) -> int:
 def fit_columns(table: Table, width: int) -> list[list[tuple[Column, int]]]:
     """Lay a table out in `width` characters, as parts that each list their columns with a width.
 
-    Long names wrap. If that is not enough, the table continues below itself, with its rows named again.
+    Long names and headings wrap. If that is not enough, the table continues below itself, with its rows named again.
     """
     columns = table.columns()
-    widths = np.array([column.width for column in columns])
-    caps = range(min(width, widths.max()), NARROWEST_WRAP, -1)
-    cap = next((cap for cap in caps if (widths.clip(max=cap) + GAP).sum() - GAP <= width), NARROWEST_WRAP)
-    # An interval of a large cost can be long, and must not be parted from its number.
-    unbroken = [0 if column.is_text else column.text_width + column.detail_width + 1 for column in columns]
-    sized = list(zip(columns, widths.clip(max=np.maximum(cap, unbroken)).tolist(), strict=True))
+    widths, floors = np.array([(column.width, column.least_width) for column in columns]).T
+    for cap in range(min(width, widths.max()), NARROWEST_HEADING - 1, -1):
+        widths = widths.clip(max=np.maximum(cap, floors))
+        if (widths + GAP).sum() - GAP <= width:
+            break
+    sized = list(zip(columns, widths.tolist(), strict=True))
     parts = [sized[: table.n_names + 1]]
     for column, own in sized[table.n_names + 1 :]:
         if sum(each + GAP for _, each in parts[-1]) + own > width:

@@ -132,7 +132,7 @@ def _importance(choice: Choice, metric: Metric) -> Iterator[Block]:
     yield table
     if others := rows[COLUMNS_IN_VIEW:]:
         rest = replace(table, rows=others, title="", note="")
-        yield Section(counted(len(others), "more column"), details=[rest], is_closed=True)
+        yield shared.folded(counted(len(others), "more column"), rest)
 
 
 def _pairs(pair_columns: pd.DataFrame) -> Iterator[Block]:

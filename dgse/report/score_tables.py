@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from dgse.report.blocks import Cell, Table
-from dgse.report.statistics.comparison import Comparison, best_methods, outcomes_for
+from dgse.report.statistics.comparison import Comparison, Entry, best_methods, outcomes_for
 from dgse.report.statistics.grid import is_feature_sweep, read_by_row
 from dgse.report.statistics.metrics import metric_names
-from dgse.report.statistics.scores import mean_where, overall_status, read_scores
+from dgse.report.statistics.scores import Scores, mean_where, overall_status, read_scores
 from dgse.report.words.phrases import counted
 
 PROBABILITY_SCORES = {"log_loss": "log loss", "calibration_error": "calibration error (%)"}
@@ -28,15 +28,19 @@ def fold_mean(comparison: Comparison, name: str) -> np.ndarray:
     return np.where(comparison.is_at_own_size, mean_where(values, scores.applies), at_size)
 
 
-def main_table(comparison: Comparison) -> Iterator[Table]:
+def other_scores(comparison: Comparison) -> list[Scores]:
+    """Each of the grid's scores but the one that is reported."""
+    results = comparison.results
+    return [read_scores(results, name) for name in metric_names(results) if name != comparison.metric.name]
+
+
+def main_table(comparison: Comparison, others: list[Scores]) -> Iterator[Table]:
     """The scores, above their averages and each method's other averages. There is none without rows."""
     footer, applies = averages(comparison), comparison.by_row.applies.any(axis=2)
-    for name, title in PROBABILITY_SCORES.items():
-        if name in metric_names(comparison.results) and name != comparison.metric.name:
-            scores = read_scores(comparison.results, name)
-            means = mean_where(scores.overall, applies.any(axis=1, keepdims=True), 0)
-            if not np.isnan(means).all():
-                footer[title] = _texts(means, scores.metric.number)
+    for scores in others:
+        means = mean_where(scores.overall, applies.any(axis=1, keepdims=True), 0)
+        if scores.metric.name in PROBABILITY_SCORES and not np.isnan(means).all():
+            footer[PROBABILITY_SCORES[scores.metric.name]] = _texts(means, scores.metric.number)
     for title, (values, as_text) in _costs(comparison).items():
         footer[title] = _texts(mean_where(values, applies, 0), as_text)
     if applies.any():
@@ -108,13 +112,12 @@ def stability_table(comparison: Comparison) -> Iterator[Table]:
         )
 
 
-def other_scores(comparison: Comparison, dataset: str) -> dict[str, list[str]]:
-    """By heading: each score but the report's own, for the dataset's methods from the best down."""
-    places, columns = [entry.place for entry in comparison.best_entries(dataset)], {}
-    for name in metric_names(comparison.results):
-        scores = read_scores(comparison.results, name)
-        values = np.array([scores.overall[place] for place in places])
-        if name != comparison.metric.name and not np.isnan(values).all():
+def score_columns(others: list[Scores], entries: list[Entry]) -> dict[str, list[str]]:
+    """By heading: each score that any of these methods has."""
+    columns = {}
+    for scores in others:
+        values = np.array([scores.overall[entry.place] for entry in entries])
+        if not np.isnan(values).all():
             heading = scores.metric.heading + (", mean over folds" if scores.pooled is None else "")
             columns[heading] = _texts(values, scores.metric.rounded)
     return columns

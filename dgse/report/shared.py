@@ -144,7 +144,7 @@ def confusion_matrix(counts: pd.DataFrame) -> Table | Figure:
         right, wrong = f"60 150 215 / {0.1 + 0.6 * share:.2f}", f"235 120 30 / {0.12 + 0.75 * share**0.5:.2f}"
         colour = f"rgb({right if row == column else wrong})"
         rows[row].append(Cell(str(counts.iat[row, column]), colour=colour) if share else "")
-    return Table(["True class", *headings], rows, title, note, is_matrix=True, figure=figure)
+    return Table(["Class", *headings], rows, title, note, is_matrix=True, figure=figure)
 
 
 def how_it_was_run(attributes: Mapping[str, str]) -> Section:

@@ -19,7 +19,7 @@ from dgse.report.statistics import classes, grid
 from dgse.report.statistics.comparison import Comparison, Entry
 from dgse.report.statistics.features import read_clusters
 from dgse.report.statistics.intervals import score_intervals
-from dgse.report.statistics.scores import read_curves
+from dgse.report.statistics.scores import Scores, read_curves
 from dgse.report.words.features import Recommendation
 from dgse.report.words.phrases import counted, p_text, sentence_case
 from dgse.report.words.verdict import Verdict
@@ -39,17 +39,22 @@ def sweep_report(verdict: Verdict) -> Report:
     comparison = verdict.comparison
     kind = "Feature selection" if grid.is_feature_sweep(comparison.results) else "Classifier comparison"
     sizes = f"{counted(len(comparison.methods), 'method')} on {counted(len(verdict.datasets), 'dataset')}"
-    detailed = verdict.datasets[:MOST_DATASETS_IN_DETAIL]
-    cost = Section("Each row's cost", details=score_tables.cost_tables(comparison), is_closed=True)
+    detailed, others = verdict.datasets[:MOST_DATASETS_IN_DETAIL], score_tables.other_scores(comparison)
+    datasets: list[Block] = [_dataset_section(verdict, name, others) for name in detailed]
+    if len(detailed) < len(verdict.datasets):
+        datasets.append(Paragraph("For the other datasets, report on a slice of the grid.", "note"))
+    cost = Section("Cost of each method", details=score_tables.cost_tables(comparison), is_closed=True)
     blocks: list[Block] = [
         *verdict.paragraphs(),
-        Section("Scores", score_tables.main_table(comparison), _curves(comparison, detailed)),
+        Section(
+            "Scores",
+            [*score_tables.main_table(comparison, others), *verdict.audit()],
+            _curves(comparison, detailed),
+        ),
         Section("Stability", details=score_tables.stability_table(comparison)),
         Section("Failures", _failures(comparison)),
         Section("Across datasets", details=_across_datasets(verdict)),
-        _one_dataset(verdict, detailed[0])
-        if len(detailed) == 1
-        else Section("Each dataset", details=_datasets(verdict, detailed)),
+        Section("Each dataset", details=datasets) if len(datasets) > 1 else datasets[0],
         Section("Chosen parameters", _searches(comparison.results)),
         Section("Cost and settings", details=[cost, shared.how_it_was_run(comparison.results.attrs)]),
     ]
@@ -144,24 +149,15 @@ def _tests(tests: pd.DataFrame, metric: Metric, difference: str) -> Table:
     return Table(headings, rows, note=note, n_names=2)
 
 
-def _datasets(verdict: Verdict, names: list[str]) -> Iterator[Block]:
-    if len(names) < len(verdict.datasets):
-        yield Paragraph(
-            f"These are the first {len(names)}. For others, report on a slice of the grid.", "note"
-        )
-    for name in names:
-        yield _one_dataset(verdict, name)
-
-
-def _one_dataset(verdict: Verdict, name: str) -> Section:
-    results = grid.at(verdict.comparison.results, dataset=name)
+def _dataset_section(verdict: Verdict, name: str, others: list[Scores]) -> Section:
     nouns = {"n_rows": "row", "n_features": "feature", "n_classes": "class"}
+    results = grid.at(verdict.comparison.results[list(nouns)], dataset=name)
     sizes = ", ".join(counted(int(grid.read(results, size)), noun) for size, noun in nouns.items())
     is_closed = len(verdict.datasets) > MOST_OPEN_DATASETS
-    return Section(f"{name}: {sizes}", details=_dataset(verdict, name), is_closed=is_closed, dataset=name)
+    return Section(f"{name}: {sizes}", (), _dataset(verdict, name, others), is_closed, name)
 
 
-def _dataset(verdict: Verdict, name: str) -> Iterator[Block]:
+def _dataset(verdict: Verdict, name: str, others: list[Scores]) -> Iterator[Block]:
     comparison = verdict.comparison
     if verdict.is_general:
         yield Paragraph(f"On {name}, {verdict.on_dataset(name)}")
@@ -169,7 +165,14 @@ def _dataset(verdict: Verdict, name: str) -> Iterator[Block]:
         return
     if name in verdict.recommendations:
         yield from _columns(comparison, name, verdict.recommendations[name])
-    yield _methods(comparison, name)
+    yield shared.methods_table(
+        score_intervals(comparison, name),
+        comparison.metric,
+        comparisons.baseline_of(comparison, name),
+        score_tables.score_columns(others, entries),
+        "Every score, from the best method down",
+        "With 95% intervals. Methods share their rows, so two can overlap and yet differ significantly.",
+    )
     if not (tests := comparison.dataset_tests[name]).empty:
         over_k = ", on the average over k" if comparison.averages_over_k else ""
         table = _tests(tests, comparison.metric, "pooled_difference")
@@ -203,17 +206,6 @@ def _columns(comparison: Comparison, name: str, advice: Recommendation) -> Itera
             partial(curves.draw_clusters, clusters=clusters),
             (2.8, curves.clusters_height(clusters) - 0.9),
         )
-
-
-def _methods(comparison: Comparison, name: str) -> Table:
-    return shared.methods_table(
-        score_intervals(comparison, name),
-        comparison.metric,
-        comparisons.baseline_of(comparison, name),
-        score_tables.other_scores(comparison, name),
-        "Every score, from the best method down",
-        "With 95% intervals. Methods share their rows, so two can overlap and yet differ significantly.",
-    )
 
 
 def _predictions(comparison: Comparison, best: Entry) -> Section:

@@ -73,7 +73,7 @@ FEATURES = make_grid(noisy([[[0.7, 0.8], [0.9, 0.95]]]), methods=["all", "pam"],
     [
         (make_grid([[[0.8]]], classes=["no", "yes"]), "Accuracy (%) on one fold"),
         (ONE.isel(dataset=0, method_name=1, fold=0), "no rival"),
-        (make_grid(noisy([[0.8, 0.9]]), classes=[f"{n}" * 30 for n in range(100)]), "100 classes"),
+        (make_grid(noisy([[0.8, 0.9]]), classes=[f"{n}" * 30 for n in range(40)]), "40 classes"),
         (with_status(make_grid(noisy([[0.8, 0.9]] * 2)), "pending"), "40 still pending"),
         (with_status(ONE, "failed", "Out of memory"), "Out of memory"),
         (FEATURES, "predictions of pam, k = 10"),

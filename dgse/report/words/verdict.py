@@ -51,7 +51,6 @@ class Verdict:
             *(Paragraph(gap, "warning") for gap in cautions.gaps(comparison)),
             *self._answer(),
             *([Paragraph(sentences(*limits), "note")] if limits else []),
-            *self._audit(),
         ]
 
     def on_dataset(self, name: str) -> str:
@@ -141,7 +140,7 @@ class Verdict:
             if (missed := never_predicted(self.comparison, best))
         ]
 
-    def _audit(self) -> list[Paragraph]:
+    def audit(self) -> list[Paragraph]:
         texts = grid.read(self.comparison.results, "audit", "dataset")
         return [
             Paragraph(f"The audit of {name} found:", "warning", items=[each["message"] for each in findings])
