@@ -181,7 +181,7 @@ def text_width(text: str) -> int:
 def fit_columns(table: Table, width: int) -> list[list[tuple[Column, int]]]:
     """Lay a table out in `width` characters, as parts that each list their columns with a width.
 
-    Long names and headings wrap. If that is not enough, the table continues below itself, with its rows named again.
+    Long names and headings wrap. If that is not enough, the table continues below, with its rows named again.
     """
     columns = table.columns()
     widths, floors = np.array([(column.width, column.least_width) for column in columns]).T

@@ -37,7 +37,7 @@ HEADINGS = {
     "method_name": "Method",
     "std": "SD",
     "n_members": "Members",
-    "n_folds": "Of folds",
+    "n_folds": "All folds",
     "n_done": "Folds done",
     "n_datasets": "Datasets",
     "n_features": "Features",
@@ -212,7 +212,7 @@ def _for_print(name: str, table: pd.DataFrame, metric: Metric) -> pd.DataFrame:
         flat[scores] = flat[scores].mul([each.scale for each in metrics], axis=0)
         flat["metric"] = [each.heading for each in metrics]
     elif metric.is_percent:
-        flat[scores] = 100 * flat[scores].astype(float)
+        flat[scores] = flat[scores].map(metric.number, na_action="ignore")
         headings |= {column: f"{headings[column]} (%)" for column in scores}
     return flat.rename(columns=headings)
 

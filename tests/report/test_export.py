@@ -121,8 +121,8 @@ def test_latex_has_headings_in_words_and_one_unit(tmp_path):
     paths = export_tables(make_grid([[[0.8, 0.9], [0.5, 0.7]]]), tmp_path, "latex")
     scores, tests = (path.read_text("utf-8") for path in paths[1:3])
     assert r"Dataset & Method & Mean (\%) & SD (\%)" in scores
-    assert "d0 & m0 & 85 & 7.071" in scores
-    assert "d0 & m0 & m1 & 25 &" in tests
+    assert "d0 & m0 & 85.00 & 7.07" in scores
+    assert "d0 & m0 & m1 & 25.00 &" in tests
     assert r"\_" not in scores + tests
 
 
