@@ -48,8 +48,10 @@ def summary(results: xr.Dataset, *, metric: str = "accuracy") -> str:
     --------
     >>> from dgse.sweep import sweep_ensembles
     >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
-    >>> summary(results).splitlines()[0]
-    'On wine, there is no clear winner.'
+    >>> print(summary(results))  # doctest: +ELLIPSIS
+    On wine, ...
+    Accuracy (%), pooled ± standard deviation over 3 folds
+    ...
     """
     return render_text(report_of(results, metric).blocks)
 

@@ -69,21 +69,18 @@ def abstaining(found: Evaluation) -> Section:
         "Rows answered (%)",
         "Precision (%)",
     )
-    # Each step is named only if it gains something on the one before.
+    # A step is named only if it gains on the one before, and on answering every row by more than chance.
     steps: list[str] = []
-    best = round(100 * points["y"].iloc[-1], 1)
+    best = overall = points["y"].iloc[-1]
     for share in SHARES_ANSWERED:
-        answered, precision = points.loc[(points["x"] - share).abs().idxmin(), ["x", "y"]]
-        if round(100 * precision, 1) > best:
-            best = round(100 * precision, 1)
-            steps.append(
-                f"{answered:.0%} at {best}%"
-                if steps
-                else f"{answered:.0%} of rows can be answered at {best}% precision"
-            )
+        answered, precision, low = points.loc[(points["x"] - share).abs().idxmin(), ["x", "y", "low"]]
+        if low > overall and round(precision, 3) > round(best, 3):
+            first = f"{answered:.0%} of rows can be answered at {precision:.1%} precision"
+            steps.append(f"{answered:.0%} at {precision:.1%}" if steps else first)
+            best = precision
     if not steps:
         return Section(
-            title, details=[Paragraph("On these rows, abstaining would not raise the precision."), curve]
+            title, details=[Paragraph("On these rows, abstaining gains no more than chance could."), curve]
         )
     text = f"If the model abstains where it is unsure, {listing(steps)}. See dgse predict --precision."
     return Section(title, [Paragraph(text)], [curve])

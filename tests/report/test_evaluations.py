@@ -42,6 +42,7 @@ def test_the_trade_is_given_in_words_and_as_a_curve(tmp_path):
 
 
 def test_abstaining_is_not_offered_where_it_gains_nothing():
+    assert "abstain" not in said(evaluated(np.random.default_rng(0).random(N_ROWS) < 0.7))
     assert "abstain" not in said(evaluated(np.arange(N_ROWS) >= 100))
 
 

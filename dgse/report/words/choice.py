@@ -92,7 +92,7 @@ def the_rule(choice: Choice) -> str:
 def time_limit(choice: Choice) -> str:
     if (seconds := choice.procedure.time_limit) is None:
         return ""
-    return f"The time limit of {seconds:,g} seconds set how many rows, folds and methods were tried."
+    return f"The folds and samples were planned for a time limit of {seconds:,g} seconds."
 
 
 def how_estimated(choice: Choice) -> str:
