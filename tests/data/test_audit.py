@@ -415,7 +415,7 @@ def test_the_label_under_another_name_stops_the_run(form, n_slips):
 
 @pytest.mark.parametrize("n_values", [9, 30])
 def test_a_finer_label_stops_it_too(n_values):
-    with pytest.raises(ValueError, match="--drop tier"):
+    with pytest.raises(ValueError, match=r"(?=.*--groups tier).*--drop tier"):
         audited(noise().assign(tier=[f"c{row % n_values}" for row in range(N)]))
 
 
@@ -490,6 +490,51 @@ def test_several_faults_are_all_mended_or_all_only_told():
     assert actions(told) == [("missing code", None), ("id", None), ("subjects", None), ("leak", None)]
     assert told.X is given.X
     assert told.groups is None
+
+
+def odd_column(rng, y):
+    n = len(y)
+    values = [np.arange(n), np.arange(n) // 4, y, np.zeros(n, int), rng.integers(n, size=n)][rng.integers(5)]
+    column = pd.Series(values)
+    column = [
+        column,
+        column / 7,
+        column > 1,
+        column.astype("Int64"),
+        column.replace(0, -999),
+        column.map("s{}".format),
+        column.map(lambda value: f"{value // 3}_{value}").astype("category"),
+        pd.to_datetime(column, unit="D", utc=True),
+        pd.to_timedelta(column, unit="s"),
+    ][rng.integers(9)]
+    return column.mask(rng.random(n) < rng.choice([0, 0, 0.2, 1]))
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(SEEDS, st.sampled_from([2, 12, 60]))
+def test_any_table_is_audited_whole_or_refused_with_a_remedy(seed, n_rows):
+    rng = np.random.default_rng(seed)
+    y = np.r_[0, 1, rng.integers(3, size=n_rows).repeat(rng.choice([1, 8]))][:n_rows]
+    names = rng.permutation(np.array(["id", "patient", "date", "day", "x", 7], dtype=object))[:4].tolist()
+    frame = (
+        pd.DataFrame({name: odd_column(rng, y) for name in names}).assign(y=y).sample(frac=1, random_state=0)
+    )
+    table = Table.from_frame(frame, drop=names[: rng.integers(2)])
+    told = audit(table, act=False)
+    assert told.X is table.X
+    try:
+        result = audit(table)
+    except ValueError as error:
+        refusal = str(error)
+    else:
+        refusal = None
+        assert result.X.index.equals(frame.index)
+        assert result.groups is None or len(set(result.groups)) > 1
+        assert [found.kind for found in result.findings] == [found.kind for found in told.findings]
+        assert set(table.X) - set(result.X) <= {
+            name for name in names for found in result.findings if str(name) in found.columns
+        }
+    assert refusal is None or " --" in refusal
 
 
 def test_of_a_sparse_matrix_only_the_duplicates_are_acted_on():

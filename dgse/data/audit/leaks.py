@@ -27,6 +27,7 @@ class Rule(NamedTuple):
     """How well one column alone gives the class."""
 
     accuracy: float
+    n_cases: int  # values or ranges
     is_the_label: bool  # It has few values, each of one class.
 
 
@@ -39,14 +40,19 @@ def judge_single_columns(audit: Audit) -> None:
     # A table's only feature hides behind no other, and nothing would be left without it.
     if labels and not audit.is_sparse and audit.features.n_columns > 1:
         name = labels[0]
+        remedy = (
+            f"If it is not known when predicting, give {option('drop', name)}. If it is, give "
+            f"{option('keep', name)}."
+        )
+        if rules[name].n_cases > audit.targets.max() + 1:
+            remedy += f" If it names a few subjects, give {option('groups', name)}."
         audit.stop(
             "leak",
             tuple(labels),
             f"Column {name!r} seems to be the label under another name: its few values give the class of "
             f"{rules[name].accuracy:.1%} of the rows"
             + (f" (as do {listed(labels[1:])})" if labels[1:] else ""),
-            f"If it is not known when predicting, give {option('drop', name)}. If it is, give "
-            f"{option('keep', name)}.",
+            remedy,
         )
         ranked = ranked[len(labels) :]
     guessing = np.bincount(audit.targets).max() / len(audit.targets)
@@ -92,7 +98,9 @@ def _by_value(
     if errors > allowed or not _rules_out_chance(targets, errors, np.count_nonzero(right), n_columns):
         return None
     is_finer = is_text and n_values < LEAST_SUBJECTS and errors <= _FINER_LABEL_ERRORS * guessing
-    return Rule(1 - errors / len(values), is_finer or (is_few and errors <= _LABEL_ERRORS * guessing))
+    return Rule(
+        1 - errors / len(values), n_values, is_finer or (is_few and errors <= _LABEL_ERRORS * guessing)
+    )
 
 
 def _by_range(values: np.ndarray, targets: np.ndarray, n_columns: int) -> Rule | None:
@@ -107,7 +115,7 @@ def _by_range(values: np.ndarray, targets: np.ndarray, n_columns: int) -> Rule |
     tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=n_ranges, random_state=0)
     errors = int(np.count_nonzero(tree.fit(ranks, targets).predict(ranks) != targets))
     is_good = errors <= allowed and _rules_out_chance(targets, errors, tree.get_n_leaves(), n_columns)
-    return Rule(1 - errors / len(values), False) if is_good else None
+    return Rule(1 - errors / len(values), n_ranges, False) if is_good else None
 
 
 def _guessing_errors(targets: np.ndarray) -> int:
