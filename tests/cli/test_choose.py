@@ -93,7 +93,7 @@ def test_the_page_explains_the_model_and_keeps_names_as_text(chosen):
     text = " ".join(page.texts)
     assert not page.tags & {"script", "i"}
     assert {*LABELS, AMOUNT} <= set(page.texts)
-    assert "are lopsided" in text
+    assert "imbalanced" in text
     assert "240 rows in 60 groups" in text
     leaning = text.partition("The model leans most on ")[2].partition(".")[0]
     assert set(leaning.split(" and ")) == {AMOUNT, "plan"}

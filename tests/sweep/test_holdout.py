@@ -109,7 +109,7 @@ def test_in_time_a_tested_group_is_not_trained_on():
 
 def test_groups_on_both_sides_of_a_given_split_are_reported():
     marked = X.assign(part=np.where(X.index < 90, "train", "test"))
-    with pytest.warns(UserWarning, match="1 of 30 groups are among both"):
+    with pytest.warns(UserWarning, match="1 of 30 groups among both"):
         sweep({"t": (marked, Y, X.index // 4)}, split="part")
 
 
@@ -129,7 +129,7 @@ def test_test_rows_that_are_also_training_rows_are_not_scored(how):
         ({"split": "a", "order_by": "b"}, "only one of"),
         ({"order_by": "a", "repeats": 2}, "neither repeats"),
         ({"order_by": "when"}, "no column 'when'"),
-        ({"test": (X, Y)}, "goes with one dataset"),
+        ({"test": (X + 1, Y)}, "goes with one dataset"),
     ],
 )
 def test_bad_requests_are_refused(options, message):

@@ -138,9 +138,9 @@ def test_a_url_is_read_by_the_workers_and_a_changed_object_is_computed_again(
             ["s3://tables/wine"], ["nb"], cv=2, client=cluster, read_options=options, out=tmp_path
         )
 
+    expected = sweep_ensembles({"wine": (FRAME.iloc[:, :-2], FRAME.kind, FRAME.site)}, ["nb"], cv=2)
     client_cannot_read()
     first = run(FRAME)
-    expected = sweep_ensembles({"wine": (FRAME.iloc[:, :-2], FRAME.kind, FRAME.site)}, ["nb"], cv=2)
     assert first.log_loss.equals(expected.log_loss)
     assert run(FRAME).identical(first)
     assert run(FRAME.assign(kind=np.random.default_rng(0).permutation(WINE.y))).accuracy.mean() < 0.6
