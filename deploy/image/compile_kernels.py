@@ -41,7 +41,7 @@ def exercise() -> None:
 
 
 def kernels() -> dict[tuple[str, str], Any]:
-    """The functions that numba keeps on disk, by module and name. The perceptron's trainer loads with `warm_up`."""
+    """What numba keeps on disk, by module and name. The perceptron's trainer loads with `warm_up`."""
     from numba.extending import is_jitted
 
     import dgse

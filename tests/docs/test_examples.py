@@ -23,6 +23,8 @@ from tests.clusters import ROOT, Processes
 from tests.docs.tables import write_tables
 
 PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/development.md"})]
+# These train on digits at full size.
+SLOW_PAGES = {"README", "feature-selection", "sweeps"}
 BUNDLED = {"iris", "wine", "digits", "breast_cancer"}
 DOWNLOADED = "|".join(sorted(set(CATALOG_NAMES) - BUNDLED))
 # The only examples that are left out. Other programs (pip, make, helm, kubectl, the benchmarks) are not run.
@@ -91,7 +93,14 @@ def run_python(code, names, page, line):
     assert runner.run(session, clear_globs=False).failed == 0
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] if page.stem in SLOW_PAGES else [])
+        for page in PAGES
+        if runnable(page)
+    ],
+)
 def test_the_examples_of_a_page_run_in_order(page, scheduler, tmp_path, monkeypatch):
     notebook = ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", notebook)
