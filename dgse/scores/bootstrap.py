@@ -98,6 +98,8 @@ class Bootstrap:
         return np.where(np.bincount(truth, truth != held_out.predicted, len(sizes)) == 0, n_units, sizes)
 
     def _apply(self, score: Scoring, held_out: HeldOut, weights: np.ndarray) -> np.ndarray:
+        most_bins = 1
+
         def add(bins: np.ndarray, n_bins: int, values: np.ndarray | int = 1) -> np.ndarray:
             nonlocal most_bins
             most_bins, values = max(most_bins, n_bins), np.broadcast_to(values, bins.shape).astype(float)
@@ -105,7 +107,7 @@ class Bootstrap:
             return (by_block @ part).T
 
         # A score may have as many bins as rows, until the first resamples have shown that it has not.
-        scores, start, most_bins, step = [], 0, 1, max(25, _SUMS_AT_ONCE // len(self.units))
+        scores, start, step = [], 0, max(25, _SUMS_AT_ONCE // len(self.units))
         while start < weights.shape[1]:
             part = np.ascontiguousarray(weights[:, start : start + step], dtype=float)
             with np.errstate(invalid="ignore", divide="ignore"):
