@@ -97,34 +97,28 @@ class FittedExpert(Part):
 
 
 @dataclass(frozen=True, eq=False)
-class FittedForest(FittedExpert):
-    """Trees that vote. After the features, they are given the rows' positions along `directions`."""
+class FittedTrees(FittedExpert):
+    """Trees that are given the features, and then the rows' positions along any `directions`."""
 
-    directions: np.ndarray
     trees: Trees
+    directions: np.ndarray | None
+    is_boosted: bool  # if not, they vote
 
     def check(self, n_inputs: int) -> int:
-        require_array(self.directions, "a forest's directions", (n_inputs, None))
-        n_classes = self.trees.check(n_inputs + self.directions.shape[1])
-        require((self.trees.leaf_values >= 0).all(), "a forest has a negative vote")
+        if self.directions is not None:
+            require_array(self.directions, "the trees' directions", (n_inputs, None))
+            n_inputs += self.directions.shape[1]
+        n_classes = self.trees.check(n_inputs)
+        require(self.is_boosted or (self.trees.leaf_values >= 0).all(), "a forest has a negative vote")
         return n_classes
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        if self.directions.size:
+        if self.directions is not None:
             X = np.hstack([X, self.trees.project(X, self.directions).astype(np.float32)])
-        votes = self.trees.totals(X) / len(self.trees.roots)
-        return np.log(votes + _VOTE_RESOLUTION / self.trees.n_classes**0.5)
-
-
-@dataclass(frozen=True, eq=False)
-class FittedBoosting(FittedExpert):
-    trees: Trees
-
-    def check(self, n_inputs: int) -> int:
-        return self.trees.check(n_inputs)
-
-    def scores(self, X: np.ndarray) -> np.ndarray:
-        return _with_doubt(self.trees.totals(X))
+        totals = self.trees.totals(X)
+        if self.is_boosted:
+            return _with_doubt(totals)
+        return np.log(totals / len(self.trees.roots) + _VOTE_RESOLUTION / self.trees.n_classes**0.5)
 
 
 @dataclass(frozen=True, eq=False)

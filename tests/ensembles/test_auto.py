@@ -156,7 +156,7 @@ def test_a_classifier_that_takes_no_weights_may_be_sampled_but_not_weighted():
         ({"experts": []}, "experts is empty"),
         ({"experts": [GaussianNB()]}, "dict of name to classifier"),
         ({"experts": {"mine": GaussianNB}}, "'mine' must be an instance"),
-        ({"experts": "boosting"}, "suits 50 classes"),
+        ({"experts": "boosting"}, "suits 150 rows of 50 classes"),
         ({"budget": 0}, "positive number of seconds"),
         ({"budget": "1m"}, "positive number of seconds"),
     ],
@@ -172,6 +172,13 @@ def test_a_plan_keeps_within_its_budget_and_says_what_it_cut(shape, budget):
     assert panel.seconds <= budget or len(panel.experts) == 1
     assert bool(panel.left_out) == (budget < default.seconds)
     assert {f"the expert {name}" for name in default.experts.keys() - panel.experts} <= set(panel.left_out)
+
+
+def test_deep_boosting_joins_only_long_tables():
+    short, long = (
+        choose_panel(None, Shape(n_rows, 10, 3), None, n_rows).experts for n_rows in (9000, 90_000)
+    )
+    assert long.keys() - short.keys() == {"deep_boosting"}
 
 
 def test_a_generous_budget_changes_only_long_tables():

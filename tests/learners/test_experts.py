@@ -72,22 +72,23 @@ def test_relevance_goes_to_the_features_that_decide_the_label():
     assert relevance[[3, 7]].sum() > 0.9 * relevance.sum()
 
 
-def test_oblique_trees_find_a_small_difference_between_two_features():
+@pytest.mark.parametrize(("axial", "oblique"), [("trees", "oblique_trees"), ("deep_boosting", "boosting")])
+def test_oblique_trees_find_a_small_difference_between_two_features(axial, oblique):
     level, gap = seeded().normal(size=(2, 400))
     rows = rows_of(np.column_stack([level, level + gap / 100]), (gap > 0).astype(int))
     seen, new = rows.select(np.arange(200)), rows.select(np.arange(200, 400))
     plain, oblique = (
         np.mean(expert.fit(seen, seeded()).scores(new.X).argmax(axis=1) == new.targets)
-        for expert in (PANEL["trees"], PANEL["oblique_trees"])
+        for expert in (PANEL[axial], PANEL[oblique])
     )
     assert plain < 0.8 < 0.95 < oblique
 
 
 def test_copied_trees_score_as_lightgbm_does():
     rows, new = problem(300)
-    booster = BoostingExpert().boost(rows, np.arange(6), seeded(), new)
-    fitted = BoostingExpert().fit(rows, seeded(), new)
-    assert BoostingExpert().rounds_of(fitted) == booster.best_iteration
+    expert = PANEL["deep_boosting"]
+    booster, fitted = expert.boost(rows, np.arange(6), seeded(), new), expert.fit(rows, seeded(), new)
+    assert expert.rounds_of(fitted) == booster.best_iteration
     np.testing.assert_allclose(fitted.trees.totals(new.X), booster.predict(new.X, raw_score=True), atol=1e-5)
 
 

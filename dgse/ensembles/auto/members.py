@@ -80,7 +80,12 @@ class PoolVerdicts:
 def member_cost(shape: Shape) -> float:
     """An estimate of the CPU seconds of one fit of a member, on a table of its two classes."""
     svms = min(shape.n_rows, MAX_SVM_ROWS) ** 2 * (2e-8 + 5e-11 * shape.n_features)
-    return 2e-3 + growing_cost(shape.at_most(MAX_TREE_ROWS), N_TREES) + svms
+    return (
+        2.5e-3
+        + 5e-8 * shape.n_rows * shape.n_features
+        + growing_cost(shape.at_most(MAX_TREE_ROWS), N_TREES)
+        + svms
+    )
 
 
 def try_member(

@@ -27,6 +27,7 @@ ExpertChoice = str | Iterable[str] | Mapping[str, str | BaseEstimator | Expert] 
 
 PANEL: Experts = {
     "boosting": BoostingExpert(),
+    "deep_boosting": BoostingExpert(max_rows=500_000, most_leaves=500, is_deep=True),
     "linear": LinearExpert(),
     "kernel": KernelExpert(),
     "quadratic": QuadraticExpert(),
@@ -45,7 +46,7 @@ _SURVIVING_SHARE = 0.8
 PROBE_SHARE = 0.1
 # On shorter tables the experts' limits hardly bind, so more effort gains nothing.
 LONG_TABLE = 20_000
-_EFFORTS = 2 ** np.arange(8, -10, -0.25)
+_EFFORTS = 2 ** np.arange(6, -10, -0.25)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +86,8 @@ def choose_panel(choice: ExpertChoice, shape: Shape, budget: float | None, n_ind
     named = _named_experts(choice)
     experts = {name: expert for name, expert in named.items() if expert.suits(shape)}
     if not experts:
-        raise ValueError(f"None of the experts {', '.join(named)} suits {shape.n_classes:,} classes.")
+        table = f"{shape.n_rows:,} rows of {shape.n_classes:,} classes"
+        raise ValueError(f"None of the experts {', '.join(named)} suits {table}.")
     counts = count_parts(n_independent_rows, shape.n_classes)
 
     def seconds(experts: Experts) -> float:

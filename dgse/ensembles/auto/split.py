@@ -22,7 +22,7 @@ from dgse.runtime.experts import TailScaling
 
 FEWEST_PARTS, MOST_PARTS = 4, 100
 # Enough to learn a few weights. A long table reaches it with fewer parts, and so with fewer fits.
-ENOUGH_VALIDATION_ROWS, ENOUGH_PER_CLASS = 1_200, 10
+ENOUGH_VALIDATION_ROWS, ENOUGH_PER_CLASS = 1_500, 10
 # Longer tables are cut into more parts, each of about this many rows.
 ROWS_IN_A_PART = 4_000
 MAX_VALIDATION_ROWS = 10_000

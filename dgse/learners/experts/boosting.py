@@ -1,5 +1,6 @@
 """Gradient boosting by LightGBM. Its trees are copied out, so a fitted model does not depend on it."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from dgse.learners.boosting import QUIET_AND_REPEATABLE, read_trees
 from dgse.learners.experts.expert import Expert
+from dgse.learners.experts.forests import directions_cost, n_directions, oblique_directions, widened
 from dgse.learners.experts.rows import LabelledRows, Shape
 from dgse.learners.experts.trees import grow_extra_trees
-from dgse.runtime.experts import FittedBoosting, FittedExpert
+from dgse.runtime.experts import FittedExpert, FittedTrees
 from dgse.runtime.trees import Trees
 from dgse.support.lazy import import_lightgbm
 from dgse.support.threads import stop_if_abandoned
@@ -17,10 +19,12 @@ from dgse.support.threads import stop_if_abandoned
 # Each round grows a tree for every class, over every feature.
 MAX_CLASSES = 40
 CLASSES_TIMES_FEATURES = 600
-LEARNING_RATE = 0.25
+# On shorter tables, deep trees have too few rows for each leaf.
+FEWEST_ROWS_FOR_DEPTH, _ROWS_IN_A_DEEP_LEAF = 10_000, 250
 # Rounds times learning rate. Where few rounds can be afforded, each takes a longer step.
 _LEAST_PATH = 9.0
-PATIENCE, _LEAST_GAIN = 5, 1e-3
+# Rounds without a gain in log loss before it stops. A long table gets more patience for smaller gains.
+PATIENCE, _LEAST_GAIN, _LONG_TABLE = 5, 1e-3, 5_000
 # The final fit has more rows than a trial, which bear more rounds.
 _EXTRA_ROUNDS = 1.1
 _RELEVANCE_ROWS, _RELEVANCE_TREES = 10_000, 20
@@ -29,7 +33,6 @@ _SETTINGS = {
     "min_data_in_leaf": 5,
     "min_sum_hessian_in_leaf": 0.05,
     "lambda_l2": 1.0,
-    "feature_fraction_bynode": 0.5,
     "use_missing": False,
     "feature_pre_filter": False,
     **QUIET_AND_REPEATABLE,
@@ -38,34 +41,44 @@ _SETTINGS = {
 
 @dataclass(frozen=True, kw_only=True)
 class BoostingExpert(Expert):
-    """Boosted trees, stopped when the held-out rows gain no more. They find sharp thresholds."""
+    """Boosted trees, stopped when the held-out rows gain no more.
 
-    max_rows: int = 500_000
+    Shallow ones find sharp thresholds, along `oblique_directions` too. Deep ones take long steps over all the
+    features, and find interactions of many that only a long table shows.
+    """
+
+    max_rows: int = 50_000
     most_trees: int = 1000
     most_leaves: int = 64
+    is_deep: bool = False
     rounds: int = PATIENCE  # without held-out rows
 
     def suits(self, shape: Shape) -> bool:
-        return shape.n_classes <= MAX_CLASSES
+        return shape.n_classes <= MAX_CLASSES and (shape.n_rows >= FEWEST_ROWS_FOR_DEPTH or not self.is_deep)
 
     def cost(self, shape: Shape) -> float:
-        n_features = min(shape.n_features, CLASSES_TIMES_FEATURES // shape.n_classes)
-        # Short tables stop early.
-        rounds = min(self._most_rounds(shape), 20 + shape.n_rows / 100)
-        per_tree = shape.n_rows * (3e-8 + 1.5e-9 * n_features) + self._n_leaves(shape) * (
-            4e-6 + 2e-7 * n_features
+        n_features = shape.n_features + (0 if self.is_deep else n_directions(shape))
+        n_features, n_leaves = (
+            min(n_features, CLASSES_TIMES_FEATURES // shape.n_classes),
+            self._n_leaves(shape),
         )
-        return 3e-3 + rounds * shape.n_classes * per_tree
+        per_row = (5e-8 + 2.5e-9 * n_features) * math.log2(n_leaves) / 6
+        per_tree = shape.n_rows * per_row + n_leaves * (4e-6 + 4e-7 * n_features)
+        rounds = min(self._most_rounds(shape), 20 + shape.n_rows / 200)  # short tables stop early
+        return 3e-3 + directions_cost(shape) + rounds * shape.n_classes * per_tree
 
     def fit(
         self, rows: LabelledRows, generator: np.random.Generator, held_out: LabelledRows | None = None
     ) -> FittedExpert:
+        directions = None if self.is_deep else oblique_directions(rows, generator)
+        rows, held_out = widened(rows, directions), held_out and widened(held_out, directions)
         features = _affordable_features(rows, generator)
         booster = self.boost(rows, features, generator, held_out)
-        return FittedBoosting(_copy_trees(booster.model_to_string(), features, rows.n_classes))
+        trees = _copy_trees(booster.model_to_string(), features, rows.n_classes)
+        return FittedTrees(trees, directions, is_boosted=True)
 
     def rounds_of(self, fitted: FittedExpert) -> int:
-        assert isinstance(fitted, FittedBoosting)
+        assert isinstance(fitted, FittedTrees)
         return len(fitted.trees.roots) // fitted.trees.n_classes
 
     def with_rounds(self, rounds: float) -> Self:
@@ -74,11 +87,7 @@ class BoostingExpert(Expert):
     def with_effort(self, effort: float) -> Self:
         if effort <= 1:
             return super().with_effort(effort)
-        more = {
-            "most_trees": int(self.most_trees * effort**0.5),
-            "most_leaves": int(self.most_leaves * effort),
-        }
-        return replace(super().with_effort(effort), **more)
+        return replace(super().with_effort(effort), most_trees=int(self.most_trees * effort**0.5))
 
     def boost(
         self,
@@ -92,7 +101,8 @@ class BoostingExpert(Expert):
         most_rounds = self._most_rounds(rows.shape)
         settings = _SETTINGS | {
             "num_class": rows.n_classes,
-            "learning_rate": max(LEARNING_RATE, _LEAST_PATH / most_rounds),
+            "learning_rate": max(0.4 if self.is_deep else 0.25, _LEAST_PATH / most_rounds),
+            "feature_fraction_bynode": 1.0 if self.is_deep else 0.5,
             "max_bin": int(np.clip(len(rows) // 16, 31, 255)),
             "num_leaves": self._n_leaves(rows.shape),
             "seed": int(generator.integers(2**31 - 1)),
@@ -104,7 +114,9 @@ class BoostingExpert(Expert):
             watched.append(
                 seen.create_valid(held_out.X[:, features], held_out.targets, weight=held_out.weights)
             )
-            callbacks.append(lightgbm.early_stopping(PATIENCE, verbose=False, min_delta=_LEAST_GAIN))
+            length = max(1, len(rows) / _LONG_TABLE)
+            patience, least_gain = int(PATIENCE * length**0.5), _LEAST_GAIN / length
+            callbacks.append(lightgbm.early_stopping(patience, verbose=False, min_delta=least_gain))
         return lightgbm.train(
             settings, seen, rounds, watched, callbacks=callbacks, keep_training_booster=True
         )
@@ -113,7 +125,8 @@ class BoostingExpert(Expert):
         return self.most_trees // max(5, shape.n_classes)
 
     def _n_leaves(self, shape: Shape) -> int:
-        return int(np.clip(np.sqrt(shape.n_rows) / 5, 8, self.most_leaves))
+        wanted = shape.n_rows / _ROWS_IN_A_DEEP_LEAF if self.is_deep else math.sqrt(shape.n_rows) / 5
+        return int(np.clip(wanted, 8, self.most_leaves))
 
 
 def _affordable_features(rows: LabelledRows, generator: np.random.Generator) -> np.ndarray:

@@ -9,7 +9,7 @@ from dgse.learners.experts.expert import Expert
 from dgse.learners.experts.gaussian import Whitening, whitening_cost
 from dgse.learners.experts.rows import LabelledRows, Shape
 from dgse.learners.experts.trees import grow_extra_trees, growing_cost
-from dgse.runtime.experts import FittedExpert, FittedForest
+from dgse.runtime.experts import FittedExpert, FittedTrees
 
 FEWEST_TREES = 24
 # A fully grown tree is as large as its rows, so no budget buys it more than these.
@@ -19,6 +19,7 @@ MAX_DISCRIMINANTS = 16
 ROWS_PER_FEATURE_FOR_DISCRIMINANTS = 10
 MAX_COMPONENTS = 40
 _MOST_LEVELS_OF_A_CATEGORY = 10
+_ROWS_FOR_DIRECTIONS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,29 +27,28 @@ class TreeExpert(Expert):
     """Extra trees, fewer for more rows. Oblique ones may also cut along `oblique_directions`."""
 
     max_rows: int = 50_000
-    most_trees: int = 120
-    rows_in_all_trees: int = 300_000
+    most_trees: int = 150
+    rows_in_all_trees: int = 450_000
     largest_leaf: int = 1
     is_oblique: bool = False
 
     def cost(self, shape: Shape) -> float:
-        seconds = growing_cost(shape, self._n_trees(shape.n_rows), self.largest_leaf)
-        return (
-            1.3 * seconds + whitening_cost(shape) * _has_discriminants(shape) if self.is_oblique else seconds
-        )
+        n_trees = self._n_trees(shape.n_rows)
+        if not self.is_oblique:
+            return growing_cost(shape, n_trees, self.largest_leaf)
+        wider = shape._replace(n_features=shape.n_features + n_directions(shape))
+        return directions_cost(shape) + growing_cost(wider, n_trees, self.largest_leaf)
 
     def fit(
         self, rows: LabelledRows, generator: np.random.Generator, held_out: LabelledRows | None = None
     ) -> FittedExpert:
-        directions = np.zeros((rows.n_features, 0))
-        if self.is_oblique:
-            directions = oblique_directions(rows, generator)
-            rows = rows.with_features(np.hstack([rows.X, (rows.X @ directions).astype(np.float32)]))
-        trees, _ = grow_extra_trees(rows, self._n_trees(len(rows)), generator, self.largest_leaf)
-        return FittedForest(directions, trees)
+        directions = oblique_directions(rows, generator) if self.is_oblique else None
+        n_trees = self._n_trees(len(rows))
+        trees, _ = grow_extra_trees(widened(rows, directions), n_trees, generator, self.largest_leaf)
+        return FittedTrees(trees, directions, is_boosted=False)
 
     def for_trial(self) -> Self:
-        return replace(self, most_trees=self.most_trees // 3, rows_in_all_trees=self.rows_in_all_trees // 3)
+        return replace(self, most_trees=self.most_trees // 4, rows_in_all_trees=self.rows_in_all_trees // 4)
 
     def with_effort(self, effort: float) -> Self:
         effort = min(effort, MOST_ROWS_EVER / self.max_rows)
@@ -58,9 +58,9 @@ class TreeExpert(Expert):
         return max(FEWEST_TREES, min(self.rows_in_all_trees // n_rows, self.most_trees))
 
 
-def oblique_directions(rows: LabelledRows, generator: np.random.Generator) -> np.ndarray:
-    """Combinations of features that are worth a threshold, as columns. There may be none."""
-    blocks = []
+def oblique_directions(rows: LabelledRows, generator: np.random.Generator) -> np.ndarray | None:
+    """Combinations of features that are worth a threshold, as columns, if there are any."""
+    rows, blocks = rows.at_most(_ROWS_FOR_DIRECTIONS, generator), []
     if _has_discriminants(rows.shape):
         white, count = Whitening.of(rows, generator), min(rows.n_classes - 1, MAX_DISCRIMINANTS)
         blocks.append((white.features, white.discriminants(rows.class_masses, count)))
@@ -74,7 +74,23 @@ def oblique_directions(rows: LabelledRows, generator: np.random.Generator) -> np
     for features, block in blocks:
         directions.append(np.zeros((rows.n_features, block.shape[1])))
         directions[-1][features] = block
-    return np.ascontiguousarray(np.hstack(directions))
+    return np.ascontiguousarray(np.hstack(directions)) if blocks else None
+
+
+def widened(rows: LabelledRows, directions: np.ndarray | None) -> LabelledRows:
+    if directions is None:
+        return rows
+    return rows.with_features(np.hstack([rows.X, (rows.X @ directions).astype(np.float32)]))
+
+
+def n_directions(shape: Shape) -> int:
+    """About how many `oblique_directions` finds."""
+    n_discriminants = min(shape.n_classes - 1, MAX_DISCRIMINANTS) if _has_discriminants(shape) else 0
+    return n_discriminants + (shape.n_features // 2 if shape.n_features <= MAX_COMPONENTS else 0)
+
+
+def directions_cost(shape: Shape) -> float:
+    return whitening_cost(shape.at_most(_ROWS_FOR_DIRECTIONS)) if _has_discriminants(shape) else 0.0
 
 
 def _has_discriminants(shape: Shape) -> bool:

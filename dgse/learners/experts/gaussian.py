@@ -41,7 +41,8 @@ class Whitening:
         variances = within + (_VARIANCE_FLOOR * (within + between).mean() or 1.0)
         features = np.sort(np.argsort(-between / variances, kind="stable")[:MAX_FEATURES])
         spread = np.sqrt(variances[features])
-        matrix = dtrtri(cholesky(_shrunk_scatter(residuals[:, features] / spread)))[0] / spread[:, None]
+        inverse_root, _ = dtrtri(cholesky(_shrunk_scatter(residuals[:, features] / spread)))
+        matrix = np.ascontiguousarray(inverse_root / spread[:, None])
 
         # The mean of a class with one row would be that row.
         n_distinct, means = np.bincount(rows.targets[rows.distinct()]), means[:, features]
@@ -106,10 +107,8 @@ class QuadraticExpert(Expert):
             stretches = 1 + scatters / prior_rows
             all_axes.append(axes * np.sqrt(1 - 1 / stretches)[:, None])
             intercepts[target] -= (np.log(stretches).sum() + n_features * np.log(floors[target])) / 2
-        counts = np.array([len(axes) for axes in all_axes])
-        return FittedQuadratic(
-            white.features, white.matrix, white.means, np.vstack(all_axes), counts, floors, intercepts
-        )
+        axes, counts = np.ascontiguousarray(np.vstack(all_axes)), np.array([len(own) for own in all_axes])
+        return FittedQuadratic(white.features, white.matrix, white.means, axes, counts, floors, intercepts)
 
 
 def _shrunk_scatter(residuals: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ class KernelExpert(Expert):
     """
 
     max_rows: int = 6_000
-    centres: int = 350  # times the square root of the number of classes
+    centres: int = 400  # times the square root of the number of classes
     ridge: float = 0.03
     bandwidth: float = 2.0  # in typical distances between rows
     is_gaussian: bool = False
@@ -42,7 +42,7 @@ class KernelExpert(Expert):
     def cost(self, shape: Shape) -> float:
         n_rows, n_centres = shape.n_rows, self._n_centres(shape)
         seconds = growing_cost(shape.at_most(_RELEVANCE_ROWS), _RELEVANCE_TREES) + 1e-11 * n_centres**3
-        seconds += n_rows * n_centres * (5e-9 + 3e-11 * shape.n_features)
+        seconds += n_rows * n_centres * (6e-9 + 5e-11 * shape.n_features)
         return (
             2 * seconds + 1.5e-11 * n_rows * n_centres**2 if self.is_stored or n_centres < n_rows else seconds
         )
@@ -112,7 +112,9 @@ class NetworkExpert(Expert):
 
     def cost(self, shape: Shape) -> float:
         n_weights = self.hidden_units * (shape.n_features + shape.n_classes + 20)
-        return 1e-3 + self.iterations * n_weights * (shape.n_rows + 200) * 4e-11
+        return 1e-3 + self.iterations * n_weights * (shape.n_rows + 200) * (
+            1.3e-10 if shape.n_rows > 10_000 else 8e-11
+        )
 
     def fit(
         self, rows: LabelledRows, generator: np.random.Generator, held_out: LabelledRows | None = None

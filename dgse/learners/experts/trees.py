@@ -52,8 +52,8 @@ def grow_extra_trees(
 
 def growing_cost(shape: Shape, n_trees: int, largest_leaf: int = 1) -> float:
     """An estimate of the CPU seconds that `grow_extra_trees` takes."""
-    depth = math.log2(2 + shape.n_rows / largest_leaf)
-    return 2e-4 + n_trees * shape.n_rows * depth * (1e-8 + 3e-9 * math.sqrt(shape.n_features))
+    depth = math.log2(2 + shape.n_rows / largest_leaf) + math.log2(shape.n_classes)
+    return 2e-4 + n_trees * shape.n_rows * depth * (7e-9 + 5e-9 * math.sqrt(shape.n_features))
 
 
 @cached_kernel(inline="always")

@@ -10,12 +10,11 @@ from dgse.learners.stored import StoredClassifier
 from dgse.model.migrations.old import Migration, Old
 from dgse.runtime.experts import (
     LEAST_SQUARED_DISTANCE,
-    FittedBoosting,
     FittedClassifier,
-    FittedForest,
     FittedKernel,
     FittedLinear,
     FittedQuadratic,
+    FittedTrees,
     KernelSum,
     TailScaling,
 )
@@ -58,6 +57,10 @@ def _trees(old: Any) -> Trees:
     return Trees.from_children(
         *nodes, np.concatenate(leaves), ~features[listed], values[listed], old.n_classes
     )
+
+
+def _forest(old: Any) -> FittedTrees:
+    return FittedTrees(old.trees, old.directions if old.directions.size else None, is_boosted=False)
 
 
 def _svm(old: Any) -> KernelSum:
@@ -123,11 +126,8 @@ MIGRATIONS: dict[str, Migration] = {
     "PairSpecialist": _member_of_auto,
     "TailScaling": lambda old: TailScaling(old.median, old.width, old.mean, 1 / old.spread),
     "TreeSum": _trees,
-    **dict.fromkeys(
-        ["TreeExpert", "ObliqueTreeExpert", "CoarseTreeExpert"],
-        lambda old: FittedForest(old.directions, old.trees),
-    ),
-    "BoostingExpert": lambda old: FittedBoosting(old.trees),
+    **dict.fromkeys(["TreeExpert", "ObliqueTreeExpert", "CoarseTreeExpert"], _forest),
+    "BoostingExpert": lambda old: FittedTrees(old.trees, None, is_boosted=True),
     "LinearExpert": lambda old: FittedLinear(old.features, old.coefficients, old.intercepts),
     "QuadraticExpert": _quadratic_expert,
     "KernelExpert": _kernel_expert,
