@@ -192,13 +192,15 @@ def targets_of(arena, designed_on):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("folders", type=Path, nargs="*")
     parser.add_argument("--unseen", action="store_true", help="add the tables that had no part in the design")
     parser.add_argument("--out", type=Path, help="keep figures here, so that a stopped run resumes")
     parser.add_argument("--methods", nargs="+", default=METHODS, help=f"{', '.join(METHODS)}, or dgse's")
     parser.add_argument("--no-targets", action="store_true", help="for folders other than the documented")
     arguments = parser.parse_args()
     methods, out = list(arguments.methods), arguments.out
+    if not arguments.folders and not arguments.unseen:
+        parser.error("give a folder, or --unseen")
     for folder in arguments.folders:
         if next(tables_in(folder), None) is None:
             parser.error(f"{folder} holds no .csv.gz or .mat file")
@@ -209,16 +211,17 @@ def main():
         make(method).fit(X, y).predict_proba(X.repeat(100, axis=0))
 
     suites = {folder.name: measure_all(tables_in(folder), methods, out) for folder in arguments.folders}
-    first, designed_on = next(iter(suites.values())), pd.concat(suites.values())
+    in_folders = list(suites.values())
     if arguments.unseen:
         suites["unseen"] = measure_all(unseen_tables(), methods, out)
     for title, figures in suites.items():
         print_figures(title, figures)
-    print_figures("all folders", designed_on, each_table=False)
+    if len(in_folders) > 1:
+        print_figures("all folders", pd.concat(in_folders), each_table=False)
     if AUTO in methods:
         print_members(suites)
-    if not arguments.no_targets and {AUTO, LIGHTGBM} <= set(methods):
-        finish(targets_of(first, designed_on))
+    if in_folders and not arguments.no_targets and {AUTO, LIGHTGBM} <= set(methods):
+        finish(targets_of(in_folders[0], pd.concat(in_folders)))
 
 
 if __name__ == "__main__":

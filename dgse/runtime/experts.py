@@ -1,7 +1,7 @@
 """The fitted experts of `subclass_auto`, and the scaling that they share."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -98,27 +98,60 @@ class FittedExpert(Part):
 
 @dataclass(frozen=True, eq=False)
 class FittedTrees(FittedExpert):
-    """Trees that are given the features, and then the rows' positions along any `directions`."""
+    """The trees of one expert or of several, each of which has its own run of the trees' classes.
+
+    They are given the features, and then the rows' positions along any `directions`.
+    """
 
     trees: Trees
     directions: np.ndarray | None
-    is_boosted: bool  # if not, they vote
+    n_voters: np.ndarray  # for each expert, its number of trees; 0 if they are boosted
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, trees: Trees, directions: np.ndarray | None, *, is_boosted: bool) -> "FittedTrees":
+        return cls(trees, directions, np.array([0 if is_boosted else len(trees.roots)]), np.ones(1))
+
+    @classmethod
+    def weighted_sum(cls, experts: list["FittedTrees"], weights: list[float], n_inputs: int) -> "FittedTrees":
+        """One part for all, since NumPy walks a row down many trees almost as quickly as down a few."""
+        forests, directions = [], np.zeros((n_inputs, 0))
+        for expert in experts:
+            features = expert.trees.features
+            shifted = features + np.int32(directions.shape[1]) * (features >= n_inputs)
+            forests.append(replace(expert.trees, features=shifted.astype(np.int32)))
+            if expert.directions is not None:
+                directions = np.hstack([directions, expert.directions])
+        return cls(
+            Trees.side_by_side(forests),
+            directions if directions.size else None,
+            np.concatenate([expert.n_voters for expert in experts]),
+            np.concatenate(
+                [weight * expert.weights for expert, weight in zip(experts, weights, strict=True)]
+            ),
+        )
 
     def check(self, n_inputs: int) -> int:
         if self.directions is not None:
             require_array(self.directions, "the trees' directions", (n_inputs, None))
             n_inputs += self.directions.shape[1]
-        n_classes = self.trees.check(n_inputs)
-        require(self.is_boosted or (self.trees.leaf_values >= 0).all(), "a forest has a negative vote")
+        require_array(self.weights, "the weights of the trees' experts", (None,))
+        require_indices(self.n_voters, "the numbers of trees", self.weights.shape, len(self.trees.roots) + 1)
+        n_classes, spare = divmod(self.trees.check(n_inputs), len(self.weights) or 1)
+        require(len(self.weights) and not spare, "the trees' classes do not match their experts")
+        is_vote = self.n_voters[self.trees.leaf_classes // n_classes] > 0
+        require((self.trees.leaf_values[is_vote] >= 0).all(), "a forest has a negative vote")
         return n_classes
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         if self.directions is not None:
             X = np.hstack([X, self.trees.project(X, self.directions).astype(np.float32)])
-        totals = self.trees.totals(X)
-        if self.is_boosted:
-            return _with_doubt(totals)
-        return np.log(totals / len(self.trees.roots) + _VOTE_RESOLUTION / self.trees.n_classes**0.5)
+        totals = self.trees.totals(X).reshape(len(X), len(self.weights), -1)
+        scores, floor = np.zeros(totals.shape[::2]), _VOTE_RESOLUTION / totals.shape[2] ** 0.5
+        for index, (n_voters, weight) in enumerate(zip(self.n_voters, self.weights, strict=True)):
+            own = totals[:, index]
+            scores += weight * (np.log(own / n_voters + floor) if n_voters else _with_doubt(own))
+        return scores
 
 
 @dataclass(frozen=True, eq=False)

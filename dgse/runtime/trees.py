@@ -88,6 +88,23 @@ class Trees(Part):
             int(n_classes),
         )
 
+    @classmethod
+    def side_by_side(cls, forests: list["Trees"]) -> Self:
+        """All their trees, with the classes of each following those of the one before."""
+        blocks: list[tuple[np.ndarray, ...]] = []
+        n_nodes = n_leaves = n_entries = n_classes = 0
+        for own in forests:
+            features = np.where(own.features < 0, own.features - n_leaves, own.features)
+            nodes = own.roots + n_nodes, features, own.thresholds, own.children + n_nodes
+            starts = own.leaf_starts[1:] if blocks else own.leaf_starts
+            blocks.append((*nodes, starts + n_entries, own.leaf_classes + n_classes, own.leaf_values))
+            n_nodes, n_leaves = n_nodes + len(own.features), n_leaves + len(own.leaf_starts) - 1
+            n_entries, n_classes = n_entries + len(own.leaf_values), n_classes + own.n_classes
+        roots, features, thresholds, children, starts, classes, values = map(
+            np.concatenate, zip(*blocks, strict=True)
+        )
+        return cls(roots, features, thresholds, children, starts, classes, values, n_classes)
+
     def check(self, n_inputs: int) -> int:
         require(isinstance(self.n_classes, int) and self.n_classes > 0, "the trees have no classes")
         require_array(self.features, "the trees' features", (None,), "i")

@@ -13,7 +13,7 @@ from sklearn.datasets import make_classification
 from dgse import SubclassAutoClassifier, SubclassPlusClassifier
 from dgse.ensembles.auto.panel import PANEL
 from dgse.learners.experts.rows import LabelledRows
-from dgse.runtime.experts import KernelSum
+from dgse.runtime.experts import FittedTrees, KernelSum
 from dgse.runtime.storage import flatten, rebuild
 from dgse.runtime.trees import Trees
 
@@ -52,6 +52,15 @@ def test_numpy_and_the_compiled_kernels_give_the_same_answers(table, pool, monke
     monkeypatch.setattr(Trees, "kernels_for", lambda *_: None)
     np.testing.assert_array_equal(pool.probabilities(X), compiled)
     np.testing.assert_allclose(pool.probabilities(X[:1]), compiled[:1], atol=1e-10)
+
+
+def test_trees_that_are_walked_together_score_as_their_weighted_sum(table, pool):
+    forests, X = list(held_in(pool, FittedTrees)), pool.scaling.apply(table[0] + 0.3)
+    weights = [0.1, 0.2, 0.3, 0.4, 0.5]
+    together = FittedTrees.weighted_sum(forests, weights, 6)
+    assert together.check(6) == 6
+    expected = sum(weight * forest.scores(X) for weight, forest in zip(weights, forests, strict=True))
+    np.testing.assert_allclose(together.scores(X), expected, rtol=1e-12)
 
 
 def test_a_pool_is_stored_whole(table, pool):

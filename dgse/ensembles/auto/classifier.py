@@ -157,24 +157,12 @@ class SubclassAutoClassifier(BaseEnsemble):
 
     def adopt(self, plan: Plan, members: list[Any], training: TrainingSet) -> None:
         assert isinstance(plan, FinalPlan)
-        weighting, chosen = plan.weighting, plan.members
-        fitted = weighting.kept | dict(zip(weighting.refits, members, strict=False))
         self.classes_ = training.classes
-        self.expert_weights_ = weighting.weights
+        self.expert_weights_ = plan.weighting.weights
         self.left_out_ = plan.panel.left_out
-        self.confusion_ = chosen.confusion
-        self.weights_ = np.array([trial.accuracy for trial in chosen.trials])
-        self._pool = ExpertPool(
-            scaling=plan.split.scaling,
-            experts=list(fitted.values()),
-            input_forms=[plan.panel.experts[name].input_form for name in fitted],
-            weights=np.array([weighting.weights[name] for name in fitted]),
-            intercepts=weighting.intercepts,
-            pairs=chosen.pairs,
-            members=members[len(weighting.refits) :][: len(chosen.pairs)],
-            member_share=chosen.share,
-            learnt=plan.split.learnt,
-        )
+        self.confusion_ = plan.members.confusion
+        self.weights_ = np.array([trial.accuracy for trial in plan.members.trials])
+        self._pool = plan.assemble(members)
 
     def _learner(self) -> PairBlendClassifier:
         return PairBlendClassifier()  # which takes the same input

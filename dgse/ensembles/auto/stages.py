@@ -17,9 +17,9 @@ from dgse.ensembles.plan import Common, StagedPlan
 from dgse.learners.experts.pool import fit_pool
 from dgse.learners.experts.rows import LabelledRows, around_one
 from dgse.runtime.arrays import log_softmax
-from dgse.runtime.experts import FittedExpert
+from dgse.runtime.experts import FittedExpert, FittedTrees
 from dgse.runtime.pairs import PairBlend
-from dgse.runtime.pool import Shortlist
+from dgse.runtime.pool import ExpertPool, Shortlist
 from dgse.support.threads import one_thread
 
 # The log loss that the whole cost after the first trials must be worth. Each expert owes its share of that.
@@ -249,6 +249,29 @@ class FinalPlan(AutoPlan):
             return None
         member = index - len(refits)
         return fit_member(self.members.pairs[member], self.members.trials[member], split, training, generator)
+
+    def assemble(self, results: list[Any]) -> ExpertPool:
+        weighting, n_refits = self.weighting, len(self.weighting.refits)
+        fitted = weighting.kept | dict(zip(weighting.refits, results[:n_refits], strict=True))
+        forms = {name: self.panel.experts[name].input_form for name in fitted}
+        forests = {n: e for n, e in fitted.items() if isinstance(e, FittedTrees) and forms[n] == "scaled"}
+        terms = [
+            (e, forms[name], weighting.weights[name]) for name, e in fitted.items() if name not in forests
+        ]
+        if forests:
+            weights, n_inputs = [weighting.weights[name] for name in forests], self.split.shape.n_features
+            terms.append((FittedTrees.weighted_sum(list(forests.values()), weights, n_inputs), "scaled", 1.0))
+        return ExpertPool(
+            scaling=self.split.scaling,
+            experts=[expert for expert, _, _ in terms],
+            input_forms=[form for _, form, _ in terms],
+            weights=np.array([weight for _, _, weight in terms]),
+            intercepts=weighting.intercepts,
+            pairs=self.members.pairs,
+            members=results[n_refits : n_refits + len(self.members.pairs)],
+            member_share=self.members.share,
+            learnt=self.split.learnt,
+        )
 
 
 def _final_stage(plan: AutoPlan, weighting: Weighting, members: Members | None = None) -> FinalPlan:

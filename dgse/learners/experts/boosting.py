@@ -75,7 +75,7 @@ class BoostingExpert(Expert):
         features = _affordable_features(rows, generator)
         booster = self.boost(rows, features, generator, held_out)
         trees = _copy_trees(booster.model_to_string(), features, rows.n_classes)
-        return FittedTrees(trees, directions, is_boosted=True)
+        return FittedTrees.of(trees, directions, is_boosted=True)
 
     def rounds_of(self, fitted: FittedExpert) -> int:
         assert isinstance(fitted, FittedTrees)

@@ -45,7 +45,7 @@ class TreeExpert(Expert):
         directions = oblique_directions(rows, generator) if self.is_oblique else None
         n_trees = self._n_trees(len(rows))
         trees, _ = grow_extra_trees(widened(rows, directions), n_trees, generator, self.largest_leaf)
-        return FittedTrees(trees, directions, is_boosted=False)
+        return FittedTrees.of(trees, directions, is_boosted=False)
 
     def for_trial(self) -> Self:
         return replace(self, most_trees=self.most_trees // 4, rows_in_all_trees=self.rows_in_all_trees // 4)

@@ -60,7 +60,7 @@ def _trees(old: Any) -> Trees:
 
 
 def _forest(old: Any) -> FittedTrees:
-    return FittedTrees(old.trees, old.directions if old.directions.size else None, is_boosted=False)
+    return FittedTrees.of(old.trees, old.directions if old.directions.size else None, is_boosted=False)
 
 
 def _svm(old: Any) -> KernelSum:
@@ -127,7 +127,7 @@ MIGRATIONS: dict[str, Migration] = {
     "TailScaling": lambda old: TailScaling(old.median, old.width, old.mean, 1 / old.spread),
     "TreeSum": _trees,
     **dict.fromkeys(["TreeExpert", "ObliqueTreeExpert", "CoarseTreeExpert"], _forest),
-    "BoostingExpert": lambda old: FittedTrees(old.trees, None, is_boosted=True),
+    "BoostingExpert": lambda old: FittedTrees.of(old.trees, None, is_boosted=True),
     "LinearExpert": lambda old: FittedLinear(old.features, old.coefficients, old.intercepts),
     "QuadraticExpert": _quadratic_expert,
     "KernelExpert": _kernel_expert,
