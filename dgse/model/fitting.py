@@ -3,7 +3,7 @@
 import os
 import warnings
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from dgse.data.frames import as_named_frame
 from dgse.data.holdout import Holdout
@@ -26,6 +26,12 @@ DEFAULT_SELECTOR = "pam_discriminant"
 TRIAL_SHARES, PLANNED_SHARE = (0.01, 0.06), 0.7
 # Rows times classes. A smaller fit is over before worker processes would have started.
 SMALL_FIT = 30_000
+
+
+class Fitted(NamedTuple):
+    model: Model
+    n_rows: int
+    notes: list[str]  # on whatever an allowance made it leave out
 
 
 def fit_model(
@@ -117,10 +123,10 @@ def fit_model(
             session.do_without_processes()
         made = made.for_table(rows)
         allowance = None if limit is None else _allowance_within(limit, session, rows, made, k)
-        model, left_out = fit_method(session, rows, made, k, allowance)
-    for note in left_out:
+        fitted = fit_method(session, rows, made, k, allowance)
+    for note in fitted.notes:
         warnings.warn(note, stacklevel=2)
-    return model
+    return fitted.model
 
 
 def table_source(
@@ -150,8 +156,7 @@ def table_source(
 
 def fit_method(
     session: Session, table: TableRef, method: Method, k: int | str | None, allowance: Allowance | None = None
-) -> tuple[Model, list[str]]:
-    """The model, and a sentence on whatever the allowance made it leave out."""
+) -> Fitted:
     rows, left_out = table, []
     if allowance is not None:
         rows, method = table.sample(allowance.n_rows, method.seed), allowance.apply(method)
@@ -165,7 +170,8 @@ def fit_method(
     if allowance is not None:
         left_out += getattr(last_step(pipeline), "left_out_", [])
     note = f"For lack of time, {method.name} left out {', and '.join(left_out)}. --time-limit can allow more."
-    return Model(pipeline, schema, method.name, current_versions(), profile), [note] if left_out else []
+    model = Model(pipeline, schema, method.name, current_versions(), profile)
+    return Fitted(model, rows.n_rows, [note] if left_out else [])
 
 
 def _describe(table: TableRef, required: list[str]) -> tuple[Schema, Any]:

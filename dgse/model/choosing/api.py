@@ -128,10 +128,10 @@ def choose_model(
     source = table_source(table, target, read_options, data_dir, holdout, group_copies, shuffle)
     with Session(client, workers, wait, read_on, progress) as session:
         whole = session.open(source)
-        options.check(whole)
+        goal = options.goal(whole)
         whole.warn(whole.findings)
         with open_folder(path, force=force) as folder:
-            choice, sweeps = choose(session, folder, whole, options)
+            choice, sweeps = choose(session, folder, whole, options, goal)
 
             def write(drafts: Path) -> None:
                 choice.model.save(drafts / MODEL_NAME)

@@ -70,7 +70,9 @@ def _fold_trials(comparison: MethodComparison, model: Model, method: Method, fol
         train = split.train()
         train = train[sample_rows(table.targets[train], MOST_TRAINING_ROWS, comparison.seed)]
         with comparison.session.quiet():
-            refitted, _ = fit_method(comparison.session, table.take(train), method, None)
+            refitted = fit_method(
+                comparison.session, table.take(train), replace(method, selector=None), None
+            ).model
         yield refitted, table.take(split.test)
         if (n_held_out := n_held_out + len(split.test)) >= ENOUGH_HELD_OUT:
             return
