@@ -232,7 +232,8 @@ def _plan_in_words(
     what = (
         last.name if len(methods) == 1 else f"{len(methods)} methods{', first on samples' if sizes else ''}"
     )
-    return f"Scoring {what}. In all, expect {duration} on {n_threads} {'thread' if n_threads == 1 else 'threads'}."
+    threads = "1 thread" if n_threads == 1 else f"{n_threads} threads"
+    return f"Scoring {what}. In all, expect {duration} on {threads}."
 
 
 def _train(
