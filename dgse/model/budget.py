@@ -70,10 +70,9 @@ class CostModel:
         return self._formula(method, n_rows) * self._correction(method, n_rows)
 
     def record(self, method: Method, n_rows: float, seconds: float) -> None:
-        is_known = method.recipe in FORMULAS or method.recipe == "subclass_auto"
-        if self._is_timed or not is_known:
+        if self._is_timed or not is_known(method):
             ratio = (seconds + SHORT_SECONDS) / (self._formula(method, n_rows) + SHORT_SECONDS)
-            ratio = min(max(ratio, 1 / MOST_SURPRISE), MOST_SURPRISE if is_known else inf)
+            ratio = min(max(ratio, 1 / MOST_SURPRISE), MOST_SURPRISE if is_known(method) else inf)
             earlier = [point for point in self._ratios.get(method.name, []) if 2 * point[0] <= n_rows]
             self._ratios[method.name] = [*earlier[-1:], (n_rows, ratio)]
 
@@ -113,6 +112,11 @@ class Allowance:
         if self.budget is None:
             return method
         return replace(method, classifier=fresh_copy(method.classifier).set_params(budget=self.budget))
+
+
+def is_known(method: Method) -> bool:
+    """Whether there is a formula for its cost."""
+    return method.recipe in FORMULAS or method.recipe == "subclass_auto"
 
 
 def has_budget(method: Method) -> bool:

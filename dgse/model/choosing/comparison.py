@@ -1,5 +1,6 @@
 """Compare methods: race them on growing samples, and cross-validate those that are left."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import inf, log
@@ -12,7 +13,7 @@ from scipy import special
 from dgse.data.ref import TableRef, sample_rows
 from dgse.data.values.column import spell
 from dgse.engine.session import Session
-from dgse.model.budget import has_budget
+from dgse.model.budget import has_budget, is_known
 from dgse.model.choosing.plan import FOLDS, RACE, SELECTION, Design, Plan, Stage
 from dgse.model.choosing.rule import NEAR
 from dgse.model.choosing.shortlist import BASELINE
@@ -42,6 +43,7 @@ class Round:
 
     sweep: Sweep
     answers: dict[Any, HeldOut]  # by method's name; in a feature sweep, by k
+    late: Sequence[Method] = ()  # those that the deadline cut off
 
     @property
     def data(self) -> Dataset:
@@ -81,7 +83,12 @@ class MethodComparison:
             sweep = Sweep(self.session, [Dataset(self.table.take(rows), [split])], methods, self.scores, {})
             with self.session.quiet():
                 found = self._run(f"race {size}", sweep, RACE)
-            methods = [method for method in methods if method.name in found.answers]
+            # On a small sample, what delays a known method is start-up, such as compiling its kernels.
+            delayed = [method for method in found.late if is_known(method)]
+            self._note_late([method for method in found.late if not is_known(method)])
+            methods = [m for m in methods if m.name in found.answers or any(m is other for other in delayed)]
+            if delayed:
+                break
             losers = self._losers(found, methods, gaps, size)
             self.stopped |= dict.fromkeys(losers, found)
             if losers:
@@ -118,12 +125,15 @@ class MethodComparison:
             f"{len(data.splits) // design.repeats} folds of {sample.n_rows:,} rows{times}."
         )
         if sample is not self.table:
+            data = replace(data, findings=())  # a class that is rare in a sample says nothing of the table
             self.notes.append(
                 f"Methods were compared on a sample of {sample.n_rows:,} of the {self.table.n_rows:,} rows."
             )
         settings = splitting.describe([sample]) | {"metric": self.metric.name}
         methods = [*make_methods([BASELINE], self.seed), *methods]
-        return self._run("folds", Sweep(self.session, [data], methods, self.scores, settings), FOLDS)
+        found = self._run("folds", Sweep(self.session, [data], methods, self.scores, settings), FOLDS)
+        self._note_late(found.late)
+        return found
 
     def select_columns(self, method: Method, ks: list[int], folds: Round) -> Round | None:
         """Try a selecting method at each k, in the same folds; or at as many k as there is time for."""
@@ -192,8 +202,7 @@ class MethodComparison:
     def _run(self, name: str, sweep: Sweep, stage: Stage) -> Round:
         data, is_rerun = sweep.datasets[0], self.plan.has_decided(name)
         names, n_folds = self.plan.decide(name, lambda: self._until_deadline(sweep, stage))
-        if late := [method.name for method in sweep.methods if method.name not in names]:
-            self.notes.append(f"Time ran out before {', '.join(late)} could be scored.")
+        late = [method for method in sweep.methods if method.name not in names]
         if n_folds < len(data.splits):
             self.notes.append(f"Time ran out after {n_folds} of the {len(data.splits)} folds.")
         sweep = _narrowed(sweep, names, n_folds)
@@ -204,7 +213,11 @@ class MethodComparison:
         }
         if not (scored := {key: a for key, a in answers.items() if a is not None and key != BASELINE}):
             raise ValueError(f"No method could be scored on this table. {self.notes[-1]}")
-        return Round(sweep, scored)
+        return Round(sweep, scored, late)
+
+    def _note_late(self, methods: Sequence[Method]) -> None:
+        if methods:
+            self.notes.append(f"Time ran out before {', '.join(m.name for m in methods)} could be scored.")
 
     def _until_deadline(self, sweep: Sweep, stage: Stage) -> tuple[list[str], int]:
         """Compute what there is time for. Return the methods that are scored, and on how many folds."""

@@ -28,12 +28,13 @@ class Stage(NamedTuple):
 
     default_seconds: float  # of CPU
     share: float  # of what is left of a time limit
+    most_share: float  # at which it is cut off
 
 
-RACE = Stage(100, 0.12)
-FOLDS = Stage(350, 0.4)
-SELECTION = Stage(250, 0.4)
-FIT = Stage(450, 0.7)
+RACE = Stage(100, 0.12, 0.4)
+FOLDS = Stage(350, 0.35, 0.65)
+SELECTION = Stage(250, 0.4, 0.65)
+FIT = Stage(450, 0.7, 1)
 
 
 class Design(NamedTuple):
@@ -76,7 +77,7 @@ class Plan:
 
     def deadline(self, stage: Stage) -> float:
         """When to give up on a stage whose plan was too hopeful."""
-        return inf if self.limit is None else monotonic() + min(0.75, 1.8 * stage.share) * self.limit.left()
+        return inf if self.limit is None else monotonic() + stage.most_share * self.limit.left()
 
     def cost(self, methods: list[Method], design: Design) -> float:
         n_train = design.n_rows * (1 - 1 / design.folds)
