@@ -22,7 +22,7 @@ IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 # Dask opens an HTTP port, dashboard or not, and cannot ask its visitors for a certificate.
 CLOSE_HTTP_PORT = "def dask_setup(server): server.http_server.stop()"
 # A worker that is told to close would first wait for its tasks, whose results nobody wants any more.
-LEAVE_AT_ONCE = "import os\ndef dask_teardown(worker): os._exit(0)"
+FORGET_TASKS = "def dask_teardown(worker): worker.executors.clear()"
 LOCAL_SETTINGS = {
     # So that the port serves nothing in the moment before it is closed.
     "distributed.scheduler.http.routes": [],
@@ -63,7 +63,7 @@ def local_cluster(n_workers: int, threads_per_worker: int = 1) -> Iterator["Loca
                 "dashboard": False,
                 "preload": [CLOSE_HTTP_PORT],
             },
-            preload=[IGNORE_CTRL_C, CLOSE_HTTP_PORT, LEAVE_AT_ONCE],
+            preload=[IGNORE_CTRL_C, CLOSE_HTTP_PORT, FORGET_TASKS],
             silence_logs=logging.CRITICAL,
         ) as cluster,
     ):

@@ -11,7 +11,7 @@ from tests.clusters import PATIENCE, Processes, wait_until
 
 # The fit is one native call that would last for days.
 COMMAND = """
-import hashlib, pathlib, sys
+import hashlib, multiprocessing, pathlib, sys
 import click
 from dgse.cli.messages import plain_messages
 from dgse.cli.process import run
@@ -19,6 +19,7 @@ from dgse.engine.connection import Connection
 from dgse.engine.runner import Step, run_job
 
 def fit():
+    lock = multiprocessing.Lock()  # as numba makes one, which Python reports if it is left behind
     pathlib.Path("begun").touch()
     while True:
         hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
@@ -61,9 +62,9 @@ def test_a_signal_ends_a_native_fit_and_leaves_no_process(tmp_path, where, progr
         children = psutil.Process(command.pid).children(recursive=True)
         os.kill(command.pid, number)
         assert command.wait(PATIENCE / 4) == 128 + number
+    wait_until(lambda: not any(map(is_alive, children)), "its processes to end")
     uses_dask = {"main": [], "0": ["False"], "1": ["True"]}[where]
     assert command.output().splitlines() == [*uses_dask, "Interrupted."]
-    wait_until(lambda: not any(map(is_alive, children)), "its processes to end")
 
 
 def is_alive(process):
