@@ -7,9 +7,9 @@ PYTEST = OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 $(VENV)/bin/python -m
 
 .PHONY: demo install test test-slow lint
 
-demo: $(VENV)/.run ## Set up, choose a model for digits into choice/, then run the demo sweep into dgse-results/
+demo: $(VENV)/.run ## Set up, choose a model for digits into choice/, then compare four ensembles into dgse-results/
 	$(VENV)/bin/dgse choose digits --out choice
-	$(VENV)/bin/python -m dgse.sweep
+	$(VENV)/bin/dgse sweep digits --methods single,bagging,ova,subclass_equidistant --folds 3
 
 install: $(VENV)/.develop ## Set up for development
 
