@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from dgse.learners import TanhMLPClassifier
     from dgse.selection import ClusterSelector, ColumnSelector, MRMRSelector, PAMSelector
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
 
 __all__ = [
     "AdaBoostM1Classifier",

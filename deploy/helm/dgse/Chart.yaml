@@ -2,8 +2,8 @@ apiVersion: v2
 name: dgse
 description: A Dask cluster that trains and compares classifier ensembles with dgse
 type: application
-version: 1.1.0
-appVersion: "1.1.0"
+version: 2.0.0
+appVersion: "2.0.0"
 # The sweep's Job uses podFailurePolicy.
 kubeVersion: ">=1.26.0-0"
 keywords: [dask, machine-learning, ensembles]

@@ -3,7 +3,7 @@ image:
   repository: dgse
   # Empty means the chart's appVersion.
   tag: ""
-  # The tag of the same image without JupyterLab, such as 1.1.0-slim. If set, every other pod runs it.
+  # The tag of the same image without JupyterLab, such as 2.0.0-slim. If set, every other pod runs it.
   slimTag: ""
   pullPolicy: IfNotPresent
 # For example [{name: my-registry}].
