@@ -170,7 +170,8 @@ def _kept(choice: Choice) -> Iterator[Block]:
 def _to_predict(choice: Choice) -> Iterator[Block]:
     path = "model.dgse" if choice.model_path is None else str(choice.model_path)
     command = ["dgse", "predict", f"./{path}" if path.startswith(("-", "~")) else path, "new-rows.csv"]
-    columns = counted(len(choice.procedure.required_features), "column")
+    n_columns = len(choice.procedure.required_features)
+    columns = "one column" if n_columns == 1 else f"{n_columns:,} columns in any order"
     saving = 'Save the model with choice.model.save("model.dgse").' if choice.model_path is None else ""
-    yield Paragraph(sentences(saving, f"To predict new rows, which need the model's {columns} in any order:"))
+    yield Paragraph(sentences(saving, f"To predict new rows, which need the model's {columns}:"))
     yield Paragraph(shlex.join([*command, "--out", "predictions.csv"]), "command")

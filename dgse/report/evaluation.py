@@ -8,7 +8,7 @@ import numpy as np
 
 from dgse.report import shared
 from dgse.report.blocks import Block, Cell, Curve, Paragraph, Report, Section, Table
-from dgse.report.words.phrases import counted, listing, p_text
+from dgse.report.words.phrases import counted, listing, p_text, sentences, with_interval
 from dgse.scores.evaluation import Evaluation
 from dgse.scores.metrics import METRICS
 
@@ -18,11 +18,13 @@ OUTCOMES = {"win": "is significantly better than", "loss": "is significantly wor
 
 def evaluation_report(found: Evaluation) -> Report:
     groups = f" in {counted(found.n_groups, 'group')}" if found.n_groups else ""
-    seen = (
-        f"This leaves out {counted(found.n_seen, 'row')} that a model was trained on." if found.n_seen else ""
-    )
+    first = next(found.scores.itertuples())
+    metric = METRICS[first.Index]
+    score = f"{metric.capitalised} is {with_interval(metric, first.score, first.low, first.high)}."
     blocks: list[Block] = [
-        Paragraph(seen, "answer", f"Scored on {counted(found.n_rows, 'row')}{groups}."),
+        Paragraph(
+            sentences(score, _left_out(found)), "answer", f"Scored on {counted(found.n_rows, 'row')}{groups}."
+        ),
         Section("Against the older model", _against(found)),
         Section(
             "Where it is right and wrong",
@@ -72,11 +74,14 @@ def abstaining(found: Evaluation) -> Section:
     # A step is named only if it gains on the one before, and on answering every row by more than chance.
     steps: list[str] = []
     best = overall = points["y"].iloc[-1]
+    percent = METRICS["accuracy"].rounded
     for share in SHARES_ANSWERED:
         answered, precision, low = points.loc[(points["x"] - share).abs().idxmin(), ["x", "y", "low"]]
         if low > overall and round(precision, 3) > round(best, 3):
-            first = f"{answered:.0%} of rows can be answered at {precision:.1%} precision"
-            steps.append(f"{answered:.0%} at {precision:.1%}" if steps else first)
+            # No mistake among some rows is no promise of none.
+            at = f"at {percent(precision)}%" if precision < 1 else f"at over {percent(low)}%"
+            first = f"{answered:.0%} of rows can be answered {at} precision"
+            steps.append(f"{answered:.0%} {at}" if steps else first)
             best = precision
     if not steps:
         return Section(
@@ -84,6 +89,17 @@ def abstaining(found: Evaluation) -> Section:
         )
     text = f"If the model abstains where it is unsure, {listing(steps)}. See dgse predict --precision."
     return Section(title, [Paragraph(text)], [curve])
+
+
+def _left_out(found: Evaluation) -> str:
+    if not found.n_seen:
+        return ""
+    # A model of few columns cannot tell a training row from a new one with the same values in them.
+    model = "the model" if found.against is None else "one of the models"
+    return (
+        f"This leaves out {counted(found.n_seen, 'row')} that {model} was trained on, going by the columns "
+        "that it uses."
+    )
 
 
 def _against(found: Evaluation) -> Iterator[Block]:

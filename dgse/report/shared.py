@@ -85,7 +85,7 @@ def class_table(by_class: pd.DataFrame) -> Table:
     rows = zip(map(str, by_class.index), map("{:,}".format, by_class["rows"]), *sides, strict=True)
     note = (
         "Precision is the share of a class's predictions that were right, and recall the share of its rows "
-        "that were found. The dashed line is 100%."
+        "that were found."
     )
     return Table(["Class", "Rows", "Precision (%)", "Recall (%)"], list(rows), "Each class", note)
 

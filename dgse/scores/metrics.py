@@ -110,17 +110,23 @@ class Metric:
         return f"{self.capitalised} ({'%, ' if self.is_percent else ''}{direction} is better)"
 
     def number(self, value: float) -> str:
-        return f"{self.scale * value:z.{self.decimals}f}"
+        return self._written(value, self.decimals)
 
     def with_unit(self, value: float) -> str:
         return f"{self.number(value)}%" if self.is_percent else self.number(value)
 
     def rounded(self, value: float) -> str:
         """A deviation, a difference or the end of an interval, which need fewer digits."""
-        return f"{self.scale * value:z.{self.decimals - self.is_percent}f}"
+        return self._written(value, self.decimals - self.is_percent)
 
     def gap(self, value: float) -> str:
         return f"{self.rounded(value)} points" if self.is_percent else self.rounded(value)
+
+    def _written(self, value: float, decimals: int) -> str:
+        scaled = self.scale * value
+        if self.is_percent and scaled < 100 - 1e-7:  # "100.0%" would say that there was no mistake
+            scaled = min(scaled, 100 - 10**-decimals)
+        return f"{scaled:z.{decimals}f}"
 
 
 def _weighted(weights: np.ndarray) -> Summing:

@@ -33,7 +33,9 @@ def folder(chosen, tmp_path):
 def test_a_k_that_was_asked_for_is_its_own_reason(choice):
     assert "It keeps 2 columns because k = 2 was asked for" in said(choice)
     assert "simpler" not in said(choice)
-    assert "It uses 2 of the 4 columns: " + " and ".join(choice.model.required_features) in said(choice)
+    assert "The model uses 2 of the 4 columns: " + " and ".join(choice.model.required_features) in said(
+        choice
+    )
 
 
 def test_periods_are_predicted_from_the_rows_before_them(choice):

@@ -10,6 +10,7 @@ from dgse.report import evaluation_summary, write_evaluation
 from dgse.scores.bootstrap import Bootstrap
 from dgse.scores.evaluation import summarise
 from dgse.scores.held_out import HeldOut
+from dgse.scores.metrics import METRICS
 
 N_ROWS = 1000
 TRUTH = np.arange(N_ROWS) % 2
@@ -33,10 +34,12 @@ def said(evaluation):
 def test_the_trade_is_given_in_words_and_as_a_curve(tmp_path):
     found = evaluated(np.arange(N_ROWS) < 600)
     claims = np.array(
-        re.findall(r"(\d+)% (?:of rows can be answered )?at ([\d.]+)%", said(found)), dtype=float
+        re.findall(r"(\d+)% (?:of rows can be answered )?at (?:over )?([\d.]+)%", said(found)), dtype=float
     )
     np.testing.assert_allclose(claims, [[80, 75], [50, 100]], atol=2)
-    np.testing.assert_allclose(claims[:, 1], np.minimum(100, 6000 / claims[:, 0]), atol=0.5)
+    assert claims[0, 1] == pytest.approx(6000 / claims[0, 0], abs=0.5)
+    # Wilson's lower bound, for no mistake in that many rows.
+    assert claims[1, 1] == pytest.approx(100 / (1 + 1.96**2 / (10 * claims[1, 0])), abs=0.1)
     write_evaluation(found, tmp_path / "page.html")
     assert 'aria-label="Precision against rows answered"' in (tmp_path / "page.html").read_text("utf-8")
 
@@ -61,4 +64,18 @@ def test_a_model_is_set_against_an_older_one(n_right, standing):
 
 
 def test_rows_that_were_left_out_are_counted():
-    assert "leaves out 12 rows that a model was trained on" in said(replace(evaluated(TRUTH > -1), n_seen=12))
+    assert "leaves out 12 rows that the model was trained on" in said(
+        replace(evaluated(TRUTH > -1), n_seen=12)
+    )
+
+
+def test_the_answer_is_the_first_score():
+    text = said(evaluated(np.arange(N_ROWS) < 600))
+    assert text.startswith("Scored on 1,000 rows. Accuracy is 60.0% (95% interval: 5")
+
+
+@pytest.mark.parametrize(
+    ("share", "texts"), [(1, ("100.00", "100.0")), (0.99999, ("99.99", "99.9")), (0.9996, ("99.96", "99.9"))]
+)
+def test_only_a_perfect_score_is_written_as_100(share, texts):
+    assert (METRICS["accuracy"].number(share), METRICS["accuracy"].rounded(share)) == texts

@@ -9,7 +9,7 @@ import pandas as pd
 from dgse.model.choosing.rule import NEAR, NEAR_WITH_FEWER_COLUMNS
 from dgse.model.choosing.shortlist import BASELINE
 from dgse.report.words.features import named
-from dgse.report.words.phrases import counted, listing, sentences
+from dgse.report.words.phrases import counted, listing, score_text, sentences, with_interval
 from dgse.scores.metrics import METRICS
 
 if TYPE_CHECKING:
@@ -42,10 +42,8 @@ def headline(choice: Choice) -> str:
 
 def verdict(choice: Choice) -> str:
     """What stands under the headline."""
-    procedure = choice.procedure
-    baseline = (
-        f"The baseline, which knows only the sizes of the classes, scores {_score(choice, choice.baseline)}."
-    )
+    procedure, score = choice.procedure, score_text(METRICS[choice.metric], choice.baseline)
+    baseline = f"The baseline, which knows only the sizes of the classes, scores {score}."
     if choice.beats_baseline:
         opening = f"{baseline} {choice.method} is {procedure.what_it_is}."
     else:
@@ -69,7 +67,7 @@ def why_chosen(choice: Choice) -> str:
     if len(methods) == 1:
         return f"{name} is the only method that was cross-validated."
     if best == name:
-        return f"{name} has the best {metric.title} in cross-validation, and nothing simpler is as good."
+        return f"{name} has the best {metric.title} of the methods in cross-validation."
     if kept_columns(choice):
         return f"{name} is {gap} behind the best, {best}, which is within the rule for keeping fewer columns."
     return f"{name} is {gap} behind the best, {best}, which is within the rule for a simpler method."
@@ -118,7 +116,7 @@ def how_estimated(choice: Choice) -> str:
         }[str(procedure.holdout)]
         return (
             f"{compared} The estimate is the score on {which}. They took no part in the choice. "
-            f"Cross-validation had suggested {_with_interval(choice, *choice.cross_validated)}."
+            f"Cross-validation had suggested {with_interval(metric, *choice.cross_validated)}."
         )
     size = metric.number(procedure.optimism)
     correction = f"here by {size}{' points' if metric.is_percent else ''}"
@@ -129,18 +127,9 @@ def how_estimated(choice: Choice) -> str:
     )
 
 
-def _score(choice: Choice, value: float) -> str:
-    metric = METRICS[choice.metric]
-    return metric.rounded(value) + ("%" if metric.is_percent else "")
-
-
-def _with_interval(choice: Choice, score: float, low: float, high: float) -> str:
-    interval = f"{METRICS[choice.metric].rounded(low)} to {_score(choice, high)}"
-    return f"{_score(choice, score)} (95% interval: {interval})"
-
-
 def _expected(choice: Choice) -> str:
-    return f"its {METRICS[choice.metric].title} should be about {_with_interval(choice, *choice.estimate)}."
+    metric = METRICS[choice.metric]
+    return f"its {metric.title} should be about {with_interval(metric, *choice.estimate)}."
 
 
 def _units(choice: Choice) -> str:
@@ -156,9 +145,9 @@ def _costs(choice: Choice) -> str:
 def _columns(choice: Choice) -> str:
     n_columns = len(choice.procedure.features)
     if kept := kept_columns(choice):
-        return f"It uses {len(kept):,} of the {n_columns:,} columns: {named(kept)}."
+        return f"The model uses {len(kept):,} of the {n_columns:,} columns: {named(kept)}."
     if choice.procedure.k == "auto" and n_columns > 1:
-        return "It uses every column, as no selection was shown to do as well."
+        return "The model uses every column, as no selection was shown to do as well."
     return ""
 
 
@@ -167,7 +156,7 @@ def _classes_missed(choice: Choice) -> str:
     if (missed := classes.index[(classes["rows"] > 0) & (classes["recall"] == 0)]).empty:
         return ""
     return sentences(
-        f"It found none of the held-out rows of {listing(f'“{name}”' for name in missed)}.",
+        f"The model found none of the held-out rows of {listing(f'“{name}”' for name in missed)}.",
         "If every class matters, choose by balanced_accuracy." if choice.metric == "accuracy" else "",
     )
 

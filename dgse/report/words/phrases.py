@@ -6,6 +6,8 @@ import math
 import unicodedata
 from collections.abc import Iterable
 
+from dgse.scores.metrics import Metric
+
 # The method of a feature sweep that selects nothing.
 ALL_FEATURES = "all"
 
@@ -48,6 +50,14 @@ def sentences(*parts: str | None) -> str:
 
 def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def score_text(metric: Metric, value: float) -> str:
+    return metric.rounded(value) + ("%" if metric.is_percent else "")
+
+
+def with_interval(metric: Metric, score: float, low: float, high: float) -> str:
+    return f"{score_text(metric, score)} (95% interval: {metric.rounded(low)} to {score_text(metric, high)})"
 
 
 def p_text(p_value: float) -> str:
