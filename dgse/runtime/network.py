@@ -39,7 +39,8 @@ class Scaling(Part):
     @classmethod
     def min_max(cls, X: np.ndarray) -> Self:
         """The scaling that is linear in every feature, whatever its tails."""
-        return cls.between(X.min(axis=0).astype(np.float64), X.max(axis=0).astype(np.float64), FARTHEST)
+        bounds = X.min(axis=0).astype(np.float64), X.max(axis=0).astype(np.float64)
+        return cls.between(*rounded_outwards(*bounds), FARTHEST)
 
     @classmethod
     def between(cls, low: np.ndarray, high: np.ndarray, limit: float) -> Self:
@@ -72,27 +73,47 @@ class Scaling(Part):
         if X.shape[1] != len(self.centre):
             raise ValueError(f"X has {X.shape[1]} features, but {len(self.centre)} were measured.")
         scaled = np.empty(X.shape, dtype=np.float32)
-        factors, constant = self._factors
+        centre, factors, constant = self._terms
         with np.errstate(over="ignore", invalid="ignore"):  # the limit, or the 0, takes an overflow's place
             for run in row_runs(len(X), X.shape[1], _VALUES_IN_CACHE):
-                values = X[run] - self.centre
-                values *= factors
-                np.minimum(np.maximum(values, -self.limit, out=values), self.limit, out=scaled[run])
+                rows = X[run]
+                # NumPy broadcasts slowly along short rows, so whole blocks meet terms of their own shape.
+                if run.start == len(rows):
+                    centre, factors = np.tile(centre, (len(rows), 1)), np.tile(factors, (len(rows), 1))
+                values = rows - centre[: len(rows)]
+                values *= factors[: len(rows)]
+                values.clip(-self.limit, self.limit, out=scaled[run])
         scaled[:, constant] = 0
         for feature, knots in self._knots_by_feature:
             scaled[:, feature] = _interpolate(X[:, feature].astype(np.float64), knots)
         return scaled
 
     @cached_property
-    def _factors(self) -> tuple[np.ndarray, np.ndarray]:
+    def _terms(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         varies = self.half_range >= np.finfo(np.float64).smallest_normal
-        return 1 / np.where(varies, self.half_range, 1), np.flatnonzero(~varies)
+        return self.centre[None], 1 / np.where(varies, self.half_range, 1)[None], np.flatnonzero(~varies)
 
     @cached_property
     def _knots_by_feature(self) -> list[tuple[int, np.ndarray]]:
         if self.ranked is None or self.knots is None:
             return []
         return [(i, row[np.isfinite(row)]) for i, row in zip(self.ranked.tolist(), self.knots, strict=True)]
+
+
+def rounded_outwards(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Move each bound out by at most 1% of the range, to a round number. An extreme is one row's value."""
+    outwards = rounded(np.array([-low, high]), high / 100 - low / 100, np.ceil)
+    outwards[0] *= -1
+    return outwards
+
+
+def rounded(values: np.ndarray, most: np.ndarray, how: np.ufunc) -> np.ndarray:
+    """Round to the greatest power of ten up to `most`. What is round already, or cannot be, stays."""
+    with np.errstate(all="ignore"):
+        step = 10 ** np.floor(np.log10(most))
+        steps = values / step
+        moved = how(steps) * step
+        return np.where((np.abs(steps - np.rint(steps)) > 1e-4) & np.isfinite(moved), moved, values)
 
 
 def _interpolate(values: np.ndarray, knots: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ def test_iris_with_one_wild_training_row():
 
 def test_each_ensemble_of_a_sweep_scales_as_its_learner_asks():
     X, y = load_iris(return_X_y=True)
-    X[:2] = 9999
+    X[:2] = [[8123.4], [7654.3]]  # wild, but no code for missing, which the audit would blank
     folds = list(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y))
     methods = {
         name: SubclassEnsembleClassifier(TanhMLPClassifier(scaling=name), random_state=0)

@@ -31,7 +31,7 @@ def spoil(table, share, wild, seed=0):
 def test_min_max_matches_min_max_scaler(shape):
     table = np.random.default_rng(0).normal(5, 100, shape)
     expected = MinMaxScaler((-1, 1)).fit(table).transform(2 * table)
-    np.testing.assert_allclose(Scaling.min_max(table).apply(2 * table), expected, rtol=1e-6, atol=1e-9)
+    np.testing.assert_allclose(fit_scaling(table, "minmax").apply(2 * table), expected, rtol=1e-6, atol=1e-9)
 
 
 @pytest.mark.parametrize("n_rows", [150, 20_000])
@@ -47,6 +47,19 @@ def test_ordinary_columns_stay_linear_within_their_range(n_rows):
     ]
     expected = Scaling.min_max(table).apply(2 * table).clip(-1, 1)
     np.testing.assert_array_equal(fit_scaling(table).apply(2 * table), expected)
+
+
+@pytest.mark.parametrize("fit", [fit_scaling, Scaling.min_max])
+def test_a_scaling_holds_no_rows_own_value(fit):
+    draw = np.random.default_rng(0)
+    table = np.c_[draw.normal(170, 9, 300), draw.lognormal(10, 2, 300), draw.integers(2, size=300)]
+    scaling = fit(table)
+    low, high = scaling.centre - scaling.half_range, scaling.centre + scaling.half_range
+    np.testing.assert_allclose([low[2], high[2]], [0, 1])
+    margins = np.array([table.min(axis=0) - low, high - table.max(axis=0)]) / np.ptp(table, axis=0)
+    assert 0 <= margins.min() <= margins.max() <= 0.01
+    stored = np.r_[low, high, [] if scaling.knots is None else scaling.knots.ravel()]
+    assert not np.isclose(stored[:, None, None], table[:, :2], rtol=1e-7).any()
 
 
 @pytest.mark.parametrize("n_rows", [500, 50_000])

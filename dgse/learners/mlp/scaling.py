@@ -7,7 +7,7 @@ import numpy as np
 
 from dgse.learners.mlp.kernel import entry
 from dgse.runtime.arrays import row_runs
-from dgse.runtime.network import FARTHEST, Scaling
+from dgse.runtime.network import FARTHEST, Scaling, rounded, rounded_outwards
 
 SCALINGS = ("robust", "minmax")
 
@@ -28,7 +28,7 @@ def fit_scaling(X: np.ndarray, name: str = "robust") -> Scaling:
     low, high = _bounds(X)
     if name == "minmax":
         return Scaling.between(low, high, FARTHEST)
-    linear = Scaling.between(low, high, limit=1.0)
+    linear = Scaling.between(*rounded_outwards(low, high), limit=1.0)
     cores, _ = _summarise(X[_sample(len(X), _GLANCED_ROWS)], low, high, with_knots=False)
     (suspects,) = (linear.half_range / _SUSPECT_RANGE > cores).nonzero()
     if not len(suspects):
@@ -36,7 +36,16 @@ def fit_scaling(X: np.ndarray, name: str = "robust") -> Scaling:
     sample = X[_sample(len(X), _SORTED_ROWS)[:, None], suspects]
     cores, knots = _summarise(sample, low[suspects], high[suspects], with_knots=True)
     flattened = linear.half_range[suspects] / _WIDEST_RANGE > cores
-    return replace(linear, ranked=suspects[flattened], knots=knots[flattened]) if flattened.any() else linear
+    if not flattened.any():
+        return linear
+    return replace(linear, ranked=suspects[flattened], knots=_rounded_knots(knots[flattened]))
+
+
+def _rounded_knots(knots: np.ndarray) -> np.ndarray:
+    """Quantiles are rows' own values. None moves by more than a tenth of the way to its nearer neighbour."""
+    with np.errstate(invalid="ignore"):  # the padding is infinite
+        gaps = np.diff(knots / 5, prepend=-np.inf, append=np.inf)
+    return rounded(knots, np.minimum(gaps[:, :-1], gaps[:, 1:]), np.rint)
 
 
 def _bounds(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
