@@ -111,6 +111,22 @@ def test_amounts_in_many_units_are_doubted(read):
     assert "amounts in several units" in read("v,y\n" + "".join(rows)).findings[0].message
 
 
+@pytest.mark.parametrize("units", [(" kg", " lb", " g", " oz"), ("K", "M", "")])
+def test_varied_amounts_in_many_units_are_refused(read, units):
+    rows = [f"{n}.5{unit},{'uv'[n % 2]}\n" for n in range(1, 9) for unit in units]
+    with pytest.raises(ValueError, match=r"'v' holds amounts in several units.*--categorical v"):
+        read("v,y\n" + "".join(rows))
+
+
+def test_a_units_case_counts_only_where_it_can_mean_something(read):
+    def weights(*units):
+        return read("v,y\n" + "".join(f"{n}.5 {units[n % 3]},{'uv'[n % 2]}\n" for n in range(12))).X["v"]
+
+    assert weights("kg", "Kg", "KG").tolist() == [n + 0.5 for n in range(12)]
+    with pytest.raises(ValueError, match="'mW' is expected"):
+        weights("mW", "mW", "MW")
+
+
 def test_dollars_do_not_settle_the_points_of_a_semicolon_file(read):
     with pytest.raises(ValueError, match=r"'2\.073', where the mark could.*--decimal"):
         read("pay;n;y\n$7.50;2.073;u\n$8.25;388;v\n")

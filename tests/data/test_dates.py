@@ -108,6 +108,33 @@ def test_dates_that_are_not_read_are_doubted(read, cells):
 
 
 @pytest.mark.parametrize(
+    "form",
+    [
+        "{}. März 2024",
+        "{} de mayo de 2024 10:30",
+        "2024-W{:02}",
+        "2024-01-{:02} 10:00 EST",
+        "{}/1/2024 9:05 PM Europe/Paris",
+        "202401{:02}T101500Z",
+    ],
+)
+def test_varied_dates_that_are_not_read_are_refused(read, form):
+    cells = [form.format(day) for day in range(1, 25)]
+    text = "v,y\n" + "".join(f"{cell},{y}\n" for cell, y in zip(cells, "uw" * 12, strict=True))
+    with pytest.raises(ValueError, match=r"'v' holds dates in a form that cannot be read.*--categorical v"):
+        read(text, sep=",")
+    assert read(text, sep=",", categorical="v").X["v"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "form", ["met at 10:{:02} by the gate", "Flat {} Elm Road 2024", "INV 2024/01/{:02} A"]
+)
+def test_text_that_mentions_a_time_is_not_refused(read, form):
+    rows = "".join(f"{form.format(day)},{'uw'[day % 2]}\n" for day in range(1, 25))
+    assert read("v,y\n" + rows, sep=",").X["v"][0] == form.format(1)
+
+
+@pytest.mark.parametrize(
     "cells",
     [
         ["1.2.3", "1.10.12", "2.0.11"],

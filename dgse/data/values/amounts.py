@@ -12,6 +12,7 @@ _CODES = (
     "USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|RUB|KRW|SGD|HKD|TRY|AED"
 )
 _CURRENCY = rf"[A-Z]{{0,3}}[$¢-¥\u20a0-\u20c0\u0e3f]|{_CODES}|(?:kr|Rs|Fr|Rp)\.?|zł|Kč"
+_UNITS_OF_ANY_CASE = {"kg", "lb", "oz", "km", "cm", "ft", "in", "ml", "l", "kw", "kwh", "hp", "cc", "km/h"}
 _LETTER = r"[^\W\d_]|[%‰°℃℉²³$¢-¥\u20a0-\u20c0]"
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+\u2212(]?)\s*(?P<before>{_CURRENCY}|%)?\s*(?P<inner_sign>[-+\u2212(]?)\s*"
@@ -72,7 +73,12 @@ def number_in(cell: str, unit: str) -> str | None:
     if amount is None:
         return None
     needs_none = not amount.unit and (is_currency(unit) or not amount.number.strip("0.,"))
-    return amount.number if amount.unit == unit or needs_none else None
+    return amount.number if _are_one_unit(amount.unit, unit) or needs_none else None
+
+
+def _are_one_unit(first: str, second: str) -> bool:
+    """kg is also typed Kg and KG. But case tells mW from MW, and kb from kB."""
+    return first == second or (first.lower() == second.lower() and first.lower() in _UNITS_OF_ANY_CASE)
 
 
 def are_in_mixed_units(cells: Mapping[str, int]) -> bool:

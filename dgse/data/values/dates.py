@@ -75,6 +75,19 @@ _DATE_LIKE = re.compile(
     rf"|^(?:\d\d?{_GAP}*{_MONTH}|{_MONTH}{_GAP}*\d\d?|\d\d/\d\d|(?:19|20)\d\d-\d\d|\d{{8}}T\d{{4,6}}Z?)$",
     re.IGNORECASE,
 )
+# Those of them that can be nothing else.
+_UNREAD_DATE = re.compile(
+    rf"(?:[^\W\d]{{2,14}}[.,]* )?\d\d?{_GAP}+(?:de )?[^\W\d]{{3,12}}{_GAP}+(?:de )?{_RECENT_YEAR}"
+    r"(?:\D{1,6}\d.{2,16})?"
+    r"|(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})"
+    r"[T, ]+\d\d?[:.h]\d\d[\d:.+-]*(?: ?[AP]M)? ?\[?[a-z/_]*\]?"
+    r"|\d{4}-?W\d\d(?:-\d)?|\d{8}T\d{4,6}Z?",
+    re.IGNORECASE,
+)
+
+
+def is_unread_date(cell: str) -> bool:
+    return len(cell) < 70 and bool(_UNREAD_DATE.fullmatch(cell) or is_whole_date(cell))
 
 
 def resembles_date(cell: str) -> bool:

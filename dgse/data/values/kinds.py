@@ -1,16 +1,18 @@
 """Judge from a column's cells what it is meant to hold, even if some cell then proves unreadable."""
 
 import re
+from collections.abc import Iterable
 from enum import Enum, auto
 
 from dgse.data.values.amounts import FEW_VALUES, are_in_mixed_units, number_in, split_amount, usual_unit
 from dgse.data.values.column import Column
-from dgse.data.values.dates import is_month_or_quarter, is_whole_date, resembles_date
+from dgse.data.values.dates import is_month_or_quarter, is_unread_date, is_whole_date, resembles_date
 from dgse.data.values.durations import clock_seconds, duration_seconds
 from dgse.data.values.numerals import is_number
 from dgse.support.messages import listed, option
 
 TRUTH = {"true": "1", "false": "0"}
+_MOST_CATEGORIES = 100
 
 
 class Kind(Enum):
@@ -48,6 +50,27 @@ def judge(column: Column, *, stored_as_text: bool) -> Kind:
     if timed > 0.9 and timed > column.share(numbers.__contains__):
         return Kind.DURATIONS
     return Kind.NUMBERS if _are_numbers(column, numbers) else Kind.TEXT
+
+
+def refuse_lost_values(column: Column) -> None:
+    """Refuse text that is plainly dates or amounts, and so varied that categories would keep little of it."""
+    cells = column.sample
+    if len(cells) <= max(FEW_VALUES, min(_MOST_CATEGORIES, cells.total() / 2)):
+        return
+    if column.share(is_unread_date) > 0.9:
+        what, remedy = "dates in a form that cannot be read", "Write them as 2024-01-31 14:30+01:00"
+    elif column.share(_is_measurement) > 0.9 and 1 < len(_units_of(cells)) <= FEW_VALUES:
+        what, remedy = "amounts in several units", "Use one unit"
+    else:
+        return
+    raise ValueError(
+        f"column {column.name!r} holds {what} ({listed(cells, 3)}). {remedy}, leave the column out with "
+        f"{option('drop', column.name)}, or read it as text with {option('categorical', column.name)}."
+    )
+
+
+def _units_of(cells: Iterable[str]) -> set[str]:
+    return {amount.unit for amount in map(split_amount, cells) if amount}
 
 
 def doubt_about_text(column: Column) -> str | None:

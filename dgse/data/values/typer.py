@@ -11,7 +11,7 @@ from dgse.data.formats.base import Cells, Request
 from dgse.data.values.column import Column, spell
 from dgse.data.values.conventions import Conventions
 from dgse.data.values.dates import ORDERS, WrittenDates, likely_orders, read_dates
-from dgse.data.values.kinds import Kind, doubt_about_text, judge
+from dgse.data.values.kinds import Kind, doubt_about_text, judge, refuse_lost_values
 from dgse.data.values.numbers import WrittenNumbers, marked_numbers, read_durations, settle_decimal
 from dgse.data.values.zones import holds_dates, marked_utc, stated_offsets, to_utc, typed_dates
 from dgse.support.messages import listed
@@ -86,6 +86,7 @@ class FeatureTyper:
             return series.array
         doubt = doubt_about_text(column)
         if doubt and not is_declared:
+            refuse_lost_values(column)
             self.doubts.append(doubt)
         # pandas' categorical type marks text that a second typing would take for something else.
         if doubt or judge(column, stored_as_text=True) is not Kind.TEXT:
