@@ -18,7 +18,7 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
     "--out",
     required=True,
     type=click.Path(dir_okay=False, allow_dash=True),
-    help="File to write, in the format that its name says: .csv, .tsv, .jsonl, .xlsx or .parquet. "
+    help="File to write, in the format that its name says: .csv, .tsv, .json, .jsonl, .xlsx or .parquet. "
     "- is CSV on standard output.",
 )
 @click.option("--id", "ids", metavar="COL", multiple=True, help="Column to copy to the output. Repeatable.")
@@ -67,7 +67,8 @@ def command(model_path: Path, data: str, out: str, trust: bool, force: bool, **p
     done = predict_file(model, data, out, **params, **options)
     rows = "1 row" if done.n_rows == 1 else f"{done.n_rows:,} rows"
     read = "; ".join([f"{len(model.required_features):,} features", *done.notes])
-    answered = f" Sure enough of {done.n_answered:,}; the rest are blank." if params["precision"] else ""
+    is_partial = done.n_answered < done.n_rows
+    answered = f" Sure enough of {done.n_answered:,}; the rest are blank." if is_partial else ""
     wrote = "" if out == "-" else f" Wrote {out}"
     click.echo(f"Predicted {rows} of {without_secrets(data)} ({read}).{answered}{wrote}", err=True)
     if done.drift:

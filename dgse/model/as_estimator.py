@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from dgse.data.labels import as_classes
+from dgse.data.values.column import as_text
+
 if TYPE_CHECKING:
     from sklearn.utils import Tags
 
@@ -37,10 +40,13 @@ class FittedClassifierMixin(ABC):
         return len(self.features)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the accuracy of `predict` on rows `X` with labels `y`."""
+        """Give the accuracy of `predict` on rows `X` with labels `y`. A label 1 matches a class "1"."""
         from sklearn.metrics import accuracy_score
 
-        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+        def spelled(labels: Any) -> np.ndarray:
+            return as_classes(as_text(np.ravel(labels).tolist()), as_text(self.classes.tolist()))
+
+        return float(accuracy_score(spelled(y), spelled(self.predict(X)), sample_weight=sample_weight))
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         """Refuse. If it did nothing, a cross-validation would score the model on its own training rows."""

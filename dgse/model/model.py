@@ -17,6 +17,7 @@ from dgse.data.schema import Schema
 from dgse.data.values.column import spell
 from dgse.model.archive import Contents, is_model_file, read_archive, write_archive
 from dgse.model.as_estimator import FittedClassifierMixin
+from dgse.model.drift import DriftMonitor
 from dgse.model.explaining import Explainer
 from dgse.runtime.decisions import Calibration, cost_matrix, least_cost
 from dgse.runtime.encoding import CategoryEncoding, Encoding
@@ -210,6 +211,34 @@ class Model(FittedClassifierMixin):
             raise ValueError(f"top must be a whole number, at least 1; got {top!r}.")
         batches = self._reader.read(X, **options)
         return [row for batch in batches for row in self._reasons(batch, self._run(batch), top, self.costs)]
+
+    def drift(self, X: Any, **options: Any) -> dict[str, str]:
+        """Describe the columns whose distribution has moved since training, as ``dgse predict`` does.
+
+        Parameters
+        ----------
+        X, **options
+            As for `predict`. No labels are needed.
+
+        Returns
+        -------
+        dict of str to str
+            How each such column has moved, the furthest first.
+
+        Examples
+        --------
+        >>> from dgse.data import load_dataset
+        >>> from dgse.model import fit_model
+        >>> iris = load_dataset("iris")
+        >>> list(fit_model(iris, "nb").drift(iris.X + [0, 2, 0, 0]))
+        ['sepal width (cm)']
+        """
+        if self._profile is None:
+            raise ValueError("This model keeps no summary of its training columns. Fit it again.")
+        monitor = DriftMonitor(self._profile, self.required_features)
+        for batch in self._reader.read(X, **options | {"allow_drift": True}):
+            monitor.add(dict(zip(self.features, batch.columns, strict=True)))
+        return monitor.drift()
 
     def read(self, data: Any, **options: Any) -> "Table":
         """Read labelled rows, such as a test set, with the training table's columns and types.

@@ -37,6 +37,10 @@ def tabulate(
 ) -> dict[str, np.ndarray]:
     """The predictions, then each class's probability, or else the `top` likeliest classes with theirs."""
     columns = {"prediction": labels}
+    if labels.dtype.kind == "O" and classes.dtype.kind not in "OU":  # Abstentions must not cost the type.
+        abstains = np.array([label is None for label in labels], dtype=bool)
+        filled = np.where(abstains, classes[0], labels).astype(classes.dtype)
+        columns["prediction"] = np.ma.array(filled, mask=abstains)
     if top is None:
         return columns | {f"probability_{label}": probabilities[:, i] for i, label in enumerate(classes)}
     # Among equally likely classes, the predicted one comes first.
@@ -83,9 +87,8 @@ def is_predictions_file(path: Path) -> bool:
 
 
 class _Format(NamedTuple):
-    writing: Callable[
-        [Path, str], AbstractContextManager[Write]
-    ]  # From a draft, and the name that it is for.
+    # From a draft, and the name that it is for.
+    writing: Callable[[Path, str], AbstractContextManager[Write]]
     header: Callable[[Path], list[Any]]
 
 
@@ -96,7 +99,9 @@ def _format_of(path: Path) -> _Format:
         sep = "\t" if suffix in (".tsv", ".tab") else ","
         return _Format(partial(_writing_delimited, sep=sep), partial(_delimited_header, sep=sep))
     if suffix in (".jsonl", ".ndjson"):
-        return _Format(_writing_json_lines, _json_lines_header)
+        return _Format(_writing_json, _json_header)
+    if suffix == ".json":
+        return _Format(partial(_writing_json, as_array=True), _json_header)
     if suffix in (".parquet", ".pq", ".parq") and not is_compressed:
         require_extra("pyarrow", "parquet", "writing Parquet")
         return _Format(_writing_parquet, _parquet_header)
@@ -104,8 +109,8 @@ def _format_of(path: Path) -> _Format:
         require_extra("openpyxl", "xlsx", "writing xlsx")
         return _Format(_writing_workbook, _workbook_header)
     raise ValueError(
-        f"Cannot write predictions to {path.name!r}. End the name in .csv, .tsv or .jsonl (each may be "
-        "followed by .gz, .bz2, .xz or .zip), or in .xlsx or .parquet; or give - for standard output."
+        f"Cannot write predictions to {path.name!r}. End the name in .csv, .tsv, .json or .jsonl (each may "
+        "be followed by .gz, .bz2, .xz or .zip), or in .xlsx or .parquet; or give - for standard output."
     )
 
 
@@ -172,18 +177,25 @@ def _delimited_header(path: Path, sep: str) -> list[str]:
 
 
 @contextmanager
-def _writing_json_lines(draft: Path, name: str) -> Iterator[Write]:
+def _writing_json(draft: Path, name: str, as_array: bool = False) -> Iterator[Write]:
+    """An object on each line, be they JSON lines or one array."""
+    lead = "[" if as_array else ""
+
     def write(columns: Columns) -> None:
+        nonlocal lead
         for row in zip(*(values.tolist() for values in columns.values()), strict=True):
             record = dict(zip(columns, row, strict=True))
-            stream.write(json.dumps(record, ensure_ascii=False, default=np.generic.item) + "\n")
+            stream.write(lead + json.dumps(record, ensure_ascii=False, default=np.generic.item) + "\n")
+            lead = lead and ","
 
     with _text_file(draft, name) as stream:
         yield write
+        if as_array:
+            stream.write("[]\n" if lead == "[" else "]\n")
 
 
-def _json_lines_header(path: Path) -> list[str]:
-    return list(json.loads(_first_lines(path).readline()))
+def _json_header(path: Path) -> list[str]:
+    return list(json.loads(_first_lines(path).readline().removeprefix("[")))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """From probabilities to decisions: when to answer, which classes to list, and what costs least."""
 
 import csv
+import io
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -138,14 +139,19 @@ def _read_lines(path: Path) -> list[list[str]]:
         raise ValueError(f"a table of costs may take at most {MOST_COST_BYTES // 10**6} MB.")
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
-            lines = [line for line in csv.reader(file) if any(cell.strip() for cell in line)]
+            text = file.read()
+        header = next(csv.reader(io.StringIO(text.lstrip())), [])
+        sep = "," if len(header) > 1 else ";" if ";" in "".join(header) else "\t"
+        lines = [line for line in csv.reader(io.StringIO(text), delimiter=sep) if "".join(line).strip()]
     except (UnicodeDecodeError, csv.Error):
         lines = []
     if len(lines) < 2 or len(lines[0]) < 2:
         raise ValueError(
-            "a table of costs must be comma-separated UTF-8 text, with the true classes in its first column "
+            "a table of costs must be a CSV file in UTF-8, with the true classes in its first column "
             "and the predicted ones in its header."
         )
+    if sep == ";":  # A spreadsheet that parts cells so writes decimal commas.
+        lines[1:] = [[label, *(cell.replace(",", ".") for cell in cells)] for label, *cells in lines[1:]]
     return lines
 
 

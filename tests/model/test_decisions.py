@@ -124,6 +124,12 @@ def test_a_damaged_calibration_is_refused(damage):
         replace(calibration, chances=damage(calibration.chances)).check(3)
 
 
+@pytest.mark.parametrize("text", [";a;b\r\na;0;1,5\r\nb;2;0\r\n", "\ta\tb\na\t0\t1.5\nb\t2\t0\n"])
+def test_costs_as_spreadsheets_save_them(tmp_path, text):
+    (tmp_path / "costs.csv").write_bytes(text.encode())
+    assert cost_matrix(tmp_path / "costs.csv", ["a", "b"]).tolist() == [[0, 1.5], [2, 0]]
+
+
 def test_costs_are_read_by_label_in_any_form(tmp_path):
     frame, path = pd.DataFrame(COSTS, CLASSES, CLASSES), tmp_path / "costs.csv"
     path.write_text("\ufefftrue, 1.0 ,ash,birch\r\nbirch,4,3,\r\n\r\n1,0,5,6.5\r\nash,2,0,1\r\n", "utf-8")
@@ -135,9 +141,9 @@ def test_costs_are_read_by_label_in_any_form(tmp_path):
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
-        (b"", "comma-separated"),
+        (b"", "must be a CSV file"),
         (b"\xff\xfe\x00a", "UTF-8"),
-        (b";a;b\na;0;1\nb;1;0", "comma-separated"),
+        (b"|a|b\na|0|1\nb|1|0", "must be a CSV file"),
         (b",a,b\na,0,1", "no cost for taking 'b' for 'a'"),
         (b",a,b\na,0,1\nb,1", "row of 'b' has 1 costs"),
         (b",a,b\na,0,\nb,1,0", "taking 'a' for 'b' is '', which is not a number"),

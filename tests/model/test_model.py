@@ -1,3 +1,4 @@
+import io
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -113,6 +114,25 @@ def test_scikit_learn_scores_and_inspects_it():
     np.testing.assert_allclose(ours.average, theirs.average)
     with pytest.raises(TypeError, match="clone"):
         cross_val_score(model, X, y)
+
+
+def test_a_files_labels_are_scored_against_the_numbers_that_pandas_reads(tmp_path):
+    X.assign(y=y * 5).to_csv(tmp_path / "wine.csv", index=False)
+    model = fit_model(tmp_path / "wine.csv", "nb")
+    assert model.score(X, y * 5) == model.score(X, y * 5.0) == GaussianNB().fit(X, y).score(X, y)
+
+
+def test_drift_is_described_without_labels(model):
+    assert model.drift(X.sample(frac=0.7, random_state=0)) == {}
+    assert list(model.drift(X.assign(ash=X.ash * 1000))) == ["ash"]
+
+
+def test_rows_may_come_from_a_generator_but_not_an_open_file(model):
+    np.testing.assert_array_equal(model.predict(row for _, row in X.iterrows()), model.predict(X))
+    with pytest.raises(TypeError, match="not an open file"):
+        model.predict(io.StringIO(X.to_csv()))
+    with pytest.raises(TypeError, match="'coverage'"):
+        model.predict(X, coverage=0.9)
 
 
 def test_costs_change_the_answer_and_are_kept(tmp_path):

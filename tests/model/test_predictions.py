@@ -15,6 +15,7 @@ READERS = {
     **dict.fromkeys(["p.csv", "P.CSV.gz", "p.csv.zip", "p.txt.xz", "p"], partial(pd.read_csv, **AS_TEXT)),
     "p.tsv.bz2": partial(pd.read_csv, sep="\t", **AS_TEXT),
     "p.jsonl": partial(pd.read_json, lines=True, dtype=False, precise_float=True),
+    "p.json": partial(pd.read_json, dtype=False, precise_float=True),
     "p.xlsx": partial(pd.read_excel, **AS_TEXT),
     "p.parquet": pd.read_parquet,
 }
@@ -32,7 +33,7 @@ def write_in_batches(path, top=None):
 def test_pandas_reads_back_what_was_written(tmp_path, name):
     write_in_batches(tmp_path / name)
     table = READERS[name](tmp_path / name)
-    keeps_text = name.endswith((".jsonl", ".xlsx", ".parquet"))
+    keeps_text = name.endswith((".json", ".jsonl", ".xlsx", ".parquet"))
     assert table["prediction"].tolist() == [*(CLASSES if keeps_text else ["'+ve", "'=1+1", *CLASSES[2:]])]
     assert table["id_prediction"].fillna("").tolist() == ["", "007", "8", "9"]
     np.testing.assert_allclose(table.iloc[:, 2:], PROBABILITIES)
@@ -58,7 +59,16 @@ def test_sets_and_abstentions_after_a_batch_without_any(tmp_path, name, expected
     np.testing.assert_array_equal(table["prediction_set"][1], expected)
 
 
-@pytest.mark.parametrize("name", ["p.json", "p.xls", "p.parquet.gz", "p.dta"])
+@pytest.mark.parametrize("name", ["p.parquet", "p.jsonl", "p.csv", "p.xlsx"])
+def test_numeric_labels_stay_numbers_after_a_batch_of_abstentions(tmp_path, name):
+    with writing_predictions(tmp_path / name) as write:
+        for label in None, 7:
+            write(tabulate(np.array([label], dtype=object), np.array([[0.4, 0.6]]), np.array([3, 7]), 1), {})
+    read = {"p.csv": pd.read_csv, "p.xlsx": pd.read_excel}.get(name, READERS[name])
+    assert read(tmp_path / name)["prediction"].fillna(-1).tolist() == [-1, 7]
+
+
+@pytest.mark.parametrize("name", ["p.xml", "p.xls", "p.parquet.gz", "p.dta"])
 def test_an_unknown_format_is_refused(name):
     with pytest.raises(ValueError, match="End the name in"):
         check_format(name)

@@ -47,6 +47,7 @@ class Needs:
 
     def value_request(self, options: dict[str, Any]) -> Request:
         if others := options.keys() - _VALUE_OPTIONS:
+            self.request({name: options[name] for name in others - {"storage_options"}})  # Are they known?
             raise ValueError(f"The options {listed(sorted(others))} apply only to a file.")
         return self.request(options)
 

@@ -62,6 +62,9 @@ class RowReader:
 
         `ids` are columns to pass along as text, and `options` are `read_table`'s format options.
         """
+        if hasattr(data, "readline"):
+            raise TypeError("Give the file's path or URL, or a frame, not an open file.")
+        data = list(data) if isinstance(data, Iterator) else data
         return NewRows(self, data, ids, allow_drift, batch_rows, options)
 
     def typed(self, untyped: Untyped, converter: Converter, screening: Screening) -> Batch:
