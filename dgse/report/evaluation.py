@@ -18,7 +18,7 @@ OUTCOMES = {"win": "is significantly better than", "loss": "is significantly wor
 
 def evaluation_report(found: Evaluation) -> Report:
     groups = f" in {counted(found.n_groups, 'group')}" if found.n_groups else ""
-    first = next(found.scores.itertuples())
+    first = next(found.scores.dropna(subset=["score", "low", "high"]).itertuples())
     metric = METRICS[first.Index]
     score = f"{metric.capitalised} is {with_interval(metric, first.score, first.low, first.high)}."
     blocks: list[Block] = [
