@@ -236,7 +236,8 @@ class Model(FittedClassifierMixin):
         if self._profile is None:
             raise ValueError("This model keeps no summary of its training columns. Fit it again.")
         monitor = DriftMonitor(self._profile, self.required_features)
-        for batch in self._reader.read(X, **options | {"allow_drift": True}):
+        options["allow_drift"] = True
+        for batch in self._reader.read(X, **options):
             monitor.add(dict(zip(self.features, batch.columns, strict=True)))
         return monitor.drift()
 

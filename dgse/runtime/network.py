@@ -100,11 +100,10 @@ class Scaling(Part):
         return [(i, row[np.isfinite(row)]) for i, row in zip(self.ranked.tolist(), self.knots, strict=True)]
 
 
-def rounded_outwards(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def rounded_outwards(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Move each bound out by at most 1% of the range, to a round number. An extreme is one row's value."""
     outwards = rounded(np.array([-low, high]), high / 100 - low / 100, np.ceil)
-    outwards[0] *= -1
-    return outwards
+    return -outwards[0], outwards[1]
 
 
 def rounded(values: np.ndarray, most: np.ndarray, how: np.ufunc) -> np.ndarray:
