@@ -8,7 +8,7 @@ from joblib import parallel_config
 from scipy.special import log_softmax
 from scipy.stats import norm
 from sklearn.base import clone
-from sklearn.datasets import load_iris, make_blobs, make_classification
+from sklearn.datasets import make_blobs, make_classification
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -156,7 +156,6 @@ def test_a_classifier_that_takes_no_weights_may_be_sampled_but_not_weighted():
         ({"experts": []}, "experts is empty"),
         ({"experts": [GaussianNB()]}, "dict of name to classifier"),
         ({"experts": {"mine": GaussianNB}}, "'mine' must be an instance"),
-        ({"experts": "boosting"}, "suits 150 rows of 50 classes"),
         ({"budget": 0}, "positive number of seconds"),
         ({"budget": "1m"}, "positive number of seconds"),
     ],
@@ -172,6 +171,12 @@ def test_a_plan_keeps_within_its_budget_and_says_what_it_cut(shape, budget):
     assert panel.seconds <= budget or len(panel.experts) == 1
     assert bool(panel.left_out) == (budget < default.seconds)
     assert {f"the expert {name}" for name in default.experts.keys() - panel.experts} <= set(panel.left_out)
+
+
+def test_an_expert_that_does_not_suit_the_table_is_used_only_if_there_is_no_other():
+    X, y = make_blobs(30, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)
+    assert list(SubclassAutoClassifier(["boosting", "linear"]).fit(X, y).expert_weights_) == ["linear"]
+    assert SubclassAutoClassifier("boosting", random_state=0).fit(X, y).score(X, y) > 0.9
 
 
 def test_deep_boosting_joins_only_long_tables():
@@ -254,12 +259,12 @@ def test_weights_that_leave_no_row_are_refused():
         SubclassAutoClassifier(class_weight={0: 0}).fit([[0], [1]], [0, 1], sample_weight=[1, 0])
 
 
-def test_a_sweep_on_a_cluster_equals_cross_val_score():
-    X, y = load_iris(return_X_y=True)
-    folds, model = StratifiedKFold(2, shuffle=True, random_state=0), SubclassAutoClassifier(random_state=0)
-    grid = sweep_ensembles({"iris": (X, y)}, {"auto": model}, cv=folds, workers=2, progress=False)
-    expected = cross_val_score(model, X, y, cv=folds, scoring="neg_log_loss")
-    np.testing.assert_allclose(grid.log_loss.values.ravel(), -expected, rtol=1e-6)
+def test_a_sweep_on_a_cluster_equals_cross_val_score(rings, revised):
+    folds, data = StratifiedKFold(2, shuffle=True, random_state=0), rings[:2]
+    models = {"pool": SubclassAutoClassifier(random_state=0), "with members": clone(revised)}
+    grid = sweep_ensembles({"rings": data}, models, cv=folds, workers=2, batch=1, progress=False)
+    expected = [cross_val_score(model, *data, cv=folds, scoring="neg_log_loss") for model in models.values()]
+    np.testing.assert_allclose(grid.log_loss.values[0], -np.array(expected), rtol=1e-6)
 
 
 @given(st.lists(st.floats(0.01, 1), min_size=2, max_size=6), st.randoms())

@@ -20,8 +20,9 @@ MEMBERS_PER_CLASS, SPARE_MEMBERS = 2, 500
 MAX_TREE_ROWS, MAX_SVM_ROWS = 10_000, 1_000
 # The Gaussian prior on the members' share.
 _PRIOR_SHARE, _PRECISION_OF_SHARE = 0.35, 50.0
-# Members must lower the held-out log loss by this many standard errors.
-CLEAR_GAIN = 2.0
+# Members must lower the held-out log loss by this many standard errors. Their weights are fitted to the
+# same rows, which flatters them.
+CLEAR_GAIN = 3.0
 
 
 class PairTrial(NamedTuple):

@@ -43,7 +43,7 @@ _NEARLY_ALL = 0.95
 # Of the cost after the first trials, about this share is left once the experts that add little are dropped.
 _SURVIVING_SHARE = 0.8
 # What the first members' trials may cost, as a share of the experts' cost.
-PROBE_SHARE = 0.1
+PROBE_SHARE = 0.04
 # On shorter tables the experts' limits hardly bind, so more effort gains nothing.
 LONG_TABLE = 20_000
 _EFFORTS = 2 ** np.arange(6, -10, -0.25)
@@ -82,12 +82,9 @@ class Panel(NamedTuple):
 
 
 def choose_panel(choice: ExpertChoice, shape: Shape, budget: float | None, n_independent_rows: int) -> Panel:
-    """The experts that suit a table, with the most effort that the budget allows."""
+    """The experts that suit a table, or else all that are named, with the effort that the budget allows."""
     named = _named_experts(choice)
-    experts = {name: expert for name, expert in named.items() if expert.suits(shape)}
-    if not experts:
-        table = f"{shape.n_rows:,} rows of {shape.n_classes:,} classes"
-        raise ValueError(f"None of the experts {', '.join(named)} suits {table}.")
+    experts = {name: expert for name, expert in named.items() if expert.suits(shape)} or named
     counts = count_parts(n_independent_rows, shape.n_classes)
 
     def seconds(experts: Experts) -> float:
@@ -123,9 +120,8 @@ def keeps_trial(expert: Expert, n_rows: int, n_parts: int, n_held_out: int) -> b
 def cost_after_first_trial(expert: Expert, shape: Shape, n_parts: int, n_held_out: int) -> float:
     if keeps_trial(expert, shape.n_rows, n_parts, n_held_out):
         return 0.0
-    return (n_held_out - 1) * _trial_cost(expert, shape, n_parts) + expert.cost(
-        shape.at_most(expert.max_rows)
-    )
+    final_fit = expert.cost(shape.at_most(expert.max_rows))
+    return (n_held_out - 1) * _trial_cost(expert, shape, n_parts) + final_fit
 
 
 def _cost(expert: Expert, shape: Shape, n_parts: int, n_held_out: int) -> float:

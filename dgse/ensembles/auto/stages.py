@@ -45,6 +45,15 @@ class Weighting(NamedTuple):
     refits: Experts
 
 
+class Members(NamedTuple):
+    """What the trials have settled about the members."""
+
+    pairs: np.ndarray
+    confusion: np.ndarray
+    trials: list[PairTrial]
+    share: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class AutoPlan(StagedPlan):
     nested: bool = False
@@ -83,18 +92,16 @@ class ExpertTrialPlan(AutoPlan):
             return None
         (name, part), split = self.tasks[index], self.split
         expert = self.panel.experts[name]
-        seen, present = split.sample(
-            training, split.parts != part, expert.max_rows, generator, expert.input_form
-        )
+        eligible, form = split.parts != part, expert.input_form
+        seen, present = split.sample(training, eligible, expert.max_rows, generator, form)
         in_part = split.validation_parts == part
         held_out = LabelledRows(
-            split.features(training, split.validation_rows[in_part], expert.input_form),
+            split.features(training, split.validation_rows[in_part], form),
             np.searchsorted(present, split.validation_targets[in_part]),
             split.validation_weights[in_part],
         )
-        is_kept = len(present) == split.shape.n_classes and keeps_trial(
-            expert, split.shape.n_rows, *split.counts
-        )
+        has_every_class = len(present) == split.shape.n_classes
+        is_kept = has_every_class and keeps_trial(expert, split.shape.n_rows, *split.counts)
         fitted = (expert if is_kept else expert.for_trial()).fit(seen, generator, held_out)
         own_scores = fitted.scores(held_out.X)
         # With groups, a class may lie wholly in this part. It then ties for last.
@@ -154,9 +161,7 @@ class ExpertTrialPlan(AutoPlan):
         weights, intercepts = fit_pool(scores, targets, split.validation_weights)
         # Calibrated probabilities take class weights by Bayes' rule, with no need to train on them.
         intercepts += np.log(split.class_weights)
-        shortlist = Shortlist.of(
-            log_softmax(np.tensordot(weights.astype(np.float32), scores, 1) + intercepts)
-        )
+        logits = np.tensordot(weights.astype(np.float32), scores, 1) + intercepts
         importance = around_one(split.validation_weights * split.class_weights[targets])
 
         weighting = Weighting(dict.fromkeys(self.panel.experts, 0.0), intercepts, {}, {})
@@ -169,7 +174,7 @@ class ExpertTrialPlan(AutoPlan):
                 else:
                     rounds = sum(trial.rounds for trial in own) / max(1, len(own))
                     weighting.refits[name] = self.panel.experts[name].with_rounds(rounds)
-        return weighting, PoolVerdicts(shortlist, targets, importance)
+        return weighting, PoolVerdicts(Shortlist.of(log_softmax(logits)), targets, importance)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,9 +188,8 @@ class MemberTrialPlan(AutoPlan):
     earlier: list[PairTrial]
 
     def run_task(self, index: int, training: TrainingSet, generator: np.random.Generator) -> PairTrial:
-        return try_member(
-            self.pairs[len(self.earlier) + index], self.split, self.verdicts, training, generator
-        )
+        pair = self.pairs[len(self.earlier) + index]
+        return try_member(pair, self.split, self.verdicts, training, generator)
 
     def next_stage(self, parts: list[Any], training: TrainingSet) -> AutoPlan:
         trials = self.earlier + parts
@@ -219,15 +223,6 @@ def _try_members(
     )
 
 
-class Members(NamedTuple):
-    """What the trials have settled about the members."""
-
-    pairs: np.ndarray
-    confusion: np.ndarray
-    trials: list[PairTrial]
-    share: float
-
-
 @dataclass(frozen=True, kw_only=True)
 class FinalPlan(AutoPlan):
     """Each task trains an expert, or then a member, on all its rows."""
@@ -240,10 +235,8 @@ class FinalPlan(AutoPlan):
     ) -> FittedExpert | PairBlend | None:
         split, refits = self.split, list(self.weighting.refits.values())
         if index < len(refits):
-            expert = refits[index]
-            rows, _ = split.sample(
-                training, split.targets >= 0, expert.max_rows, generator, expert.input_form
-            )
+            expert, eligible = refits[index], split.targets >= 0
+            rows, _ = split.sample(training, eligible, expert.max_rows, generator, expert.input_form)
             return expert.fit(rows, generator)
         if not self.members.trials:  # a stage has a task even if nothing is left to train
             return None
@@ -253,14 +246,18 @@ class FinalPlan(AutoPlan):
     def assemble(self, results: list[Any]) -> ExpertPool:
         weighting, n_refits = self.weighting, len(self.weighting.refits)
         fitted = weighting.kept | dict(zip(weighting.refits, results[:n_refits], strict=True))
-        forms = {name: self.panel.experts[name].input_form for name in fitted}
-        forests = {n: e for n, e in fitted.items() if isinstance(e, FittedTrees) and forms[n] == "scaled"}
-        terms = [
-            (e, forms[name], weighting.weights[name]) for name, e in fitted.items() if name not in forests
-        ]
+        terms, forests, weights = [], [], []
+        for name, expert in fitted.items():
+            form, weight = self.panel.experts[name].input_form, weighting.weights[name]
+            if isinstance(expert, FittedTrees) and form == "scaled":
+                forests.append(expert)
+                weights.append(weight)
+            else:
+                terms.append((expert, form, weight))
         if forests:
-            weights, n_inputs = [weighting.weights[name] for name in forests], self.split.shape.n_features
-            terms.append((FittedTrees.weighted_sum(list(forests.values()), weights, n_inputs), "scaled", 1.0))
+            terms.append(
+                (FittedTrees.weighted_sum(forests, weights, self.split.shape.n_features), "scaled", 1.0)
+            )
         return ExpertPool(
             scaling=self.split.scaling,
             experts=[expert for expert, _, _ in terms],

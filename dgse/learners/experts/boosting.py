@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -16,9 +16,14 @@ from dgse.runtime.trees import Trees
 from dgse.support.lazy import import_lightgbm
 from dgse.support.threads import stop_if_abandoned
 
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
 # Each round grows a tree for every class, over every feature.
 MAX_CLASSES = 40
 CLASSES_TIMES_FEATURES = 600
+# With fewer, a class can hardly fill two leaves.
+FEWEST_ROWS_PER_CLASS = 12
 # On shorter tables, deep trees have too few rows for each leaf.
 FEWEST_ROWS_FOR_DEPTH, _ROWS_IN_A_DEEP_LEAF = 10_000, 250
 # Rounds times learning rate. Where few rounds can be afforded, each takes a longer step.
@@ -54,14 +59,12 @@ class BoostingExpert(Expert):
     rounds: int = PATIENCE  # without held-out rows
 
     def suits(self, shape: Shape) -> bool:
-        return shape.n_classes <= MAX_CLASSES and (shape.n_rows >= FEWEST_ROWS_FOR_DEPTH or not self.is_deep)
+        fewest_rows = FEWEST_ROWS_FOR_DEPTH if self.is_deep else FEWEST_ROWS_PER_CLASS * shape.n_classes
+        return shape.n_classes <= MAX_CLASSES and shape.n_rows >= fewest_rows
 
     def cost(self, shape: Shape) -> float:
-        n_features = shape.n_features + (0 if self.is_deep else n_directions(shape))
-        n_features, n_leaves = (
-            min(n_features, CLASSES_TIMES_FEATURES // shape.n_classes),
-            self._n_leaves(shape),
-        )
+        width = shape.n_features + (0 if self.is_deep else n_directions(shape))
+        n_features, n_leaves = min(width, CLASSES_TIMES_FEATURES // shape.n_classes), self._n_leaves(shape)
         per_row = (5e-8 + 2.5e-9 * n_features) * math.log2(n_leaves) / 6
         per_tree = shape.n_rows * per_row + n_leaves * (4e-6 + 4e-7 * n_features)
         rounds = min(self._most_rounds(shape), 20 + shape.n_rows / 200)  # short tables stop early
@@ -95,7 +98,7 @@ class BoostingExpert(Expert):
         features: np.ndarray,
         generator: np.random.Generator,
         held_out: LabelledRows | None,
-    ) -> Any:
+    ) -> "Booster":
         """LightGBM's own booster."""
         lightgbm = import_lightgbm()
         most_rounds = self._most_rounds(rows.shape)
@@ -110,10 +113,8 @@ class BoostingExpert(Expert):
         seen = lightgbm.Dataset(rows.X[:, features], rows.targets, weight=rows.weights, params=settings)
         rounds, watched, callbacks = self.rounds, [], [lambda _: stop_if_abandoned()]
         if held_out is not None:
-            rounds = most_rounds
-            watched.append(
-                seen.create_valid(held_out.X[:, features], held_out.targets, weight=held_out.weights)
-            )
+            X = held_out.X[:, features]
+            rounds, watched = most_rounds, [seen.create_valid(X, held_out.targets, weight=held_out.weights)]
             length = max(1, len(rows) / _LONG_TABLE)
             patience, least_gain = int(PATIENCE * length**0.5), _LEAST_GAIN / length
             callbacks.append(lightgbm.early_stopping(patience, verbose=False, min_delta=least_gain))
@@ -122,7 +123,7 @@ class BoostingExpert(Expert):
         )
 
     def _most_rounds(self, shape: Shape) -> int:
-        return self.most_trees // max(5, shape.n_classes)
+        return self.most_trees // min(max(5, shape.n_classes), MAX_CLASSES)
 
     def _n_leaves(self, shape: Shape) -> int:
         wanted = shape.n_rows / _ROWS_IN_A_DEEP_LEAF if self.is_deep else math.sqrt(shape.n_rows) / 5
@@ -130,7 +131,7 @@ class BoostingExpert(Expert):
 
 
 def _affordable_features(rows: LabelledRows, generator: np.random.Generator) -> np.ndarray:
-    count = CLASSES_TIMES_FEATURES // rows.n_classes
+    count = max(1, CLASSES_TIMES_FEATURES // rows.n_classes)
     if rows.n_features <= count:
         return np.arange(rows.n_features)
     relevance = grow_extra_trees(rows.at_most(_RELEVANCE_ROWS, generator), _RELEVANCE_TREES, generator)[1]
@@ -140,13 +141,12 @@ def _affordable_features(rows: LabelledRows, generator: np.random.Generator) -> 
 def _copy_trees(text: str, features: np.ndarray, n_classes: int) -> Trees:
     """The trees over all features, in float32."""
     trees = read_trees(text, n_classes)
+    columns = np.where(trees.features < 0, trees.features, features[trees.features.clip(0)])
     # Rounded down, so that every float32 stays on its side.
     cuts = trees.thresholds.astype(np.float32)
     return replace(
         trees,
-        features=np.where(trees.features < 0, trees.features, features[trees.features.clip(0)]).astype(
-            np.int32
-        ),
+        features=columns.astype(np.int32),
         thresholds=np.where(cuts <= trees.thresholds, cuts, np.nextafter(cuts, np.float32(-np.inf))),
         leaf_values=trees.leaf_values.astype(np.float32),
     )

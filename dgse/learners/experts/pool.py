@@ -42,7 +42,7 @@ def fit_pool(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tu
     bounds = [(0, None)] * n_experts + [(None, None)] * n_classes
     start = np.append(prior, np.zeros(n_classes)) / units
     best = minimize(
-        loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}
+        loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5}
     )
     pool, intercepts = np.split(best.x * units, [n_experts])
     return pool, intercepts
