@@ -120,6 +120,24 @@ def test_duplicates_stay_together_even_behind_an_id(seed, has_id, id_repeats):
     assert_same_partition(table.groups, rows)
 
 
+@pytest.mark.parametrize(
+    "stamps",
+    [days(N), np.repeat(["north", "south", "west"], N // 3), np.arange(N) // 100, 1.7e9 + np.arange(N)],
+)
+def test_duplicates_stay_together_though_a_date_or_a_category_differs(stamps):
+    rows = np.arange(N) % 100
+    table = audited(noise().iloc[rows].assign(loaded=stamps), LABELS[rows])
+    assert actions(table) == [("duplicates", "grouped")]
+    assert "in their measurements" in table.findings[0].message
+    assert_same_partition(table.groups, rows)
+
+
+def test_the_measurements_of_a_category_do_not_make_duplicates():
+    town = np.arange(N) % 15
+    y = np.where(np.random.default_rng(0).random(N) < 0.6, town % 3, CLASS[SHUFFLED])
+    assert audited(noise().iloc[town].assign(when=days(N)[SHUFFLED]), y).groups is None
+
+
 def test_a_repeated_message_is_a_duplicate_but_a_template_is_a_category():
     for n_texts, is_grouped in (100, True), (20, False):
         texts = np.arange(N) % n_texts
@@ -269,6 +287,16 @@ def test_under_another_name_only_the_user_can_know(seed, form, is_sorted, shape)
         assert audit(Table.from_frame(frame, **options)).groups is None
 
 
+@pytest.mark.parametrize("form", ["birth date", "few numbers", "numbers with changes of class"])
+def test_subjects_in_other_forms_stop_the_run_too(form):
+    X, y, subjects = visits(0, 8, 30) if form == "few numbers" else visits()
+    if "changes" in form:
+        y = np.where(np.random.default_rng(0).random(len(y)) < 0.2, 0, y)
+    born = days(1)[0] - pd.to_timedelta(301 * subjects, "D")
+    with pytest.raises(ValueError, match="--groups born"):
+        audited(X.assign(born=born if form == "birth date" else subjects), y)
+
+
 def test_a_subject_whose_class_sometimes_changes_is_told_by_its_features():
     X, y, subjects = visits()
     y = np.where(np.arange(len(y)) % 8, y, (y + 1) % 3)
@@ -337,6 +365,10 @@ def test_nested_subjects_are_grouped_by_the_outer_ones():
         ("when", days(450).tz_localize("UTC")),
         ("when", days(90).repeat(5)),
         ("timestamp", 1_700_000_000 + 60 * np.arange(450)),
+        ("zeit", 1_700_000_000_000 + 60_000 * np.arange(450)),
+        ("tag", days(450).strftime("%Y%m%d").astype(int)),
+        ("sale_week", np.arange(450) // 3),
+        ("elapsed", np.arange(450) ** 1.1),
     ],
 )
 def test_a_class_that_lasts_is_tested_forward(name, times):
@@ -345,6 +377,20 @@ def test_a_class_that_lasts_is_tested_forward(name, times):
     assert (table.order_by, actions(table)) == (name, [("time", "ordered")])
     assert audit(Table.from_frame(frame), shuffle=True).order_by is None
     assert audit(Table.from_frame(frame, keep=name)).order_by is None
+
+
+@pytest.mark.parametrize("n_slips", [0, 40])
+def test_a_duration_that_decides_the_class_is_no_time(n_slips):
+    minutes = np.random.default_rng(0).uniform(0, 90, N)
+    y = np.r_[CLASS[:n_slips], minutes[n_slips:] // 30].astype(int)
+    assert audited(noise().assign(time=minutes), y).order_by is None
+
+
+def test_a_rare_class_at_one_end_of_a_duration_is_no_time():
+    rng = np.random.default_rng(0)
+    minutes = rng.normal(size=3000)
+    y = rng.random(3000) < np.where(minutes > 1.3, 0.6, 0.08)
+    assert audited(noise(3000).assign(day_minutes=minutes), y).order_by is None
 
 
 def test_short_runs_are_found_in_a_long_table():
@@ -413,6 +459,19 @@ def test_the_label_under_another_name_stops_the_run(form, n_slips):
     )
 
 
+@pytest.mark.parametrize("values", [pd.Series(LABELS), pd.Series(10.0 * CLASS)])
+def test_so_does_a_copy_that_is_not_always_filled_in(values):
+    with pytest.raises(ValueError, match=r"100.0% of the rows that have one.*--drop tier"):
+        audited(noise().assign(tier=values.where(SHUFFLED > N / 3)))
+
+
+def test_so_does_the_label_one_hot_but_not_a_trait_of_some_classes():
+    X = noise().join(pd.get_dummies(LABELS, dtype=int))
+    with pytest.raises(ValueError, match=r"'high', 'low', 'mid' seem to be the label.*--drop high"):
+        audited(X)
+    assert actions(audited(X, keep="high")) == actions(audited(X.drop(columns="high"))) == []
+
+
 @pytest.mark.parametrize("n_values", [9, 30])
 def test_a_finer_label_stops_it_too(n_values):
     with pytest.raises(ValueError, match=r"(?=.*--groups tier).*--drop tier"):
@@ -447,7 +506,7 @@ def test_many_separating_columns_make_few_findings():
 # Codes for missing values
 
 
-@pytest.mark.parametrize("code", [-999, 9999, -9999, 999.9, -99, -1, -9, -32768])
+@pytest.mark.parametrize("code", [-999, 9999, -9999, 999.9, -99, -1, -9, -32768, -777, -999.25])
 def test_a_code_is_missing_in_its_own_column_only(code):
     X = noise().assign(
         age=np.random.default_rng(0).integers(18, 90, N).astype(float), level=code + SHUFFLED % 50 - 25
@@ -462,7 +521,17 @@ def test_a_code_is_missing_in_its_own_column_only(code):
 
 
 @pytest.mark.parametrize(
-    "values", [range(100), range(990, 1000), [-1, 0, 1], range(-1, 20), range(-99, 0), [999]]
+    "values",
+    [
+        range(100),
+        range(990, 1000),
+        [-1, 0, 1],
+        range(-1, 20),
+        range(-99, 0),
+        [999],
+        [9.99, 19.99, 99.99],
+        [49, 199, 999],
+    ],
 )
 def test_the_end_of_a_scale_is_no_code(values):
     assert actions(audited(noise().assign(x=np.resize(values, N)[SHUFFLED]))) == []

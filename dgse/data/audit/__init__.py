@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dgse.data.audit.duplicates import find_duplicates, group_duplicates, recur_beyond_chance
+from dgse.data.audit.duplicates import (
+    find_duplicates,
+    find_repeated_measurements,
+    group_duplicates,
+    recur_beyond_chance,
+)
 from dgse.data.audit.features import Features, merge_groups
 from dgse.data.audit.ids import leave_out_ids
 from dgse.data.audit.leaks import judge_single_columns
 from dgse.data.audit.missing_codes import blank_missing_codes
 from dgse.data.audit.state import Audit
-from dgse.data.audit.subjects import group_subjects
+from dgse.data.audit.subjects import ask_about_subjects, group_subjects
 from dgse.data.audit.time_order import order_in_time
 from dgse.data.checks import check_target_is_categorical, check_values, imbalance_findings, label_findings
 from dgse.data.findings import Finding
@@ -113,6 +118,8 @@ def _run_steps(state: Audit, group_copies: bool | None, shuffle: bool) -> None:
         for step in leave_out_ids, group_subjects:
             if step(state):
                 find_duplicates(state)
+        find_repeated_measurements(state)
+        ask_about_subjects(state)
     if not group_copies:
         group_duplicates(state, is_allowed=group_copies is None)
     if not state.is_sparse and not shuffle:

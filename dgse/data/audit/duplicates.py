@@ -1,6 +1,7 @@
 """Rows that repeat, and so can be tested after they were trained on."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from dgse.data.audit.features import (
     sizes,
 )
 from dgse.data.audit.state import Audit
+from dgse.data.audit.time_order import is_time
 from dgse.support.messages import option
 
 _UNLIKELY = 0.002
@@ -30,15 +32,39 @@ MOST_REPEATS = 8
 _LOOKUP_ROWS, _LOOKUP_KEYS = 2000, 20
 _LEAST_TEXTS = 30
 _LONG_TEXT = 20  # bytes
+_LEAST_MEASUREMENTS, _MOST_MEASUREMENTS = 3, 32
+_LEAST_SHARE_REMEASURED = 0.1
 
 
 def find_duplicates(audit: Audit) -> None:
     """Add the duplicates among the features that are left to those that were found before."""
     sets = audit.features.number_rows()
     if _are_many(sizes(sets) > 1):
-        is_duplicate = recur_beyond_chance(audit.features, sets, audit.targets)
-        records = pd.factorize(np.where(is_duplicate, sets, -1 - np.arange(len(sets))))[0]
-        audit.set_records(merge_groups(records, audit.records))
+        _add_records(audit, audit.features, sets)
+
+
+def find_repeated_measurements(audit: Audit) -> None:
+    """Add the rows that differ only in a date or a category, as a record that was exported twice does."""
+    columns = list(islice((one for one in audit.features if _is_fine(one, audit.sample)), _MOST_MEASUREMENTS))
+    if _LEAST_MEASUREMENTS <= len(columns) < audit.features.n_columns:
+        measurements = Features.of(columns, len(audit.targets))
+        sets = measurements.number_rows()
+        units = merge_groups(audit.records, audit.groups)
+        if np.mean(sizes(number_pairs(sets, units)) < sizes(sets)) >= _LEAST_SHARE_REMEASURED:
+            _add_records(audit, measurements, sets)
+
+
+def _add_records(audit: Audit, features: Features, sets: np.ndarray) -> None:
+    is_duplicate = recur_beyond_chance(features, sets, audit.targets)
+    records = pd.factorize(np.where(is_duplicate, sets, -1 - np.arange(len(sets))))[0]
+    audit.set_records(merge_groups(records, audit.records))
+
+
+def _is_fine(column: Column, sample: np.ndarray) -> bool:
+    """Whether a column is a measurement of so many values that separate cases seldom share one."""
+    if column.kind != "number" or is_time(column):
+        return False
+    return sizes(number_values(column.at(sample))).mean() <= min(MOST_REPEATS, len(sample) / 10)
 
 
 def group_duplicates(audit: Audit, *, is_allowed: bool) -> None:
@@ -46,6 +72,8 @@ def group_duplicates(audit: Audit, *, is_allowed: bool) -> None:
     if not _are_many(parted := sizes(number_pairs(audit.records, units)) < sizes(audit.records)):
         return
     fact = f"{parted.sum():,} of {len(parted):,} rows ({parted.mean():.0%}) are duplicates of another row"
+    if number_pairs(audit.records, audit.features.number_rows()).max() > audit.records.max():
+        fact += " in their measurements"
     overrule = f"If they are separate cases, give {option('group_copies', False)}."
     if not is_allowed:
         audit.note("duplicates", (), fact)

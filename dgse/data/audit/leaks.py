@@ -21,6 +21,7 @@ _LABEL_ERRORS = 0.06  # The label under another name may have a few slips,
 _FINER_LABEL_ERRORS = 0.01  # but with more than two values for each class, hardly any.
 _ODDS_AGAINST_CHANCE = 100
 _MOST_DESCRIBED = 3
+_LEAST_ROWS_OF_A_CLASS = 5
 
 
 class Rule(NamedTuple):
@@ -29,6 +30,7 @@ class Rule(NamedTuple):
     accuracy: float
     n_cases: int  # values or ranges
     is_the_label: bool  # It has few values, each of one class.
+    rows: str = "the rows"  # that `accuracy` is of
 
 
 def judge_single_columns(audit: Audit) -> None:
@@ -50,23 +52,50 @@ def judge_single_columns(audit: Audit) -> None:
             "leak",
             tuple(labels),
             f"Column {name!r} seems to be the label under another name: its few values give the class of "
-            f"{rules[name].accuracy:.1%} of the rows"
+            f"{_share(rules[name].accuracy)} of {rules[name].rows}"
             + (f" (as do {listed(labels[1:])})" if labels[1:] else ""),
             remedy,
         )
         ranked = ranked[len(labels) :]
+    elif not audit.is_sparse and (indicators := _indicators_of_classes(audit)):
+        audit.stop(
+            "leak",
+            tuple(indicators),
+            f"Columns {listed(indicators)} seem to be the label under other names: each marks one class",
+            f"If they are not known when predicting, give {option('drop', indicators[0])}, and so for the "
+            f"others. If they are, give {option('keep', indicators[0])}.",
+        )
     guessing = np.bincount(audit.targets).max() / len(audit.targets)
     for name in ranked[:_MOST_DESCRIBED]:
         message = (
-            f"Column {name!r} alone gives the class of {rules[name].accuracy:.1%} of the rows, where the "
-            f"largest class holds {guessing:.1%}. It is used. If it is not known when predicting, give "
-            f"{option('drop', name)}."
+            f"Column {name!r} alone gives the class of {_share(rules[name].accuracy)} of {rules[name].rows}, "
+            f"where the largest class holds {guessing:.1%}. It is used. If it is not known when predicting, "
+            f"give {option('drop', name)}."
         )
         audit.findings.append(Finding("separates", (name,), None, message))
     if rest := ranked[_MOST_DESCRIBED:]:
         least = rules[rest[-1]].accuracy
-        message = f"The class of {least:.1%} of the rows or more is also given by each of {listed(rest)}."
+        message = f"The class of {_share(least)} of the rows or more is also given by each of {listed(rest)}."
         audit.findings.append(Finding("separates", tuple(rest), None, message))
+
+
+def _share(accuracy: float) -> str:
+    return f"{accuracy if accuracy == 1 else min(accuracy, 0.999):.1%}"
+
+
+def _indicators_of_classes(audit: Audit) -> list[str]:
+    """The label, one-hot. An honest trait may mark one class, as feathers do birds, but not one each."""
+    targets, found = audit.targets[audit.sample], {}
+    n_classes = audit.targets.max() + 1
+    if not 2 < n_classes < audit.features.n_columns or len(targets) < _LEAST_ROWS_OF_A_CLASS * n_classes:
+        return []
+    for column in audit.judged():
+        values = column.at(audit.sample)
+        if (is_set := values == 1).any() and (is_set | (values == 0)).all():
+            marked = targets[is_set.argmax()]
+            if np.array_equal(is_set, targets == marked):
+                found[marked] = column.name
+    return list(found.values()) if len(found) == n_classes else []
 
 
 def _find_rule(column: Column, audit: Audit) -> Rule | None:
@@ -74,6 +103,14 @@ def _find_rule(column: Column, audit: Audit) -> Rule | None:
     numbers, targets = column.at(sample), audit.targets[sample]
     values = number_values(numbers)
     rule = _by_value(values, targets, column.kind == "text", n_columns)
+    is_filled = ~np.isnan(numbers)
+    if not (rule and rule.is_the_label) and 0.5 <= is_filled.mean() < 1:
+        # A copy of the label that is not always filled in.
+        own = _by_value(
+            number_values(numbers[is_filled]), targets[is_filled], column.kind == "text", n_columns
+        )
+        if own and own.is_the_label and np.isin(targets, targets[is_filled]).all():
+            rule = own._replace(rows="the rows that have one")
     if rule and groups is not None:
         # Between the rows of one group, any trait of the group seems to foretell the label.
         once = first_rows(number_pairs(number_pairs(values, targets), groups[sample]))
@@ -97,7 +134,7 @@ def _by_value(
     errors = len(values) - int(right.sum())
     if errors > allowed or not _rules_out_chance(targets, errors, np.count_nonzero(right), n_columns):
         return None
-    is_finer = is_text and n_values < LEAST_SUBJECTS and errors <= _FINER_LABEL_ERRORS * guessing
+    is_finer = n_values < LEAST_SUBJECTS and errors <= (_FINER_LABEL_ERRORS * guessing if is_text else 0)
     return Rule(
         1 - errors / len(values), n_values, is_finer or (is_few and errors <= _LABEL_ERRORS * guessing)
     )

@@ -17,6 +17,7 @@ _LARGE += [float(np.float32(code)) for code in _LARGE]
 _SMALL = [-1.0, -9.0]
 _CODES = frozenset(_LARGE + _SMALL)
 _MANY = 5
+_FAR = 3  # times the spread of the other values
 
 
 def blank_missing_codes(audit: Audit) -> None:
@@ -53,7 +54,7 @@ def _codes_in(column: Column) -> dict[float, int]:
     if low in _SMALL and high not in _CODES and ((low < values) & (values < 0) & (values != -1)).any():
         return {}  # It is the end of a scale, as in every column of many a table.
     if not {low, high} & _CODES:
-        return {}
+        return _unusual_code(values, low, high)
     counts = pd.Series(values).value_counts(sort=False)
     is_large, found = counts.index.isin(_LARGE), {}
     for code, count in counts[is_large | counts.index.isin(_SMALL)].items():
@@ -61,6 +62,15 @@ def _codes_in(column: Column) -> dict[float, int]:
         if len(others) and _stands_apart(code, count, others):
             found[float(code)] = int(count)
     return found
+
+
+def _unusual_code(values: np.ndarray, low: float, high: float) -> dict[float, int]:
+    """Any negative number that recurs far below a measurement, such as -777 or a well log's -999.25."""
+    if not low <= -100 or (count := np.count_nonzero(values == low)) < _MANY:
+        return {}
+    others = np.unique(values[values > low])
+    is_far = len(others) >= 2 * _MANY and others[0] - low > _FAR * (high - others[0])
+    return {float(low): int(count)} if is_far else {}
 
 
 def _stands_apart(code: float, count: int, others: pd.Series) -> bool:
@@ -74,6 +84,12 @@ def _stands_apart(code: float, count: int, others: pd.Series) -> bool:
         return is_only_negative and count > 1 and len(others) > 1
     if is_only_negative:
         return True
+    if (
+        code > 0
+        and len(others) > 1
+        and np.mean([spell(value).endswith("9") for value in others.index]) > 0.75
+    ):
+        return False  # Prices end in nines.
     if gap <= _MANY * spread / len(others):  # a few of the column's own steps
         return False
     if abs(code) < 100:  # A count can reach 99, once, by chance.

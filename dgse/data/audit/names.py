@@ -20,6 +20,7 @@ _NUMBERINGS = {"no", "nr", "num", "number", "name", "code", "key", "idx", "index
 _RECORDS = {"ref", "reference", "record", "row", "serial", "accession", "barcode", "ticket", "invoice"}
 _MOMENTS = {"date", "datetime", "timestamp"}
 _PERIODS = {"time", "t", "day", "week", "month", "year", "period", "step", "epoch"}
+_TIME_WORDS = {"ts", "elapsed", "tick", "days", "weeks", "months", "hour", "hours", "minute", "seconds"}
 _BIRTH = {"birth", "birthday", "birthdate", "dob", "born"}
 
 
@@ -55,6 +56,11 @@ def names_a_moment(name: str) -> bool:
 
 def names_a_period(name: str) -> bool:
     return len(stem := _stem(name)) == 1 and stem[0] in _PERIODS
+
+
+def mentions_time(name: str) -> bool:
+    """Such as ``sale_day`` or ``elapsed``, which may say when or how long."""
+    return not (_PERIODS | _MOMENTS | _TIME_WORDS).isdisjoint(_words(name))
 
 
 def names_a_birth(name: str) -> bool:

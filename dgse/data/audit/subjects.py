@@ -1,7 +1,7 @@
 """Columns that name subjects: their values recur, and the rows of one value are no independent cases."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -32,11 +32,8 @@ _MOST_PARTS = 4
 
 
 def group_subjects(audit: Audit) -> bool:
-    """Group the rows by their subjects, or stop. Say whether a feature was left out."""
-    features, dropped = (
-        [column for column in columns if column.kind in ("number", "text") and not is_time(column)]
-        for columns in (audit.judged(), audit.dropped)
-    )
+    """Group the rows by the subjects that are named so, or dropped. Say whether a feature was left out."""
+    features, dropped = _candidates(audit.judged()), _candidates(audit.dropped)
     # The coarsest first, so that users rather than their sessions name the groups.
     named = sorted((one for one in dropped + features if names_a_subject(one.name)), key=_count_values)
     left_out = [column for column in named if _acts_as_subject(column, audit, None)]
@@ -53,10 +50,11 @@ def group_subjects(audit: Audit) -> bool:
             _group_by_a_part(column, audit)
     if left_out := [column for column in left_out if column in features]:
         audit.leave_out(left_out)
-    others = (column for column in features if column not in left_out)
-    if suspects := [column for column in others if _acts_as_subject(column, audit, audit.groups)]:
-        _ask_about(suspects, audit)
     return bool(left_out)
+
+
+def _candidates(columns: Iterable[Column]) -> list[Column]:
+    return [column for column in columns if column.kind != "duration" and not is_time(column)]
 
 
 def _group_by(
@@ -113,7 +111,11 @@ def _group_by_a_part(column: Column, audit: Audit) -> None:
             return
 
 
-def _ask_about(suspects: list[Column], audit: Audit) -> None:
+def ask_about_subjects(audit: Audit) -> None:
+    """Stop at a feature that acts as subjects, since only the user knows whether new rows will share them."""
+    suspects = [one for one in _candidates(audit.judged()) if _acts_as_subject(one, audit, audit.groups)]
+    if not suspects:
+        return
     # A subject's traits recur with it. Its own column is a code, and has the most values.
     column = max(suspects, key=lambda one: (not (one.at() % 1 > 0).any(), _count_values(one)))
     name = column.name
@@ -180,9 +182,11 @@ def _acts_as_subject(column: Column, audit: Audit, groups: np.ndarray | None) ->
             return False
         return kappa >= _PURE or feature_likeness(column, rows, audit).is_alike
     # Numbers are measurements until shown otherwise.
-    if recurring < _RECURRING_NUMBERS or kappa < _NEARLY_PURE:
+    is_code = is_whole and _is_scattered(values, targets)
+    is_numbering = is_code and np.ptp(values) < 1.5 * len(counts)
+    if recurring < _RECURRING_NUMBERS or (kappa < _NEARLY_PURE and not is_numbering):
         return False
-    if is_whole and _is_scattered(values, targets):
+    if is_code and kappa >= _NEARLY_PURE:
         return kappa >= _PURE or feature_likeness(column, rows, audit).is_alike
     likeness = feature_likeness(column, rows, audit)
     return likeness.is_alike and not likeness.is_smooth

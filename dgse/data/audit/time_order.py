@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 from dgse.data.audit.features import Column, Features, number_values, sample_rows, sizes
-from dgse.data.audit.names import names_a_birth, names_a_moment, names_a_period
+from dgse.data.audit.names import mentions_time, names_a_birth, names_a_moment, names_a_period, names_a_row
 from dgse.data.audit.state import Audit
 from dgse.data.values.dates import as_naive_utc
 from dgse.runtime.encoding import DATE_PARTS, date_part
@@ -20,6 +20,8 @@ _LEAST_Z = 4
 _FAR_HIGHER = 0.1
 _MOST_ROWS = 2000
 _MOST_COLUMNS = 20
+_LONG_RUN = 5  # rows
+_UNIX_TIMES = 1e9, 2.2e9  # seconds, from 2001 to 2039
 
 
 class Scores(NamedTuple):
@@ -29,7 +31,10 @@ class Scores(NamedTuple):
 
 def order_in_time(audit: Audit) -> None:
     """A dropped date counts too, since the other features may drift with it."""
-    for column in filter(is_time, (*audit.judged(), *audit.dropped)):
+    columns = *audit.judged(), *audit.dropped
+    times = [*filter(is_time, columns)]
+    times += [one for one in columns if mentions_time(one.name) and _has_many_runs(one, audit)]
+    for column in dict.fromkeys(times):
         scores = _flattered_scores(column, audit.features, audit.targets, audit.rows, audit.groups)
         if scores is None:
             continue
@@ -56,7 +61,34 @@ def is_time(column: Column) -> bool:
         return column.kind == "date" and not names_a_birth(column.name)
     if names_a_period(column.name):  # Unsorted, it may as well be a duration or a season.
         return column.series.is_monotonic_increasing or column.series.is_monotonic_decreasing
-    return names_a_moment(column.name) and not names_a_birth(column.name)
+    if names_a_moment(column.name):
+        return not names_a_birth(column.name)
+    return _spells_moments(column) and not (names_a_birth(column.name) or names_a_row(column.name))
+
+
+def _spells_moments(column: Column) -> bool:
+    """Whether all values are dates such as 20240131, or Unix times in seconds or milliseconds."""
+    if not (column.at(slice(_LONG_RUN)) >= 19000101).any():  # Most columns end here.
+        return False
+    values = column.at()[~np.isnan(column.at())]
+    low, high = values.min(), values.max()
+    if 19000101 <= low <= high <= 21001231:
+        month, day = np.divmod(values % 10_000, 100)
+        return bool(((month >= 1) & (month <= 12) & np.isin(day, range(1, 32))).all())
+    return any(_UNIX_TIMES[0] * unit <= low <= high <= _UNIX_TIMES[1] * unit for unit in (1, 1000))
+
+
+def _has_many_runs(column: Column, audit: Audit) -> bool:
+    """Whether each class comes and goes along a number. Along a duration or a season, it has one range."""
+    if column.kind != "number":
+        return False
+    rows = sample_rows(column.filled(audit.rows), len(audit.rows))
+    targets = audit.targets[rows[np.argsort(column.at(rows), kind="stable")]]
+    lasts = sizes(np.diff(targets, prepend=-1).astype(bool).cumsum()) >= _LONG_RUN
+    # The largest class may have long runs by chance.
+    is_other = targets != np.bincount(audit.targets).argmax()
+    n_changes = np.count_nonzero(np.diff(targets[lasts]))
+    return n_changes > 2 * (audit.targets.max() + 2) and lasts[is_other].mean() > 0.5
 
 
 def _flattered_scores(
