@@ -221,6 +221,17 @@ def test_rows_that_are_equal_by_chance_have_not_been_seen():
     assert not seen_rows(table.take(slice(200)), table.take(slice(200, None))).any()
 
 
+@quick
+@given(SEEDS, st.booleans())
+def test_seen_rows_are_found_among_few_possible_rows(seed, is_factorial):
+    rng = np.random.default_rng(seed)
+    cells = rng.permutation(4**5)[:800] if is_factorial else rng.integers(4**5, size=800)
+    table = Table("t", np.column_stack(np.unravel_index(cells, [4] * 5)), rng.integers(3, size=800))
+    train, new = table.take(slice(400)), table.take(slice(400, None))
+    assert not seen_rows(train, new).any()
+    np.testing.assert_array_equal(seen_rows(train, table), np.isin(cells, cells[:400]))
+
+
 # Ids
 
 SHUFFLED = np.random.default_rng(0).permutation(N)

@@ -9,9 +9,10 @@ from dgse.data.audit.duplicates import (
     find_duplicates,
     find_repeated_measurements,
     group_duplicates,
+    match_beyond_chance,
     recur_beyond_chance,
 )
-from dgse.data.audit.features import Features, merge_groups
+from dgse.data.audit.features import Features, merge_groups, number_pairs
 from dgse.data.audit.ids import leave_out_ids
 from dgse.data.audit.leaks import judge_single_columns
 from dgse.data.audit.missing_codes import blank_missing_codes
@@ -107,7 +108,9 @@ def seen_rows(train: Table, test: Table) -> np.ndarray:
     both, n_train = Features.of_table(X), len(train.y)
     sets = both.number_rows()
     is_equal = np.isin(sets[n_train:], sets[:n_train])
-    return is_equal & recur_beyond_chance(both, sets, targets)[n_train:] if is_equal.any() else is_equal
+    if not is_equal.any() or match_beyond_chance(number_pairs(sets, targets), n_train):
+        return is_equal
+    return is_equal & recur_beyond_chance(both, sets, targets)[n_train:]
 
 
 def _run_steps(state: Audit, group_copies: bool | None, shuffle: bool) -> None:

@@ -22,6 +22,7 @@ from dgse.data.audit.time_order import is_time
 from dgse.support.messages import option
 
 _UNLIKELY = 0.002
+_LEAST_Z = 4
 # When this share of the rows have twins beyond chance, all twins count, though each alone could be chance.
 _WHOLESALE = 0.25
 # Fewer duplicates than this cannot move a score by more than a point, so the folds stay as they are.
@@ -108,6 +109,18 @@ def recur_beyond_chance(features: Features, sets: np.ndarray, targets: np.ndarra
         # Where so many rows are duplicates, a twin that chance gives less often is more likely one too.
         unlikely |= (twins > 0) & (expected < unlikely.mean() / 2)
     return (np.bincount(sets, unlikely) > 0)[sets]
+
+
+def match_beyond_chance(records: np.ndarray, n_train: int) -> bool:
+    """Whether the test rows, which follow the training rows, match those far more often than new rows would.
+
+    By Good and Turing, new rows match a row that occurs once about as often as training rows occur twice.
+    """
+    counts = np.bincount(records[:n_train], minlength=records.max() + 1)[records]
+    is_match = np.r_[counts[:n_train] == 2, counts[n_train:] == 1]
+    expected, found, share = is_match[:n_train].mean(), is_match[n_train:].mean(), is_match.mean()
+    error = np.sqrt(share * (1 - share) * (2 / n_train + 1 / (len(records) - n_train)))
+    return bool(found - expected > max(_LEAST_Z * error, expected / 2))
 
 
 def _are_many(marked: np.ndarray) -> bool:
