@@ -62,8 +62,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     training had any. A text or categorical column is replaced, in its place, by one indicator per category.
     A missing value counts as a category, and a category that was not learnt sets no indicator.
 
-    Nothing is learnt that only one row has. Columns are taken by their dtypes: to type text that spells
-    numbers or dates, use `Table`.
+    Nothing is learnt that only one row has: such a median is averaged with the values beside it. Columns are
+    taken by their dtypes: to type text that spells numbers or dates, use `Table`.
 
     Parameters
     ----------
@@ -226,16 +226,26 @@ def _fit_numbers(numbers: np.ndarray, name: str) -> ColumnEncoding:
     filled = numbers[~np.isnan(numbers)]
     if len(filled) < LEAST_ROWS:
         return BlankEncoding()
-    return NumberEncoding(float(np.median(filled)), len(filled) < len(numbers))
+    return NumberEncoding(_middle(filled), len(filled) < len(numbers))
+
+
+def _middle(values: np.ndarray) -> float:
+    """The median; or, if that is one row's own value, its mean with the values on either side."""
+    median = np.median(values)
+    if np.count_nonzero(values == median) != 1:
+        return float(median)
+    below = values.max(where=values < median, initial=values.min())
+    above = values.min(where=values > median, initial=values.max())
+    return float(median + ((below / 3 - median / 3) + (above / 3 - median / 3)))
 
 
 def _fit_dates(dates: np.ndarray) -> ColumnEncoding:
-    times = np.sort(dates[~np.isnat(dates)]).view(np.int64)
+    times = dates[~np.isnat(dates)].view(np.int64)
     if len(times) < LEAST_ROWS:
         return BlankEncoding()
     every = {part: date_part(times, part) for part in DATE_PARTS}
     medians = {part: float(np.median(values)) for part, values in every.items() if np.ptp(values)}
-    origin = int(times[len(times) // 2])
+    origin = int(_middle(times))
     return DateEncoding(origin, list(medians), list(medians.values()), len(times) < len(dates))
 
 

@@ -38,12 +38,20 @@ def test_agrees_with_scikit_learn(train, test):
 
 
 def test_a_long_table_with_missing_values_agrees_with_scikit_learn():
-    X = np.random.default_rng(0).normal(size=(1500, 300))
+    X = np.random.default_rng(0).normal(size=(1500, 300)).round(1)  # so that rows share each median
     X[1200:, ::7][X[1200:, ::7] > 1] = np.nan
     encoder = TableEncoder().fit(X)
     is_indicator = np.char.endswith(encoder.get_feature_names_out().astype(str), ":missing")
     expected = SimpleImputer(strategy="median", add_indicator=True).fit_transform(X)
     np.testing.assert_array_equal(encoder.transform(X)[:, np.argsort(is_indicator, kind="stable")], expected)
+
+
+def test_a_median_that_one_row_has_is_not_kept():
+    born = pd.to_datetime(["1950-01-01", "1970-01-02", "1970-01-03", "1970-01-10", "2000-01-01"])
+    frame = pd.DataFrame({"pay": [1, 10, 20, 60, 900], "shared": [1, 2, 2, 9, 9], "born": born})
+    pay, shared, born = TableEncoder().fit(frame).to_runtime().columns
+    assert (pay.fill, shared.fill) == (pytest.approx(30), 2)
+    assert np.datetime64(born.origin, "us") == np.datetime64("1970-01-05")
 
 
 @given(st.lists(st.datetimes(), min_size=2, max_size=6))
@@ -137,11 +145,11 @@ def test_what_needs_encoding(X, text, missing):
 
 
 def test_a_date_is_encoded_as_days_and_the_parts_that_vary():
-    X = pd.DataFrame({"day": pd.to_datetime(["2024-01-01", "2024-01-03", "2024-01-13", None]), "x": 1})
+    X = pd.DataFrame({"day": pd.to_datetime(["2024-01-01", "2024-01-03", "2024-01-14", None]), "x": 1})
     encoder = TableEncoder().fit(X)
     assert encoder.get_feature_names_out().tolist() == ["day", "day:weekday", "day:missing", "x"]
     assert encoder.input_positions().tolist() == [0, 0, 0, 1]
-    assert encoder.transform(X).tolist() == [[-2, 0, 0, 1], [0, 2, 0, 1], [10, 5, 0, 1], [0, 2, 1, 1]]
+    assert encoder.transform(X).tolist() == [[-5, 0, 0, 1], [-3, 2, 0, 1], [8, 6, 0, 1], [0, 2, 1, 1]]
     assert encoder.transform(X.assign(day=np.nan))[0].tolist() == [0, 2, 1, 1]
     with pytest.raises(ValueError, match="'day' held dates"):
         encoder.transform(X.assign(day=1.5))
