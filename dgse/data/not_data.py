@@ -13,7 +13,7 @@ from dgse.support.messages import listed, option
 
 # What pandas, polars, readr, Arrow and Dask call an index that had no name.
 _INDEX_NAME = re.compile(r"|Unnamed: \d+(\.\d+)*|\.\.\.1|__index_level_\d+__|__null_dask_index__|row\.?names")
-_TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
+_TOTAL = re.compile(r"((?P<total>(grand )?totals?|sum)|average|mean):?", re.IGNORECASE)
 _RESET_INDEX_NAME = re.compile(r"index|level_\d")
 
 
@@ -63,11 +63,13 @@ def header_rows(frame: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
 
 
 def total_cell(frame: pd.DataFrame, row: int) -> tuple[int, str] | None:
-    """The position and text of a row's first cell, if that is a word such as Total."""
-    for position, cell in enumerate(frame.iloc[row]):
-        if pd.isna(cell) is not True:
-            return (position, cell) if isinstance(cell, str) and _TOTAL.fullmatch(cell.strip()) else None
-    return None
+    """The position and text of a word such as Total, if it heads the row or is its only word."""
+    filled = [(position, cell) for position, cell in enumerate(frame.iloc[row]) if pd.isna(cell) is not True]
+    words = [(position, cell) for position, cell in filled if is_word(spell(cell).strip())]
+    if not words or not (found := _TOTAL.fullmatch(spell(words[0][1]).strip())):
+        return None
+    # After numbers, "average" is more likely a grade.
+    return words[0] if words[0][0] == filled[0][0] or (len(words) == 1 and found["total"]) else None
 
 
 def count_cells(frame: pd.DataFrame, text: str) -> int:

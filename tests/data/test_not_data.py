@@ -69,6 +69,9 @@ def test_rows_that_happen_to_equal_the_header_are_kept(read):
 def test_a_row_of_totals_is_skipped(read):
     table = read("kind,a\nu,1\nv,2\nTotal,3\n", target="kind")
     assert (table.y.tolist(), "row of totals" in table.describe()) == (["u", "v"], True)
+    for last in ("3,,Total", "3,Sum:,"):
+        assert read(f"a,b,kind\n1,p,u\n2,q,v\n{last}\n").y.tolist() == ["u", "v"]
+    assert read("a,kind\n1,good\n2,poor\n3,average\n").y.tolist() == ["good", "poor", "average"]
     assert len(read("kind,a\ntotal,1\npartial,2\ntotal,3\n", target="kind").y) == 3
 
 

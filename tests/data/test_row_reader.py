@@ -120,6 +120,8 @@ def test_a_row_of_totals_is_skipped_and_a_category_like_it_is_not(file, size):
     reader, rows = reader_of(TRAIN[["fur", "gain"]]), "fur,gain\nred,1\ngrey,2\n"
     with pytest.warns(UserWarning, match=r"skipped a last row of totals \(line 5\)"):
         assert len(typed(file(rows + ",\nTotal,3\n,\n"), reader, batch_rows=size)) == 2
+    with pytest.warns(UserWarning, match="skipped a last row of totals"):
+        assert len(typed(file("gain,fur\n1,red\n2,grey\n3,Total\n"), reader, batch_rows=size)) == 2
     assert len(typed(file(rows + "Average,3\n"), reader, batch_rows=size)) == 3
 
 
