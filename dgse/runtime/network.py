@@ -73,25 +73,22 @@ class Scaling(Part):
         if X.shape[1] != len(self.centre):
             raise ValueError(f"X has {X.shape[1]} features, but {len(self.centre)} were measured.")
         scaled = np.empty(X.shape, dtype=np.float32)
-        centre, factors, constant = self._terms
+        (factors, constant), kernel = self._factors, kernel_for(0)
         with np.errstate(over="ignore", invalid="ignore"):  # the limit, or the 0, takes an overflow's place
             for run in row_runs(len(X), X.shape[1], _VALUES_IN_CACHE):
-                rows = X[run]
-                # NumPy broadcasts slowly along short rows, so whole blocks meet terms of their own shape.
-                if run.start == len(rows):
-                    centre, factors = np.tile(centre, (len(rows), 1)), np.tile(factors, (len(rows), 1))
-                values = rows - centre[: len(rows)]
-                values *= factors[: len(rows)]
-                values.clip(-self.limit, self.limit, out=scaled[run])
+                if kernel:
+                    kernel.scale(X[run], self.centre, factors, self.limit, scaled[run])
+                else:
+                    ((X[run] - self.centre) * factors).clip(-self.limit, self.limit, out=scaled[run])
         scaled[:, constant] = 0
         for feature, knots in self._knots_by_feature:
             scaled[:, feature] = _interpolate(X[:, feature].astype(np.float64), knots)
         return scaled
 
     @cached_property
-    def _terms(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _factors(self) -> tuple[np.ndarray, np.ndarray]:
         varies = self.half_range >= np.finfo(np.float64).smallest_normal
-        return self.centre[None], 1 / np.where(varies, self.half_range, 1)[None], np.flatnonzero(~varies)
+        return 1 / np.where(varies, self.half_range, 1), np.flatnonzero(~varies)
 
     @cached_property
     def _knots_by_feature(self) -> list[tuple[int, np.ndarray]]:

@@ -10,7 +10,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 from dgse import TanhMLPClassifier
 from dgse.learners.mlp.scaling import fit_scaling
-from dgse.runtime.network import Scaling
+from dgse.runtime.network import Scaling, load_kernel
 
 WINE, CULTIVAR = load_wine(return_X_y=True)
 
@@ -47,6 +47,15 @@ def test_ordinary_columns_stay_linear_within_their_range(n_rows):
     ]
     expected = Scaling.min_max(table).apply(2 * table).clip(-1, 1)
     np.testing.assert_array_equal(fit_scaling(table).apply(2 * table), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_kernel_scales_as_numpy_does(monkeypatch, dtype):
+    scaling, table = fit_scaling(WINE[:99]), np.asfortranarray(WINE, dtype)
+    monkeypatch.setattr("dgse.runtime.network.kernel_for", lambda _: load_kernel())
+    compiled = scaling.apply(table)
+    monkeypatch.setattr("dgse.runtime.network.kernel_for", lambda _: None)
+    np.testing.assert_array_equal(compiled, scaling.apply(table))
 
 
 @pytest.mark.parametrize("fit", [fit_scaling, Scaling.min_max])

@@ -39,6 +39,22 @@ def probabilities(
     return result
 
 
+def scale(X: np.ndarray, centre: np.ndarray, factors: np.ndarray, limit: float, out: np.ndarray) -> None:
+    """Write ``((X - centre) * factors).clip(-limit, limit)`` in one pass."""
+    table, centre, factors = (np.ascontiguousarray(each, np.float64) for each in (X, centre, factors))
+    _scale(table, centre, factors, limit, out)
+
+
+_TABLE, _ROW = (types.Array(types.float64, ndim, "C", readonly=True) for ndim in (2, 1))
+
+
+@cached_kernel([(_TABLE, _ROW, _ROW, types.float64, types.float32[:, ::1])], no_cfunc_wrapper=True)
+def _scale(X: np.ndarray, centre: np.ndarray, factors: np.ndarray, limit: float, out: np.ndarray) -> None:
+    for row in range(X.shape[0]):
+        for column in range(X.shape[1]):
+            out[row, column] = min(max((X[row, column] - centre[column]) * factors[column], -limit), limit)
+
+
 @cached_kernel([(*NETWORK, *SELECTION, types.float64[:, ::1])], error_model="numpy", no_cfunc_wrapper=True)
 def _predict(
     first: np.ndarray,
