@@ -14,10 +14,6 @@ _IMBALANCE_RATIO = 10
 _IMBALANCE_SHARE = 0.8
 
 
-def check_table(table: Table) -> None:
-    check_values(table, lambda row: f"row {row} (counted from 0)")
-
-
 def check_values(table: Table, place: Callable[[int], str], *, to_train: bool = True) -> None:
     """Refuse an empty table, blank labels or groups, infinities and, to train on, a single class."""
     if len(table.y) == 0:

@@ -13,7 +13,7 @@ from dgse.data.values.column import as_text
 
 
 @dataclass(frozen=True)
-class LabelledRows:
+class LabelledCells:
     cells: Cells
     labels: np.ndarray
     likely_gaps: list[str]  # Labels that were kept, but look like missing ones.
@@ -36,7 +36,7 @@ def load_labelled_rows(
     skip_unlabelled: bool,
     any_label: bool = False,
     classes: Collection[str] = (),
-) -> LabelledRows:
+) -> LabelledCells:
     """`any_label` accepts a question mark, or NA, as a class. A model's `classes` settle the spellings."""
     cells, n_headers = without_headers(opened, opened.load(as_written | {target}))
     labels = as_text(cells.frame[target], () if any_label else ("?",))
@@ -54,10 +54,10 @@ def load_labelled_rows(
     if not any_label and "NA" in found and "NA" not in gaps and _is_missing_in_r(cells, labels, found):
         gaps.append("NA")
     if not skip_unlabelled:
-        return LabelledRows(cells, labels, gaps, tuple(notes))
+        return LabelledCells(cells, labels, gaps, tuple(notes))
     unlabelled = pd.isna(labels) | pd.Series(labels).isin(gaps).to_numpy()
     notes += skipped_notes(0, int(unlabelled.sum()))
-    return LabelledRows(cells.without(unlabelled), labels[~unlabelled], [], tuple(notes))
+    return LabelledCells(cells.without(unlabelled), labels[~unlabelled], [], tuple(notes))
 
 
 def _is_missing_in_r(cells: Cells, labels: np.ndarray, classes: list[str]) -> bool:

@@ -90,7 +90,6 @@ LEARNERS: dict[str, Callable[[], Any]] = {
     "knn": lambda: make_pipeline(StandardScaler(), FewRowsKNeighborsClassifier()),
     "gradient_boosting": BoostedTreesClassifier,
 }
-LEARNER_NAMES = tuple(LEARNERS)
 
 
 def make_learner(text: str) -> Any:

@@ -18,7 +18,7 @@ _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
 @dataclass(frozen=True)
-class Request:
+class EstimatorSpec:
     """A name, with the parameters to set and those to tune."""
 
     name: str
@@ -27,11 +27,11 @@ class Request:
     choices: dict[str, list[Any]] = field(default_factory=dict)
 
 
-def parse_request(text: str) -> Request:
+def parse_request(text: str) -> EstimatorSpec:
     """Read ``name``, ``name(key=value, key=tune(value, value))`` or either after ``label=``."""
     head, bracket, arguments = text.strip().partition("(")
     label, _, name = (part.strip() for part in head.rpartition("="))
-    request = Request(name, label or text.strip())
+    request = EstimatorSpec(name, label or text.strip())
     if not bracket:
         return request
     try:
@@ -54,7 +54,7 @@ def parse_request(text: str) -> Request:
     return request
 
 
-def configured(estimator: Any, request: Request) -> Any:
+def configured(estimator: Any, request: EstimatorSpec) -> Any:
     """The estimator with the request's settings, inside a search if there is anything to tune."""
     if not request.settings and not request.choices:
         return estimator
@@ -100,7 +100,7 @@ def _literal(node: ast.expr) -> Any:
     return ast.literal_eval(node)
 
 
-def _full_name(estimator: Any, key: str, request: Request) -> str:
+def _full_name(estimator: Any, key: str, request: EstimatorSpec) -> str:
     """The outermost parameter that is called `key`, so that `alpha` finds `estimator__alpha`."""
     known = list(estimator.get_params())
     matches = [name for name in known if name == key or name.endswith(f"__{key}")]

@@ -19,9 +19,10 @@ from dgse import __version__
 from dgse.data.schema import Schema
 from dgse.model.drift import check_profile
 from dgse.runtime.arrays import require_array
+from dgse.runtime.chain import FittedPipeline
 from dgse.runtime.decisions import Calibration
+from dgse.runtime.encoding import BlankEncoding, CategoryEncoding, DateEncoding, Encoding, NumberEncoding
 from dgse.runtime.part import require
-from dgse.runtime.pipeline import FittedPipeline
 from dgse.runtime.storage import DTYPES, NotDataError, construct, flatten, rebuild
 from dgse.support.files import replacing
 from dgse.support.messages import listed
@@ -36,7 +37,7 @@ _DESCRIPTION, _PARTS, _STEPS = "model.json", "parts.json", "steps.pickle"
 
 
 @dataclass(frozen=True)
-class Contents:
+class ModelContents:
     """All that a file holds but for pickled steps, in which case `fitted` is None."""
 
     schema: Schema
@@ -62,11 +63,21 @@ class Contents:
         if self.fitted is not None:
             self.fitted.check(len(self.schema.features))
             require(self.fitted.encoding.names == self.schema.features, "its encoder has other columns")
+            # Models from older files lack these shares, and typed some columns otherwise.
+            if self.schema.missing_shares:
+                self._check_kinds(self.fitted.encoding)
             require(list(map(str, self.fitted.classes)) == self.classes, "its classifier has other classes")
+
+    def _check_kinds(self, encoding: Encoding) -> None:
+        kinds: dict[str, type] = dict.fromkeys(self.schema.categorical, CategoryEncoding)
+        kinds |= dict.fromkeys(self.schema.dates, DateEncoding)
+        for name, column in zip(encoding.names, encoding.columns, strict=True):
+            agrees = isinstance(column, (kinds.get(name, NumberEncoding), BlankEncoding))
+            require(agrees, f"its encoder takes {name!r} for another kind of column")
 
 
 _DESCRIBED = ("versions", "method", "classes")
-_IN_PARTS = tuple(field.name for field in fields(Contents) if field.name not in ("schema", *_DESCRIBED))
+_IN_PARTS = tuple(field.name for field in fields(ModelContents) if field.name not in ("schema", *_DESCRIBED))
 
 
 def current_versions() -> dict[str, str]:
@@ -87,7 +98,7 @@ def is_model_file(path: Path) -> bool:
     return _DESCRIPTION in names and bool(names & {_PARTS, _STEPS})
 
 
-def write_archive(path: Path, contents: Contents, pipeline: "Callable[[], Pipeline]") -> None:
+def write_archive(path: Path, contents: ModelContents, pipeline: "Callable[[], Pipeline]") -> None:
     """Write a model file in one step. `pipeline` is asked for only if it must be pickled."""
     description = {"format": FORMAT, **{name: getattr(contents, name) for name in _DESCRIBED}}
     members = {_DESCRIPTION: json.dumps(description | {"schema": asdict(contents.schema)}, indent=2).encode()}
@@ -119,7 +130,7 @@ def _packs_well(array: np.ndarray) -> bool:
     return 1.5 * len(zlib.compress(sample, 1)) < len(sample)
 
 
-def read_archive(path: Path, *, trust: bool) -> "tuple[Contents, Pipeline | None]":
+def read_archive(path: Path, *, trust: bool) -> "tuple[ModelContents, Pipeline | None]":
     """Read and check a model file. The pipeline is None unless it had to be unpickled as it was."""
     with path.open("rb") as stream, _blaming(path), zipfile.ZipFile(stream) as archive:
         _check_sizes(archive)
@@ -147,7 +158,7 @@ def read_archive(path: Path, *, trust: bool) -> "tuple[Contents, Pipeline | None
         with _blaming(path):
             parts["fitted"], needs = migrate(pickled, number)
     with _blaming(path):
-        contents: Contents = construct(Contents, parts)
+        contents: ModelContents = construct(ModelContents, parts)
         contents.check()
     if pickled is not None and contents.fitted is None:
         pipeline = _unpickle(pickled, path, number, contents.versions, needs, trust=trust)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dgse.data.new_rows import Batch
+from dgse.data.new_rows import TypedBatch
 from dgse.runtime.arrays import row_runs
 
 # Each order of the columns costs as many predictions as there are columns, and is also taken in reverse.
@@ -23,7 +23,10 @@ class Explainer:
     """
 
     def __init__(
-        self, probabilities: Callable[[Batch], np.ndarray], batch: Batch, profile: dict[str, Any] | None
+        self,
+        probabilities: Callable[[TypedBatch], np.ndarray],
+        batch: TypedBatch,
+        profile: dict[str, Any] | None,
     ) -> None:
         self._probabilities, self._batch, self._names = probabilities, batch, batch.schema.needed
         places = {name: place for place, name in enumerate(batch.schema.features)}

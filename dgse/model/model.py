@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dgse.data.new_rows import Batch, RowReader
+from dgse.data.new_rows import RowReader, TypedBatch
 from dgse.data.schema import Schema
 from dgse.data.values.column import spell
-from dgse.model.archive import Contents, is_model_file, read_archive, write_archive
+from dgse.model.archive import ModelContents, is_model_file, read_archive, write_archive
 from dgse.model.as_estimator import FittedClassifierMixin
 from dgse.model.drift import DriftMonitor
 from dgse.model.explaining import Explainer
+from dgse.runtime.chain import FittedPipeline
 from dgse.runtime.decisions import Calibration, cost_matrix, least_cost
 from dgse.runtime.encoding import CategoryEncoding, Encoding
-from dgse.runtime.pipeline import FittedPipeline
 from dgse.runtime.storage import NotDataError
 from dgse.support.files import check_destination, finish_replacing, local_path
 
@@ -288,7 +288,7 @@ class Model(FittedClassifierMixin):
         """
         check_destination(path, "path", is_ours=is_model_file, force=force)
         described = self._schema, self.method, self.versions, [str(label) for label in self.classes]
-        contents = Contents(*described, self._fitted, self._profile, self.calibration, self.costs)
+        contents = ModelContents(*described, self._fitted, self._profile, self.calibration, self.costs)
         write_archive(local_path(path, "path"), contents, lambda: self.pipeline)
 
     def __repr__(self) -> str:
@@ -297,16 +297,16 @@ class Model(FittedClassifierMixin):
 
     # The rest is for this package and the command line.
 
-    def _run(self, rows: Batch | pd.DataFrame) -> Answers:
+    def _run(self, rows: TypedBatch | pd.DataFrame) -> Answers:
         """Rows that have the training types, and all the `features`."""
-        if not (rows.n_rows if isinstance(rows, Batch) else len(rows)):
+        if not (rows.n_rows if isinstance(rows, TypedBatch) else len(rows)):
             return np.empty(0, dtype=np.intp), np.empty((0, len(self.classes)))
         if self._fitted is None:
             from dgse.learners.exporting import Foreign
 
-            frame = rows.frame() if isinstance(rows, Batch) else rows
+            frame = rows.frame() if isinstance(rows, TypedBatch) else rows
             return Foreign(self.pipeline[-1]).answer(self.pipeline[:-1].transform(frame))
-        if isinstance(rows, Batch):
+        if isinstance(rows, TypedBatch):
             return self._fitted.answer(rows.columns)
         from dgse.data.encoding import runtime_columns
 
@@ -361,7 +361,7 @@ class Model(FittedClassifierMixin):
         return self.calibration
 
     def _reasons(
-        self, batch: Batch, answers: Answers, top: int, costs: np.ndarray | None
+        self, batch: TypedBatch, answers: Answers, top: int, costs: np.ndarray | None
     ) -> Iterator[dict[str, float]]:
         explainer = Explainer(lambda rows: self._run(rows)[1], batch, self._profile)
         for row, answer in enumerate(_chosen(answers, costs)):

@@ -8,9 +8,8 @@ from sklearn.pipeline import Pipeline
 from dgse.data.encoding import TableEncoder
 from dgse.learners.exporting import step_to_runtime, to_runtime
 from dgse.learners.stored import StoredClassifier, StoredSelector
-from dgse.runtime.chain import Selection
+from dgse.runtime.chain import FittedPipeline, Selection
 from dgse.runtime.encoding import Encoding
-from dgse.runtime.pipeline import FittedPipeline
 from dgse.runtime.storage import NotDataError
 
 

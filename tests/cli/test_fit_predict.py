@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from dgse.cli.main import cli
 from dgse.data import Table
 from dgse.model import choose_model, fit_model
-from dgse.runtime.pipeline import FittedPipeline
+from dgse.runtime.chain import FittedPipeline
 
 QUICK = "--method single --learner tree"
 # The label follows the zip code alone, whose 01 and 1 differ.

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
 from dgse.data import Table, TableEncoder, read_table
-from dgse.data.checks import check_table
+from dgse.data.checks import check_values
 
 MESSY = """,hired,seen,pay,share,n,ok,fur,shift,y
 7,13/01/2021,2024-01-01 10:00:00,"$1,200.50",5%,1,true, red,09:30:00,u
@@ -131,7 +131,7 @@ def test_options_and_errors_are_a_files():
 )
 def test_any_labels_train_and_have_an_order(y, classes):
     table = Table("t", np.arange(12.0)[:, None] / 7, y)
-    check_table(table)
+    check_values(table, str)
     assert table.classes.tolist() == classes
     assert table.classes.dtype == table.y.dtype
     assert DecisionTreeClassifier().fit(table.X, table.y).score(table.X, table.y) == 1

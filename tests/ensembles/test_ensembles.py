@@ -28,7 +28,7 @@ from dgse import (
 )
 from dgse.ensembles.adaboost import boost
 from dgse.ensembles.named import METHOD_NAMES, make_method
-from dgse.learners.named import LEARNER_NAMES
+from dgse.learners.named import LEARNERS
 from tests.papers import TABLE_ONE
 from tests.spies import Spy
 
@@ -104,7 +104,7 @@ def test_predict_is_the_argmax_alone_or_in_a_batch(method, learner, n_classes, s
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning:sklearn.naive_bayes")
-@pytest.mark.parametrize("learner", LEARNER_NAMES)
+@pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize("method", ["bagging", "rsm", "adaboost", "subclass_equidistant", "subclass_mi"])
 def test_tiny_classes_and_constant_features(method, learner):
     X, y = blobs(2, spread=0.5)

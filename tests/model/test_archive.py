@@ -243,6 +243,17 @@ def test_an_index_out_of_range_is_refused(folder, name, index, data):
     assert_refused(write(folder / "misled", members | {chosen: npy(array)}))
 
 
+def test_a_column_of_another_kind_than_its_encoder_is_refused(tmp_path):
+    frame = pd.DataFrame({"fur": ["red", "grey"] * 6, "kg": np.arange(12.0) / 7, "y": ["a", "b", "c"] * 4})
+    fit_model(frame, "nb", target="y").save(tmp_path / "m.dgse")
+    members = members_of(tmp_path / "m.dgse")
+    description = json.loads(members["model.json"])
+    description["schema"]["categorical"] = []
+    write(tmp_path / "m.dgse", members | {"model.json": json.dumps(description)})
+    with pytest.raises(ValueError, match="takes 'fur' for another kind"):
+        load_model(tmp_path / "m.dgse")
+
+
 def places_in(value):
     for key, item in enumerate(value) if isinstance(value, list) else value.items():
         yield value, key

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from dgse.data.formats.base import Cells, OpenTable, Request, open_text
-from dgse.data.formats.layout import Layout, Row, find_layout, head_rows, sample_rows
+from dgse.data.formats.layout import Row, TextLayout, find_layout, head_rows, sample_rows
 from dgse.data.formats.limits import check_size
 from dgse.data.formats.separators import SPACES, find_separator, split_lines
 from dgse.data.locations import Location
@@ -130,7 +130,7 @@ class _Reader:
     location: Location
     request: Request
     sep: str
-    layout: Layout
+    layout: TextLayout
     first: _Record  # The header, or else the first row of data.
     head: list[_Record]  # The first rows of data, without blank ones.
     skip: int  # The lines above the data.

@@ -20,7 +20,7 @@ _TARGET_NAMES = {"class", "label", "target", "y"}
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """Where a table lies among a file's rows."""
 
     start: int  # The table's first row, header or not, among the rows given.
@@ -74,7 +74,7 @@ def usual_width(rows: list[Row]) -> int:
     return max((count, width) for width, count in Counter(map(len, rows)).items())[1]
 
 
-def find_layout(rows: list[Row], request: Request) -> Layout:
+def find_layout(rows: list[Row], request: Request) -> TextLayout:
     """Lay out `rows`: the first rows that are not blank, with their cells stripped."""
     if not rows:
         raise ValueError("the file has no rows.")
@@ -99,7 +99,7 @@ def find_layout(rows: list[Row], request: Request) -> Layout:
     starts_with_class = lacks_first_name and 2 * len({row[0] for row in rows}) < len(rows)
     target = 0 if starts_with_class and _ends_in_fractions(rows[1:]) else -1
     declarations = rows[1 : 1 + n_declarations]
-    return Layout(start, has_header, columns, names, unnamed, lacks_first_name, target, declarations)
+    return TextLayout(start, has_header, columns, names, unnamed, lacks_first_name, target, declarations)
 
 
 def _with_plain_numbers(rows: list[Row]) -> list[Row]:

@@ -20,7 +20,7 @@ from dgse.runtime.encoding import CategoryEncoding
 
 
 @dataclass
-class Batch:
+class TypedBatch:
     """Typed rows. Each of the schema's features has floats, datetime64 or objects that are str or None."""
 
     schema: Schema
@@ -67,11 +67,11 @@ class RowReader:
         data = list(data) if isinstance(data, Iterator) else data
         return NewRows(self, data, ids, allow_drift, batch_rows, options)
 
-    def typed(self, untyped: Untyped, converter: Converter, screening: Screening) -> Batch:
+    def typed(self, untyped: Untyped, converter: Converter, screening: Screening) -> TypedBatch:
         needs, numbers = self.needs, converter.numbers(untyped)
         screening.add_numbers(numbers)
         if needs.numbers == needs.schema.features:
-            return Batch(needs.schema, list(numbers), untyped.ids)
+            return TypedBatch(needs.schema, list(numbers), untyped.ids)
         columns = dict(zip(needs.numbers, numbers, strict=True))
         for name in needs.dates:
             columns[name] = converter.dates(untyped, name)
@@ -80,7 +80,7 @@ class RowReader:
             columns[name] = screening.add_text(converter.column(untyped, name))
         for name, (blank, dtype) in self._unread.items():
             columns[name] = np.full(numbers.shape[1], blank, dtype)
-        return Batch(needs.schema, [columns[name] for name in needs.schema.features], untyped.ids)
+        return TypedBatch(needs.schema, [columns[name] for name in needs.schema.features], untyped.ids)
 
     @cached_property
     def _unread(self) -> dict[str, tuple[Any, Any]]:
@@ -106,7 +106,7 @@ class NewRows:
     options: dict[str, Any]
     notes: tuple[str, ...] = ()  # What was inferred, once all batches have been read.
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[TypedBatch]:
         needs, records = self.reader.needs, _as_records(self.data, self.reader.needs)
         if records is None or self.ids:
             return self._of_table(self.data if records is None else pd.DataFrame(records))
@@ -114,7 +114,7 @@ class NewRows:
         batches = [Untyped.of_records(records, needs)]
         return self._typed(batches, Converter(needs, request, lambda: batches))
 
-    def _of_table(self, data: Any) -> Iterator[Batch]:
+    def _of_table(self, data: Any) -> Iterator[TypedBatch]:
         needs, skipped = self.reader.needs, list[str]()
         with matching(data, needs, self.options, in_batches=True) as matched:
             ids = {matched.names[i]: i for i in (matched.find(column, "the id") for column in self.ids)}
@@ -127,10 +127,10 @@ class NewRows:
         if skipped:
             warn(f"{matched.location}: {' and '.join(skipped)}, as in training.")
 
-    def _typed(self, batches: Iterable[Untyped], converter: Converter) -> Iterator[Batch]:
+    def _typed(self, batches: Iterable[Untyped], converter: Converter) -> Iterator[TypedBatch]:
         """Hold each batch back until the next has been read, so that the verdict comes before the last."""
         reader = self.reader
-        held: list[Batch] = []
+        held: list[TypedBatch] = []
         screening = Screening(reader.needs, reader.vocabularies)
         for untyped in batches:
             if untyped.numbers.shape[1] or not held:

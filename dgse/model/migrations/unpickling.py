@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from dgse.model.migrations import encoding, estimators, experts, scikit_learn
 from dgse.model.migrations.old import Migration, Old, stand_in
 from dgse.model.pipelines import export_pipeline
-from dgse.runtime.pipeline import FittedPipeline
+from dgse.runtime.chain import FittedPipeline
 from dgse.runtime.storage import NotDataError, flatten, rebuild
 
 # Nothing of these is needed to predict, so they are read as `Old`, and never called.
