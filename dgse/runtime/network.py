@@ -38,9 +38,13 @@ class Scaling(Part):
 
     @classmethod
     def min_max(cls, X: np.ndarray) -> Self:
-        """The scaling that is linear in every feature, whatever its tails."""
-        bounds = X.min(axis=0).astype(np.float64), X.max(axis=0).astype(np.float64)
-        return cls.between(*rounded_outwards(*bounds), FARTHEST)
+        """The scaling that is linear in every feature, whatever its tails.
+
+        An extreme is one row's value, so each is rounded outwards, by at most 1% of the range.
+        """
+        low, high = X.min(axis=0).astype(np.float64), X.max(axis=0).astype(np.float64)
+        most = high / 100 - low / 100
+        return cls.between(-_rounded_up(-low, most), _rounded_up(high, most), FARTHEST)
 
     @classmethod
     def between(cls, low: np.ndarray, high: np.ndarray, limit: float) -> Self:
@@ -97,18 +101,12 @@ class Scaling(Part):
         return [(i, row[np.isfinite(row)]) for i, row in zip(self.ranked.tolist(), self.knots, strict=True)]
 
 
-def rounded_outwards(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Move each bound out by at most 1% of the range, to a round number. An extreme is one row's value."""
-    outwards = rounded(np.array([-low, high]), high / 100 - low / 100, np.ceil)
-    return -outwards[0], outwards[1]
-
-
-def rounded(values: np.ndarray, most: np.ndarray, how: np.ufunc) -> np.ndarray:
+def _rounded_up(values: np.ndarray, most: np.ndarray) -> np.ndarray:
     """Round to the greatest power of ten up to `most`. What is round already, or cannot be, stays."""
     with np.errstate(all="ignore"):
         step = 10 ** np.floor(np.log10(most))
         steps = values / step
-        moved = how(steps) * step
+        moved = np.ceil(steps) * step
         return np.where((np.abs(steps - np.rint(steps)) > 1e-4) & np.isfinite(moved), moved, values)
 
 

@@ -45,7 +45,7 @@ def test_ordinary_columns_stay_linear_within_their_range(n_rows):
         np.arange(n_rows),
         np.ones(n_rows),
     ]
-    expected = Scaling.min_max(table).apply(2 * table).clip(-1, 1)
+    expected = fit_scaling(table, "minmax").apply(2 * table).clip(-1, 1)
     np.testing.assert_array_equal(fit_scaling(table).apply(2 * table), expected)
 
 
@@ -58,17 +58,24 @@ def test_the_kernel_scales_as_numpy_does(monkeypatch, dtype):
     np.testing.assert_array_equal(compiled, scaling.apply(table))
 
 
-@pytest.mark.parametrize("fit", [fit_scaling, Scaling.min_max])
-def test_a_scaling_holds_no_rows_own_value(fit):
+def test_a_pairs_scaling_holds_no_rows_own_value():
     draw = np.random.default_rng(0)
     table = np.c_[draw.normal(170, 9, 300), draw.lognormal(10, 2, 300), draw.integers(2, size=300)]
-    scaling = fit(table)
+    scaling = Scaling.min_max(table)
     low, high = scaling.centre - scaling.half_range, scaling.centre + scaling.half_range
     np.testing.assert_allclose([low[2], high[2]], [0, 1])
     margins = np.array([table.min(axis=0) - low, high - table.max(axis=0)]) / np.ptp(table, axis=0)
     assert 0 <= margins.min() <= margins.max() <= 0.01
-    stored = np.r_[low, high, [] if scaling.knots is None else scaling.knots.ravel()]
-    assert not np.isclose(stored[:, None, None], table[:, :2], rtol=1e-7).any()
+    assert not np.isclose(np.r_[low, high][:, None, None], table[:, :2], rtol=1e-7).any()
+
+
+@pytest.mark.parametrize("n_rows", [300, 5000])
+def test_a_ranked_feature_holds_no_rows_own_value_in_any_unit(n_rows):
+    table = np.random.default_rng(0).lognormal(10, 2, (n_rows, 1))
+    scaling = fit_scaling(table)
+    stored = np.r_[scaling.knots[0], scaling.centre + scaling.half_range]
+    assert not np.isclose(stored, table, rtol=1e-9).any()
+    np.testing.assert_allclose(fit_scaling(table * 2.54).apply(table * 2.54), scaling.apply(table), atol=1e-6)
 
 
 @pytest.mark.parametrize("n_rows", [500, 50_000])
