@@ -404,6 +404,19 @@ def test_a_rare_class_at_one_end_of_a_duration_is_no_time():
     assert audited(noise(3000).assign(day_minutes=minutes), y).order_by is None
 
 
+def test_a_date_may_be_spread_over_columns():
+    when = days(450)
+    X = noise(450).assign(Year=when.year, Month=when.month, Day=when.day).sample(frac=1, random_state=0)
+    table = audited(X, lasting()[X.index])
+    assert list(table.X) == [*X, table.order_by]
+    np.testing.assert_array_equal(table.X[table.order_by].rank() - 1, X.index)
+
+
+def test_a_season_that_returns_every_year_needs_no_order():
+    years, months = np.divmod(np.arange(450) // 5, 12)
+    assert audited(noise(450).assign(year=2015 + years, month=1 + months), months // 4).order_by is None
+
+
 def test_short_runs_are_found_in_a_long_table():
     y = lasting(0, 2000, 10)
     assert (

@@ -32,7 +32,7 @@ class Scores(NamedTuple):
 def order_in_time(audit: Audit) -> None:
     """A dropped date counts too, since the other features may drift with it."""
     columns = *audit.judged(), *audit.dropped
-    times = [*filter(is_time, columns)]
+    times = [*_joined_date(columns), *filter(is_time, columns)]
     times += [one for one in columns if mentions_time(one.name) and _has_many_runs(one, audit)]
     for column in dict.fromkeys(times):
         scores = _flattered_scores(column, audit.features, audit.targets, audit.rows, audit.groups)
@@ -50,7 +50,9 @@ def order_in_time(audit: Audit) -> None:
             audit.stop("time", (column.name,), fact, f"The table has no other feature. {overrule}")
         else:
             audit.order_by = column
-            outcome = f"it is no feature, and each period is scored by a model of earlier rows. {overrule}"
+            outcome = f"each period is scored by a model of earlier rows. {overrule}"
+            if column in columns:
+                outcome = f"it is no feature, and {outcome}"
             audit.note("time", (column.name,), fact, "ordered", outcome)
         return
 
@@ -64,6 +66,16 @@ def is_time(column: Column) -> bool:
     if names_a_moment(column.name):
         return not names_a_birth(column.name)
     return _spells_moments(column) and not (names_a_birth(column.name) or names_a_row(column.name))
+
+
+def _joined_date(columns: tuple[Column, ...]) -> list[Column]:
+    """The date that columns called year, month and perhaps day make together, if there are such."""
+    by_name = {column.name.lower(): column for column in columns if column.kind == "number"}
+    if "year" not in by_name or "month" not in by_name:
+        return []
+    parts = [by_name[name] for name in ("year", "month", "day") if name in by_name]
+    values = sum(part.at() / 100**place for place, part in enumerate(parts))
+    return [Column(pd.Series(values, name="/".join(part.name for part in parts)))]
 
 
 def _spells_moments(column: Column) -> bool:
