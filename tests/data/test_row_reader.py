@@ -125,6 +125,16 @@ def test_a_row_of_totals_is_skipped_and_a_category_like_it_is_not(file, size):
     assert len(typed(file(rows + "Average,3\n"), reader, batch_rows=size)) == 3
 
 
+def test_a_dict_may_leave_out_a_value_but_not_misspell_its_key():
+    reader, whole = reader_of(TRAIN[["fur", "gain"]]), {"fur": "red", "gain": 1, "id": 1}
+    rows = [whole, {"fur": "red", "id": 2, "note": "lost"}, {"fur": "red", "GAIN": 3}]
+    assert typed(rows, reader)["gain"].fillna(0).tolist() == [1, 0, 3]
+    with pytest.raises(ValueError, match="some rows lack 'gain', and have 'gian'"):
+        typed([whole, {"fur": "red", "gian": 2}], reader)
+    with pytest.raises(ValueError, match="too large"):
+        typed(whole | {"gain": 10**400}, reader)
+
+
 def test_dicts_and_series_are_typed_like_their_frame():
     frame = TRAIN[:4].assign(
         cm=["170,5", None, 160, "NA"], fur=[" RED", "grey", np.nan, "?"], extra=[[1]] * 4

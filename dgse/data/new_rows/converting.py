@@ -6,7 +6,9 @@ How a cell is read follows from the training table or else from the whole input,
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -66,9 +68,8 @@ class Untyped:
     def of_records(cls, records: list[dict[Any, Any]], needs: Needs) -> Self:
         """Take a dict for each row, without the cost of a DataFrame."""
         records = [row if needs.name_set <= row.keys() else _renamed(row, needs) for row in records]
-        if records and not any(needs.name_set <= row.keys() for row in records):
-            given = list(dict.fromkeys(key for row in records for key in row))
-            refuse_absent([name for name in needs.names if name not in given], given)
+        if not all(needs.name_set <= row.keys() for row in records):
+            _check_keys(records, needs)
         written: dict[str, pd.Series | list[Any]] = {
             name: [row.get(name) for row in records] for name in (*needs.text, *needs.dates)
         }
@@ -79,7 +80,24 @@ class Untyped:
                     written[needs.numbers[i]] = list(column)
                     for row in cells:
                         row[i] = None
-        return cls(np.array(cells, dtype=float).reshape(len(records), len(needs.numbers)).T, written)
+        try:
+            return cls(np.array(cells, dtype=float).reshape(len(records), len(needs.numbers)).T, written)
+        except OverflowError:
+            raise ValueError("a row holds a whole number that is too large for a float.") from None
+
+
+def _check_keys(records: list[dict[Any, Any]], needs: Needs) -> None:
+    """A row may leave out a missing value. But some row must have each column, and none may misspell it."""
+    layouts = [list(map(str, keys)) for keys in dict.fromkeys(map(tuple, records))]
+    given = list(dict.fromkeys(chain(*layouts)))
+    refuse_absent([name for name in needs.names if name not in given], given)
+    extra = set(given) - needs.name_set - set(needs.schema.file_columns)
+    for name in needs.names if extra else ():
+        in_its_place = extra.difference(*(keys for keys in layouts if name in keys))
+        for key in get_close_matches(name, in_its_place, 1):
+            raise ValueError(
+                f"some rows lack {name!r}, and have {key!r}. Correct the key, or give {name!r} as None."
+            )
 
 
 def _renamed(row: dict[Any, Any], needs: Needs) -> dict[str, Any]:
