@@ -12,12 +12,13 @@ from scipy import sparse
 
 from dgse.data.encoding import TableEncoder, has_missing, has_text
 from dgse.data.findings import Finding
-from dgse.data.holdout import Holdout
+from dgse.data.holdout import Holdout, Pair
 from dgse.data.table import Table
 from dgse.support.fingerprints import fingerprint
+from dgse.support.messages import option
 
 ROWS_TO_ENCODE = 2000
-LEAST_BLOCKS_OF_TIME = 20
+LEAST_BLOCKS_OF_TIME, USUAL_BLOCKS_OF_TIME = 5, 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +76,7 @@ class TableRef:
     description: str
     fingerprint: str
     columns: list[str]
+    left_out: list[str]  # columns that were given as features, and that the audit took out
     n_encoded: int  # about how many numbers the columns are encoded as
     is_frame: bool
     has_text: bool
@@ -98,11 +100,13 @@ class TableRef:
         targets = pd.Index(classes).get_indexer(table.y).astype(np.int32)
         groups = None if table.groups is None else pd.factorize(table.groups)[0]
         aside = None if holdout is None or table.aside is None else table.aside.iloc[:, 0]
+        acted_on = {column for found in table.findings if found.action for column in found.columns}
         return cls(
             name=name,
             description=description,
             fingerprint=fingerprint(X, contents.given, list(classes), targets, groups, aside),
             columns=column_names(X),
+            left_out=sorted(acted_on.intersection(table.input_columns).difference(column_names(X))),
             n_encoded=_encoded_width(table) if is_text else X.shape[1],
             is_frame=isinstance(X, pd.DataFrame),
             has_text=is_text,
@@ -132,7 +136,10 @@ class TableRef:
         if self.n_groups is not None and self.n_groups < self.n_rows / 2:
             return self.groups
         ranks = self.aside.rank(method="first").to_numpy(dtype=int) - 1
-        return ranks * max(LEAST_BLOCKS_OF_TIME, isqrt(self.n_rows)) // self.n_rows
+        # Where a class lasts, the rows hold no more evidence than there are runs of one class.
+        n_runs = 1 + np.count_nonzero(np.diff(self.targets[np.argsort(ranks)]))
+        n_blocks = min(max(USUAL_BLOCKS_OF_TIME, isqrt(self.n_rows)), max(LEAST_BLOCKS_OF_TIME, n_runs))
+        return ranks * n_blocks // self.n_rows
 
     @property
     def class_sizes(self) -> np.ndarray:
@@ -143,6 +150,22 @@ class TableRef:
         """For a function that runs where the table is."""
         assert self.contents is not None
         return self.contents
+
+    def given_pairs(self, n_folds: int) -> list[Pair]:
+        """The training and test rows that `holdout` dictates. `n_folds` matters only in time."""
+        assert self.holdout is not None
+        assert self.aside is not None
+        pairs = self.holdout.pairs(self.aside, self.groups, n_folds)
+        if self.holdout.order_by is None:
+            return pairs
+        # The first periods may hold a single class, from which nothing can be learnt.
+        if not (pairs := [(train, test) for train, test in pairs if len(np.unique(self.targets[train])) > 1]):
+            raise ValueError(
+                f"in the order of {self.holdout.order_by!r}, the earlier rows are all of one class, so later ones "
+                f"cannot be tested. If new rows will lie among these, give {option('shuffle', True)} in place of "
+                "any --order-by."
+            )
+        return pairs
 
     def take(self, rows: np.ndarray | None = None, columns: list[str] | None = None) -> Self:
         """The table of the rows at these positions, and of the columns with these names."""

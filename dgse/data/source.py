@@ -11,6 +11,7 @@ from scipy import sparse
 
 from dgse.data.audit import audit
 from dgse.data.catalog import CATALOG_NAMES, is_catalog_name, load_dataset
+from dgse.data.frames import as_named_frame
 from dgse.data.holdout import Holdout
 from dgse.data.locations import is_url
 from dgse.data.read import read_table
@@ -25,7 +26,7 @@ Location = str | os.PathLike[str]
 class TableSource:
     """A table that is still to be read, with all that its reading and its audit depend on."""
 
-    data: Any  # a path, URL or catalog name, a Table, (X, y) or (X, y, groups)
+    data: Any  # a path, URL or catalog name, a Table, a frame with its labels, (X, y) or (X, y, groups)
     name: str | None = None
     data_dir: Location | None = None
     read_options: dict[str, Any] = field(default_factory=dict)
@@ -72,8 +73,18 @@ class TableSource:
             return Contents(open_table(self.data, **self.read_options | apart))
         if self.is_location:
             contents = Contents(open_table(self.data, data_dir=self.data_dir, **self.read_options))
+        elif isinstance(self.data, Table):
+            contents = Contents(self.data)
+        elif (frame := as_named_frame(self.data)) is not None:
+            if isinstance(aside, int) and aside not in frame.columns and abs(aside) < frame.shape[1]:
+                aside = frame.columns[aside]
+            # The labels are in the last column that does not say how to split.
+            last: dict[str, Any] = {"target": frame.columns.drop([aside], errors="ignore")[-1]}
+            contents = Contents(
+                Table.from_frame(frame, name=self.name or "table", **last | self.read_options)
+            )
         else:
-            contents = Contents(self.data) if isinstance(self.data, Table) else self._in_memory()
+            contents = self._in_memory()
         return replace(contents, table=_set_aside(contents.table, aside))
 
     def _in_memory(self) -> Contents:

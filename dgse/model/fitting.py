@@ -17,6 +17,7 @@ from dgse.model.archive import current_versions
 from dgse.model.budget import LEAST_ROWS, Allowance, CostModel, TimeLimit, most_rows, speed_up
 from dgse.model.drift import profile_of
 from dgse.model.model import Model
+from dgse.support.messages import listed
 from dgse.sweep.fitting import fit_pipeline
 from dgse.sweep.spec.methods import Method, check_seed, make_methods
 from dgse.sweep.spec.sweep import check_counts
@@ -104,15 +105,14 @@ def fit_model(
         method = "subclass_auto" if estimator is None else "subclass_equidistant"
     if estimator is not None and not isinstance(method, str):
         raise ValueError("estimator applies only to a named method; set it on the classifier itself.")
-    name = {} if isinstance(method, str) else {type(method).__name__: method}
-    (made,) = make_methods(
-        name or [method], check_seed(random_state), estimator=estimator, class_weight=class_weight
+    methods, seed = (
+        [method] if isinstance(method, str) else {type(method).__name__: method},
+        check_seed(random_state),
     )
+    (made,) = make_methods(methods, seed, estimator=estimator, class_weight=class_weight)
     if k is not None:
-        (k,), made = (
-            check_counts("k", [k]),
-            made.selecting(DEFAULT_SELECTOR if selector is None else selector),
-        )
+        (k,) = check_counts("k", [k])
+        made = made.selecting(DEFAULT_SELECTOR if selector is None else selector)
     elif selector is not None:
         raise ValueError("A selector needs a number of features: give --k N or --k auto (k= in Python).")
     source = table_source(table, target, read_options, data_dir, None, group_copies, shuffle)
@@ -121,7 +121,6 @@ def fit_model(
         rows.warn(rows.findings)
         if rows.n_rows * len(rows.classes) < SMALL_FIT and rows.handle is None:
             session.do_without_processes()
-        made = made.for_table(rows)
         allowance = None if limit is None else _allowance_within(limit, session, rows, made, k)
         fitted = fit_method(session, rows, made, k, allowance)
     for note in fitted.notes:
@@ -142,13 +141,13 @@ def table_source(
     if isinstance(table, str | os.PathLike):
         check_options_apply([table], options)
     elif isinstance(table, Table):
-        if target not in (None, table.target):
-            raise ValueError(f"A Table already has its labels, so target={target!r} does not apply to it.")
-    elif (frame := as_named_frame(table)) is not None:
-        table, options = Table.from_frame(frame, **options), {}
-    else:
+        if target == table.target:
+            options.pop("target", None)
+        if options:
+            raise ValueError(f"The options {listed(options)} do not apply to a Table, which is already read.")
+    elif (table := as_named_frame(given := table)) is None:
         raise TypeError(
-            f"table must be a Table, a DataFrame or a path, not {type(table).__name__}. For arrays, use "
+            f"table must be a Table, a DataFrame or a path, not {type(given).__name__}. For arrays, use "
             "Table(name, X, y) from dgse.data."
         )
     return TableSource(table, None, data_dir, options, holdout, group_copies, shuffle)
@@ -157,7 +156,7 @@ def table_source(
 def fit_method(
     session: Session, table: TableRef, method: Method, k: int | str | None, allowance: Allowance | None = None
 ) -> Fitted:
-    rows, left_out = table, []
+    rows, left_out, method = table, [], method.for_table(table)
     if allowance is not None:
         rows, method = table.sample(allowance.n_rows, method.seed), allowance.apply(method)
     pipeline = fit_pipeline(session, rows, method, k)
@@ -188,6 +187,6 @@ def _allowance_within(
         if n_rows >= LEAST_ROWS:
             began = monotonic()
             with session.quiet():
-                fit_pipeline(session, table.sample(n_rows, method.seed), method, k)
+                fit_pipeline(session, table.sample(n_rows, method.seed), method.for_table(table), k)
             costs.record(method, n_rows, (monotonic() - began) * speed)
     return costs.allowance(method, table.n_rows, PLANNED_SHARE * limit.left() * speed)

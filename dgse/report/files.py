@@ -18,12 +18,10 @@ from dgse.report.sweep import sweep_report
 from dgse.report.words.choice import kept_columns
 from dgse.report.words.verdict import Verdict
 from dgse.support.files import replacing, unused_name
-from dgse.sweep.folder import KEPT_COLUMNS_NAME, REPORT_NAME, is_report
+from dgse.sweep.folder import KEPT_COLUMNS_NAME, KEPT_HEADINGS, REPORT_NAME, is_list_of_columns, is_report
 
 if TYPE_CHECKING:
     from dgse.model import Choice
-
-KEPT_HEADINGS = ["column", "dataset", "method_name", "k"]
 
 
 def write_files(
@@ -98,15 +96,10 @@ def check_replaceable(path: str | os.PathLike[str]) -> None:
 
 def set_aside(folder: Path) -> dict[Path, Path]:
     """Give a free name to each file that `write_files` would replace and dgse did not write."""
-    checks = {folder / REPORT_NAME: is_report, folder / KEPT_COLUMNS_NAME: _is_list_of_columns}
+    checks = {folder / REPORT_NAME: is_report, folder / KEPT_COLUMNS_NAME: is_list_of_columns}
     foreign = [path for path, is_ours in checks.items() if _is_foreign(path, is_ours)]
     return {path: path.rename(unused_name(path.with_stem(f"{path.stem}-kept"))) for path in foreign}
 
 
 def _is_foreign(path: Path, is_ours: Callable[[Path], bool]) -> bool:
     return path.is_file() and path.stat().st_size > 0 and not is_ours(path)
-
-
-def _is_list_of_columns(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.readline(100).rstrip() == ",".join(KEPT_HEADINGS).encode()

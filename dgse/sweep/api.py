@@ -58,9 +58,9 @@ def sweep_ensembles(
     Parameters
     ----------
     datasets : list or dict
-        Catalog names, paths, URLs or `dgse.data.Table` objects; or a dict of name to one of those,
-        ``(X, y)`` or ``(X, y, groups)``. Text and missing values are encoded and filled inside each training
-        fold, unless the method has its own steps for them.
+        Catalog names, paths, URLs, `dgse.data.Table` objects or frames that hold their labels; or a dict of
+        name to one of those, ``(X, y)`` or ``(X, y, groups)``. Text and missing values are encoded inside
+        each training fold, unless the method has its own steps for them.
     methods : list or dict, optional
         Names, scikit-learn classifiers or Pipelines, or a dict of name to those. By default "single",
         "bagging", "rsm", "adaboost", "subclass_equidistant", "subclass_distance" and "subclass_mi";
@@ -270,14 +270,14 @@ def run_preset(name: str, **options: Any) -> xr.Dataset:
 
 
 def _sources(datasets: Any, common: TableSource) -> Iterator[TableSource]:
-    if isinstance(datasets, str | os.PathLike | Table):
+    if isinstance(datasets, str | os.PathLike | Table) or hasattr(datasets, "columns"):
         datasets = [datasets]
     entries = datasets.items() if isinstance(datasets, Mapping) else ((None, data) for data in datasets)
     for position, (name, data) in enumerate(entries):
         is_pair = name is not None and isinstance(data, tuple | list) and len(data) in (2, 3)
-        if not is_pair and not isinstance(data, str | os.PathLike | Table):
+        if not (is_pair or isinstance(data, str | os.PathLike | Table) or hasattr(data, "columns")):
             raise ValueError(
-                "datasets must be a list of names, paths or Tables, or a dict of name to (X, y) or "
+                "datasets must be a list of names, paths, Tables or frames, or a dict of name to (X, y) or "
                 f"(X, y, groups); got an entry of type {type(data).__name__}."
             )
         if position and common.holdout is not None and common.holdout.test is not None:

@@ -14,7 +14,7 @@ from dgse.sweep.store.database import Manifest, Store, open_for_writing
 from dgse.sweep.store.netcdf import RESULTS_NAME, check_replaceable, write_netcdf
 
 MODEL_NAME, CHOICE_NAME, REPORT_NAME = "model.dgse", "choice.json", "report.html"
-KEPT_COLUMNS_NAME = "kept-columns.csv"
+KEPT_COLUMNS_NAME, KEPT_HEADINGS = "kept-columns.csv", ["column", "dataset", "method_name", "k"]
 # Every release has ended its pages' titles so.
 REPORT_SIGNATURE = " · dgse</title>".encode()
 
@@ -25,10 +25,28 @@ def is_report(path: Path) -> bool:
         return REPORT_SIGNATURE in file.read(8192)
 
 
+def is_choice(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(14) == b'{"dgse_choice"'
+
+
+def is_list_of_columns(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(100).rstrip() == ",".join(KEPT_HEADINGS).encode()
+
+
 @dataclass(frozen=True)
 class ResultsFolder:
     path: Path | None  # None keeps nothing
     store: Store
+
+    @property
+    def holds_a_choice(self) -> bool:
+        return (
+            self.path is not None
+            and (self.path / CHOICE_NAME).is_file()
+            and is_choice(self.path / CHOICE_NAME)
+        )
 
     def publish(
         self,
@@ -46,11 +64,16 @@ class ResultsFolder:
         if (folder := self.path) is None:
             return
         results, model, report = (folder / name for name in (RESULTS_NAME, MODEL_NAME, REPORT_NAME))
-        has_report = report.is_file() and is_report(report)
-        stale = [CHOICE_NAME, *([REPORT_NAME, KEPT_COLUMNS_NAME] if has_report else [])]
+        checks = {REPORT_NAME: is_report, CHOICE_NAME: is_choice, KEPT_COLUMNS_NAME: is_list_of_columns}
+        stale = [
+            name for name, is_ours in checks.items() if (folder / name).is_file() and is_ours(folder / name)
+        ]
         kept = [results] if results.exists() and not self.store.has_written(results.read_bytes()) else []
         if keep_model and model.exists():
-            kept += [model, report] if has_report else [model]
+            kept += [model, report] if REPORT_NAME in stale else [model]
+        may_list_columns = write_more is not None or grid.attrs["kind"] == "features"
+        if may_list_columns and (folder / KEPT_COLUMNS_NAME).is_file() and KEPT_COLUMNS_NAME not in stale:
+            kept.append(folder / KEPT_COLUMNS_NAME)
         names = {file.name: unused_name(file).name for file in kept}
         with replacing_together(folder, remove=[*stale, *names]) as drafts:
             for name, new_name in names.items():

@@ -14,7 +14,7 @@ from dgse.engine.errors import ClusterError
 from dgse.support.messages import listed
 from dgse.support.progress import ProgressDisplay
 from dgse.sweep.errors import SweepInterrupted
-from dgse.sweep.folder import CHOICE_NAME, ResultsFolder, open_folder
+from dgse.sweep.folder import ResultsFolder, open_folder
 from dgse.sweep.scheduling.packing import CellQueue
 from dgse.sweep.spec.counting import count_fits
 from dgse.sweep.spec.sweep import Cell, Sweep
@@ -98,7 +98,7 @@ def count_without_training(sweep: Sweep) -> xr.Dataset:
 
 
 def _publish(grid: xr.Dataset, folder: ResultsFolder) -> xr.Dataset:
-    folder.publish(grid, keep_model=folder.path is not None and (folder.path / CHOICE_NAME).exists())
+    folder.publish(grid, keep_model=folder.holds_a_choice)
     return grid
 
 

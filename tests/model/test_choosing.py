@@ -20,7 +20,7 @@ from dgse.model.budget import CostModel, TimeLimit
 from dgse.model.choosing import plan, steps
 from dgse.model.choosing.columns import telling_columns
 from dgse.model.choosing.shortlist import make_candidates, suit_shortlist
-from dgse.report import choice_summary, write_choice
+from dgse.report import choice_summary, write_choice, write_files
 from dgse.scores.metrics import METRICS
 from dgse.sweep import load_results, sweep_ensembles
 
@@ -99,6 +99,16 @@ def test_the_latest_rows_show_a_change_that_shuffled_folds_would_hide():
     assert choice.estimate.high < 0.4
     assert (choice.evaluation.n_rows, choice.procedure.n_trained) == (60, 300)
     assert "day" not in choice.model.features
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_long_runs_of_one_class_are_little_evidence():
+    frame = rows(0, 450, signal=0).assign(kind=np.tile(["ant", "bee", "fly"], 2).repeat(75))
+    choice = choose(frame.assign(day=pd.date_range("2024", periods=450)), order_by="day", folds=None)
+    assert not choice.beats_baseline
+    assert choice.results.n_train.min() > 75  # the first period has one class, and trains nothing
+    with pytest.raises(ValueError, match=r"earlier rows are all of one class.*--shuffle"):
+        choose(frame.assign(kind=frame.index > 400, day=frame.index * 1.5), order_by="day")
 
 
 def test_a_column_may_number_the_folds():
@@ -234,6 +244,18 @@ def test_an_interrupted_choice_leaves_the_folder_as_it_was(tmp_path):
         choose(rows(1), out=tmp_path, extra_files=interrupt)
     assert files_in(tmp_path) == before
     assert load_results(tmp_path).identical(grid)
+
+
+@pytest.mark.filterwarnings("ignore:.*does not replace")
+def test_a_users_files_of_the_same_names_are_not_lost(tmp_path):
+    for name in "choice.json", "kept-columns.csv", "model.dgse":
+        (tmp_path / name).write_text("mine")
+    sweep_ensembles(["iris"], ["nb"], cv=2, out=tmp_path, progress=False)
+    assert list(files_in(tmp_path).values()).count(b"mine") == 3
+    with pytest.raises(FileExistsError, match="--force"):
+        choose(rows(0), out=tmp_path)
+    choose(rows(0), k=2, out=tmp_path, force=True, extra_files=write_files)
+    assert (tmp_path / "kept-columns-1.csv").read_text() == "mine"
 
 
 def test_two_choices_cannot_share_a_folder(tmp_path):

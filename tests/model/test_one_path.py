@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
@@ -81,6 +82,22 @@ def test_so_does_a_method_that_reads_the_columns_itself(kinds, mine, tmp_path):
     model = fit_model(table.take(TRAIN), mine, **QUIET)
     assert model.pipeline["encode"] == "passthrough"
     assert_same(load_predictions(tmp_path, "messy", "mine", probabilities=True), model, table)
+
+
+def test_a_pipelines_columns_are_not_shifted_by_an_id_that_is_left_out():
+    table = messy_table(0, ())
+    numbered = Table("t", table.X.assign(id=np.arange(90) + 1).iloc[:, ::-1], table.y)
+
+    def picking(columns):
+        pipeline = make_pipeline(make_column_transformer(("passthrough", columns)), GaussianNB())
+        return VotingClassifier([("only", pipeline)], voting="soft")
+
+    expected = GaussianNB().fit(table.X[["size"]], table.y).predict_proba(table.X[["size"]])
+    np.testing.assert_allclose(
+        fit_model(numbered, picking(["id", "size"])).predict_proba(numbered.X), expected
+    )
+    with pytest.raises(ValueError, match="by position, but the audit took 'id' out"):
+        sweep_ensembles([numbered], [picking([1])], **QUIET)
 
 
 def test_a_code_that_is_read_from_a_file_is_not_served_stale(tmp_path):

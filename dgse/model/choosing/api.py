@@ -17,7 +17,7 @@ from dgse.model.choosing.steps import ChoiceOptions, choose
 from dgse.model.fitting import table_source
 from dgse.scores.metrics import find_metric
 from dgse.support.files import check_destination, local_path
-from dgse.sweep.folder import CHOICE_NAME, MODEL_NAME, ResultsFolder, open_folder
+from dgse.sweep.folder import CHOICE_NAME, MODEL_NAME, ResultsFolder, is_choice, open_folder
 from dgse.sweep.spec.methods import check_seed
 from dgse.sweep.spec.scores import make_scores, scorer_for_searches
 
@@ -124,7 +124,7 @@ def choose_model(
     path = None if out is None else local_path(out, "The results folder")
     if path is not None:
         check_destination(path / MODEL_NAME, "--out", is_ours=is_model_file, force=force)
-        check_destination(path / CHOICE_NAME, "--out", is_ours=_is_choice, force=force)
+        check_destination(path / CHOICE_NAME, "--out", is_ours=is_choice, force=force)
     source = table_source(table, target, read_options, data_dir, holdout, group_copies, shuffle)
     with Session(client, workers, wait, read_on, progress) as session:
         whole = session.open(source)
@@ -144,11 +144,6 @@ def choose_model(
             is_rerun = _holds_model_of(folder, whole.fingerprint)
             folder.publish(choice.results, manifests, keep_model=not is_rerun, write_more=write)
     return choice
-
-
-def _is_choice(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(14) == b'{"dgse_choice"'
 
 
 def _holds_model_of(folder: ResultsFolder, fingerprint: str) -> bool:

@@ -34,6 +34,8 @@ GROWTH, LEAST_RACED_ROWS, MOST_TESTED_ROWS = 4, 200, 3000
 CLEAR, BEYOND_DOUBT = 1.25, 3.0
 # Each period more makes the first folds' training rows fewer.
 MOST_FOLDS_IN_TIME = 5
+# With an order in time, the last of this many periods is what is tested.
+PERIODS = 5
 ENOUGH_TO_STRATIFY = 1000  # independent rows or groups
 
 
@@ -109,7 +111,7 @@ class MethodComparison:
         table, holdout = self.table, self.table.holdout
         most_folds = min(int(table.class_sizes.max()), table.n_groups or table.n_rows)
         if holdout is not None:
-            most_folds, repeats = MOST_FOLDS_IN_TIME, 1
+            most_folds, repeats = MOST_FOLDS_IN_TIME, repeats or 1
             if holdout.order_by is None:
                 assert table.aside is not None
                 folds = table.aside.nunique()
@@ -119,10 +121,11 @@ class MethodComparison:
         sample = self.table.sample(design.n_rows, self.seed)
         splitting = Splitting(design.folds, design.repeats, self.seed, _can_stratify(sample, self.metric))
         data = split_table(self.session, sample, splitting)
-        times = f", {design.repeats} times over" if design.repeats > 1 else ""
+        repeats = data.splits[-1].repeat + 1
+        times = f", {repeats} times over" if repeats > 1 else ""
         self.session.say(
             f"Cross-validating {', '.join(method.name for method in methods)} on "
-            f"{len(data.splits) // design.repeats} folds of {sample.n_rows:,} rows{times}."
+            f"{len(data.splits) // repeats} folds of {sample.n_rows:,} rows{times}."
         )
         if sample is not self.table:
             data = replace(data, findings=())  # a class that is rare in a sample says nothing of the table
@@ -167,8 +170,7 @@ class MethodComparison:
         """Rows to draw the samples from, and others to test on: later ones, or of other groups."""
         table = self.table
         if table.holdout is not None:
-            assert table.aside is not None
-            train, test = table.holdout.pairs(table.aside, table.groups, 2)[-1]
+            train, test = table.given_pairs(PERIODS - 1)[-1]
         else:
             is_tested = assign_folds(table.targets, table.groups, 3, self.seed) > 0
             train, test = np.flatnonzero(~is_tested), np.flatnonzero(is_tested)

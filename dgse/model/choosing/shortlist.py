@@ -8,6 +8,7 @@ import numpy as np
 
 from dgse.data.ref import TableRef
 from dgse.ensembles.weighting import methods_to_weight
+from dgse.learners.tuning import parse_request
 from dgse.model.budget import BOOSTING
 from dgse.scores.metrics import Metric
 from dgse.sweep.spec.methods import Method, make_methods
@@ -26,6 +27,12 @@ DESCRIPTIONS = {
     "random_forest": "a forest of decision trees",
     "extra_trees": "a forest of randomised decision trees",
     "gradient_boosting": "boosted decision trees",
+    "nb": "naive Bayes",
+    "tree": "a single decision tree",
+    "knn": "a vote of the nearest training rows",
+    "svm": "a support vector machine",
+    "mlp": "a small neural network",
+    "single": "a single classifier",
     "subclass_equidistant": "small neural networks that each tell some subsets of the classes apart",
     "subclass_auto": "a blend of several kinds of model, weighted by how well each did on held-out rows",
 }
@@ -63,8 +70,8 @@ def suit_shortlist(methods: list[Method], table: TableRef, metric: Metric) -> tu
 
 def describe(method: Method) -> str:
     """What the method is, in plain words."""
-    name = (method.recipe or "").partition("(")[0]
-    words = DESCRIPTIONS.get(name, "one of the methods that were asked for")
+    name = parse_request(method.recipe or "").name
+    words = DESCRIPTIONS.get(name, "your own classifier" if method.recipe is None else "an ensemble")
     return words if method.class_weight is None else f"{words}, with every class weighted equally"
 
 

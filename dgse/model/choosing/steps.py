@@ -15,7 +15,7 @@ from dgse.engine.session import Session
 from dgse.model.budget import Allowance, CostModel, TimeLimit, in_words, speed_up
 from dgse.model.choosing import columns
 from dgse.model.choosing.choice import Choice, Procedure
-from dgse.model.choosing.comparison import MethodComparison, Round
+from dgse.model.choosing.comparison import PERIODS, MethodComparison, Round
 from dgse.model.choosing.plan import FIT, FOLDS, PLAN_NAME, RACE, SELECTION, Design, Plan
 from dgse.model.choosing.shortlist import LADDER_STEPS, describe, suit_shortlist
 from dgse.model.choosing.winner import Winner, find_winner, method_table
@@ -38,8 +38,6 @@ from dgse.sweep.spec.scores import make_scores
 from dgse.sweep.spec.splits import Splitting, split_table
 from dgse.sweep.spec.sweep import Sweep
 
-# With an order in time, the last of this many periods is the test set.
-PERIODS = 5
 # A table that is too large to cross-validate whole gives a tenth of its rows, up to so many, to the estimate.
 LARGE_TABLE, MOST_SET_ASIDE, LEAST_UNITS_TO_SET_ASIDE = 100_000, 20_000, 5000
 # Where test rows give the estimate, the folds have only to rank the methods.
@@ -247,7 +245,7 @@ def _train(
         least = plan.costs.seconds(method, folds.data.splits[-1].n_train)
         return astuple(plan.costs.allowance(method, table.n_rows, max(seconds, 1.05 * least)))
 
-    session.say(f"Training {method.name}.")
+    session.say(f"Training {method.name}{' on the earlier rows' if n_fits > 1 else ''}.")
     with session.quiet():
         return fit_method(
             session, table, method, winner.k, Allowance(*plan.decide(f"fit {n_fits}", allowance))

@@ -34,6 +34,9 @@ def find_winner(
     found = pick(answers, folds.bootstrap, metric)
     leader = next(method for method in methods if method.name == list(folds.answers)[found.method])
     ks = [k] if isinstance(k, int) else ladder(len(comparison.table.columns)) if k else []
+    if ks and leader.form(comparison.table, selects=False) == "raw":
+        comparison.notes.append(f"{leader.name} picks its own columns, so none could be selected for it.")
+        ks = []
     selecting = leader.selecting(DEFAULT_SELECTOR, metric.name)
     selections = comparison.select_columns(selecting, ks, folds) if ks else None
     if selections is None and isinstance(k, int):

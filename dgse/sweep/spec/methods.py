@@ -21,15 +21,17 @@ from sklearn.utils import get_tags
 from dgse.data.columns import numbered_repeats
 from dgse.data.encoding import TableEncoder
 from dgse.data.ref import TableRef
+from dgse.ensembles.auto.classifier import SubclassAutoClassifier
 from dgse.ensembles.learner import check_classifier, parameters_named, seeded_where_unset
 from dgse.ensembles.named import DEFAULT_METHODS, METHOD_NAMES, make_method, takes_base_learner
 from dgse.ensembles.weighting import for_classes, methods_to_weight
-from dgse.learners.copies import for_one_thread
+from dgse.learners.copies import for_one_thread, fresh_copy
 from dgse.learners.pipelines import last_step
 from dgse.learners.tuning import parse_request, tuned_for
 from dgse.selection.counts import with_count
 from dgse.selection.named import DEFAULT_SELECTORS, make_selector
 from dgse.selection.search import scoring_for
+from dgse.support.messages import as_tuple, listed, option
 from dgse.support.redaction import redact, redacted_repr
 
 ENCODERS = (
@@ -59,15 +61,16 @@ class Method:
         """It does not depend on the rows, so a fold gets the form that the whole table would."""
         # For a k to mean the same to all selectors, they must see the same features.
         if not (self.built_in or selects):
-            steps = list(_steps(self.classifier))
-            if any(map(_reads_raw_columns, steps)):
+            if any(map(_reads_raw_columns, _parts(self.classifier))):
                 return "raw"
-            if not table.has_text and _handles_missing(steps):
+            if not table.has_text and _handles_missing(_steps(self.classifier)):
                 return "typed"
         return "frame" if table.is_frame and not self.built_in else "array"
 
     def for_table(self, table: TableRef, other_labels: Iterable[Any] = ()) -> Self:
-        return replace(self, class_weight=for_classes(self.class_weight, table.classes, other_labels))
+        classifier = _without_columns(self, table) if table.left_out else self.classifier
+        weights = for_classes(self.class_weight, table.classes, other_labels)
+        return replace(self, classifier=classifier, class_weight=weights)
 
     def for_one_thread(self) -> Self:
         selector = None if self.selector is None else for_one_thread(self.selector)
@@ -176,13 +179,45 @@ def _steps(estimator: Any) -> Iterator[Any]:
         yield estimator
 
 
+def _parts(estimator: Any) -> Iterator[Any]:
+    """The estimator and all those inside it, but for an ensemble's experts, which get floats."""
+    yield estimator
+    if not isinstance(estimator, SubclassAutoClassifier):
+        yield from (part for part in estimator.get_params().values() if _is_estimator(part))
+
+
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def _without_columns(method: Method, table: TableRef) -> Any:
+    """A copy of the classifier whose ColumnTransformers do not ask for what the audit took out."""
+    classifier = fresh_copy(method.classifier)
+    for step in (part for part in _parts(classifier) if isinstance(part, ColumnTransformer)):
+        transformers = []
+        for name, transformer, columns in step.transformers:
+            names = (
+                [] if callable(columns) else [columns] if isinstance(columns, slice) else as_tuple(columns)
+            )
+            if not all(isinstance(column, str) for column in names):
+                raise ValueError(
+                    f"{method.name} picks its columns by position, but the audit took {listed(table.left_out)} out "
+                    f"of {table.name}. Give {option('drop', table.left_out[0])} and count without it, or "
+                    f"{option('keep', table.left_out[0])}."
+                )
+            kept = [column for column in names if column not in table.left_out]
+            transformers.append((name, transformer, columns if len(kept) == len(names) else kept))
+        step.transformers = transformers
+    return classifier
+
+
 def _reads_raw_columns(step: Any) -> bool:
     is_users = type(step).__module__.partition(".")[0] not in ("sklearn", "dgse")
     names_text = any(value is not None for value in parameters_named(step, "cat_features").values())
     return isinstance(step, ENCODERS) or (is_users and hasattr(step, "transform")) or names_text
 
 
-def _handles_missing(steps: list[Any]) -> bool:
+def _handles_missing(steps: Iterable[Any]) -> bool:
     for step in steps:
         if isinstance(step, SimpleImputer | KNNImputer):
             return True

@@ -127,9 +127,9 @@ def _split(table: TableRef, splitting: Splitting) -> tuple[list[Split], tuple[Fi
         findings.append(
             Finding.doubt(
                 "subjects",
-                f"the split that was given has {shared.sum():,} of {len(shared):,} groups among both the "
-                "training and the test rows, so its scores are of known groups. To score new ones, put each "
-                "group on one side.",
+                f"the split that was given is used as it is, with {shared.sum():,} of {len(shared):,} groups "
+                "among both the training and the test rows. Its scores are of known groups: to score new "
+                "ones, put each group on one side.",
             )
         )
     splits = [replace(split, repeat=fold * repeats // len(splits)) for fold, split in enumerate(splits)]
@@ -140,9 +140,11 @@ def _pairs(table: TableRef, splitting: Splitting) -> tuple[Iterable[Pair], int, 
     """The folds, how many times they go over the rows, and what there is to say of them."""
     cv = splitting.cv
     if table.holdout is not None:
-        assert table.aside is not None
-        pairs = table.holdout.pairs(table.aside, table.groups, cv)
-        return (pairs, 1, []) if table.holdout.order_by is not None else _without_seen_rows(table, pairs)
+        pairs = table.given_pairs(cv)
+        if table.holdout.order_by is None:
+            return _without_seen_rows(table, pairs)
+        once = Finding.doubt("time", "folds in the order of time are fixed, so they are not repeated.")
+        return pairs, 1, [once] if splitting.repeats > 1 else []
     if splitting.is_users:
         arguments = table.held.X, table.held.table.y, table.held.table.groups
         if not 1 <= (n_splits := cv.get_n_splits(*arguments)) <= MAX_FOLDS:
