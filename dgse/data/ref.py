@@ -161,9 +161,9 @@ class TableRef:
         # The first periods may hold a single class, from which nothing can be learnt.
         if not (pairs := [(train, test) for train, test in pairs if len(np.unique(self.targets[train])) > 1]):
             raise ValueError(
-                f"in the order of {self.holdout.order_by!r}, the earlier rows are all of one class, so later ones "
-                f"cannot be tested. If new rows will lie among these, give {option('shuffle', True)} in place of "
-                "any --order-by."
+                f"in the order of {self.holdout.order_by!r}, the earlier rows are all of one class, so "
+                "later ones cannot be tested. If new rows will lie among these, give "
+                f"{option('shuffle', True)} in place of any --order-by."
             )
         return pairs
 

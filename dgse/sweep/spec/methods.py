@@ -201,9 +201,9 @@ def _without_columns(method: Method, table: TableRef) -> Any:
             )
             if not all(isinstance(column, str) for column in names):
                 raise ValueError(
-                    f"{method.name} picks its columns by position, but the audit took {listed(table.left_out)} out "
-                    f"of {table.name}. Give {option('drop', table.left_out[0])} and count without it, or "
-                    f"{option('keep', table.left_out[0])}."
+                    f"{method.name} picks its columns by position, but the audit took "
+                    f"{listed(table.left_out)} out of {table.name}. Give {option('drop', table.left_out[0])} "
+                    f"and count without it, or {option('keep', table.left_out[0])}."
                 )
             kept = [column for column in names if column not in table.left_out]
             transformers.append((name, transformer, columns if len(kept) == len(names) else kept))
