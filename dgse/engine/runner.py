@@ -64,10 +64,6 @@ class Shared:
         self._start = start
         self._future: Any = None
 
-    @classmethod
-    def of_value(cls, value: Any) -> "Shared":
-        return cls(lambda backend: backend.ship(value))
-
     def future(self, backend: Backend) -> Any:
         if self._future is None or backend.failed(self._future):
             self._future = self._start(backend)

@@ -42,7 +42,7 @@ class Bar(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     text: str
     detail: str = ""  # a deviation or an interval
     mark: Literal["", "best", "worse", "missing"] = ""
@@ -51,24 +51,24 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     """Rows under headings. The first `n_names` columns say what a row is, and `prose` columns hold words."""
 
     headings: Sequence[str]
-    rows: Sequence[Sequence[Cell | str]]
+    rows: Sequence[Sequence[TableCell | str]]
     title: str = ""
     note: str = ""
-    footer: Sequence[Sequence[Cell | str]] = ()
+    footer: Sequence[Sequence[TableCell | str]] = ()
     n_names: int = 1
     prose: Sequence[str] = ()
     is_matrix: bool = False
     worse_by: str = ""  # the test behind the mark "worse"
     figure: Figure | None = None  # the same as a drawing, for export
 
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[TableColumn]:
         lines = [*self.rows, *self.footer]
         return [
-            Column(
+            TableColumn(
                 printable(heading),
                 [_as_cell(line[place]) for line in lines],
                 place < self.n_names or heading in self.prose,
@@ -119,7 +119,7 @@ class Section:
     dataset: str = ""  # if it is about one, which then names its exported figures
 
 
-Block = Paragraph | Table | Figure | Curve | Section
+Block = Paragraph | TableBlock | Figure | Curve | Section
 
 
 @dataclass(frozen=True)
@@ -129,9 +129,9 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     heading: str
-    cells: list[Cell]
+    cells: list[TableCell]
     is_text: bool
 
     @cached_property
@@ -163,8 +163,12 @@ class Column:
         return max(longest_word, self.text_width + self.detail_width) + self.is_marked
 
 
-def _as_cell(cell: Cell | str) -> Cell:
-    return replace(cell, text=printable(cell.text)) if isinstance(cell, Cell) else Cell(printable(cell))
+def _as_cell(cell: TableCell | str) -> TableCell:
+    return (
+        replace(cell, text=printable(cell.text))
+        if isinstance(cell, TableCell)
+        else TableCell(printable(cell))
+    )
 
 
 def text_width(text: str) -> int:
@@ -178,7 +182,7 @@ def text_width(text: str) -> int:
     )
 
 
-def fit_columns(table: Table, width: int) -> list[list[tuple[Column, int]]]:
+def fit_columns(table: TableBlock, width: int) -> list[list[tuple[TableColumn, int]]]:
     """Lay a table out in `width` characters, as parts that each list their columns with a width.
 
     Long names and headings wrap. If that is not enough, the table continues below, with its rows named again.

@@ -11,7 +11,7 @@ import pandas as pd
 
 from dgse.model.choosing.shortlist import BASELINE
 from dgse.report import evaluation, shared
-from dgse.report.blocks import Bar, Block, Cell, Paragraph, Report, Section, Table
+from dgse.report.blocks import Bar, Block, Paragraph, Report, Section, TableBlock, TableCell
 from dgse.report.words import choice as words
 from dgse.report.words.features import MOST_COLUMNS_IN_PROSE
 from dgse.report.words.phrases import counted, listing, sentences
@@ -60,12 +60,12 @@ def _no_findings(choice: Choice) -> Iterator[Block]:
 
 
 def _methods(choice: Choice, metric: Metric) -> Iterator[Block]:
-    def difference(row: pd.Series) -> Cell:
+    def difference(row: pd.Series) -> TableCell:
         if row["is_recommended"]:
-            return Cell("recommended")
+            return TableCell("recommended")
         return shared.estimate(metric, *row[["difference", "difference_low", "difference_high"]])
 
-    def line(name: str, row: pd.Series) -> list[Cell | str]:
+    def line(name: str, row: pd.Series) -> list[TableCell | str]:
         return [name, shared.estimate(metric, *row[["score", "low", "high"]]), difference(row)]
 
     finalists, heading = words.finalists(choice), shared.in_points("Difference", metric)
@@ -80,7 +80,7 @@ def _methods(choice: Choice, metric: Metric) -> Iterator[Block]:
     # The baseline has no bar, since it would squash the others.
     yield replace(table, footer=[line(BASELINE, choice.methods.loc[BASELINE])])
     if not (stopped := choice.methods[choice.methods["stopped_at"].notna()]).empty:
-        yield Table(
+        yield TableBlock(
             [*table.headings, "Trained on"],
             [[*line(name, row), f"{row['stopped_at']:,.0f} rows"] for name, row in stopped.iterrows()],
             "Stopped early, as clearly behind on a sample",
@@ -128,7 +128,7 @@ def _importance(choice: Choice, metric: Metric) -> Iterator[Block]:
         else "",
     )
     headings = ["Column", shared.in_points(f"Worsening of {metric.title}", metric)]
-    table = Table(headings, rows[:COLUMNS_IN_VIEW], "Permutation importance", note)
+    table = TableBlock(headings, rows[:COLUMNS_IN_VIEW], "Permutation importance", note)
     yield table
     if others := rows[COLUMNS_IN_VIEW:]:
         rest = replace(table, rows=others, title="", note="")
@@ -146,7 +146,7 @@ def _pairs(pair_columns: pd.DataFrame) -> Iterator[Block]:
         rows = [
             [
                 *(line.column, line.in_first, line.in_second),
-                Cell(
+                TableCell(
                     f"{line.separation:.0%}", bar=Bar(2 * line.separation - 1, 0, 2 * line.separation - 1, 1)
                 ),
             ]
@@ -158,7 +158,7 @@ def _pairs(pair_columns: pd.DataFrame) -> Iterator[Block]:
             if lines["is_clear"].any()
             else "With so few rows or so little difference, these could be chance."
         )
-        yield Table(headings, rows, f"“{first}” or “{second}”?", note, prose=headings[1:3])
+        yield TableBlock(headings, rows, f"“{first}” or “{second}”?", note, prose=headings[1:3])
 
 
 def _kept(choice: Choice) -> Iterator[Block]:

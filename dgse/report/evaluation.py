@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dgse.report import shared
-from dgse.report.blocks import Block, Cell, Curve, Paragraph, Report, Section, Table
+from dgse.report.blocks import Block, Curve, Paragraph, Report, Section, TableBlock, TableCell
 from dgse.report.words.phrases import counted, listing, p_text, sentences, with_interval
 from dgse.scores.evaluation import Evaluation
 from dgse.scores.metrics import METRICS
@@ -37,14 +37,14 @@ def evaluation_report(found: Evaluation) -> Report:
     return Report("Evaluation of a model", blocks)
 
 
-def scores_table(found: Evaluation) -> Table:
-    rows: list[list[Cell | str]] = []
+def scores_table(found: Evaluation) -> TableBlock:
+    rows: list[list[TableCell | str]] = []
     for row in found.scores.itertuples():
         metric = METRICS[row.Index]
         baseline = shared.estimate(metric, row.baseline)
         score = shared.estimate(metric, row.score, row.low, row.high)
         rows.append([metric.heading, score, baseline, "yes" if row.beats_baseline else "no"])
-    return Table(["Metric", "Score", "Baseline", "Beats it"], rows, "Scores, with 95% intervals")
+    return TableBlock(["Metric", "Score", "Baseline", "Beats it"], rows, "Scores, with 95% intervals")
 
 
 def mistake_blocks(found: Evaluation) -> Iterator[Block]:
@@ -105,7 +105,7 @@ def _left_out(found: Evaluation) -> str:
 def _against(found: Evaluation) -> Iterator[Block]:
     if found.against is None:
         return
-    compared, rows = found.against.assign(new=found.scores["score"]), list[list[Cell | str]]()
+    compared, rows = found.against.assign(new=found.scores["score"]), list[list[TableCell | str]]()
     for row in compared.itertuples():
         metric = METRICS[row.Index]
         difference = shared.estimate(metric, row.difference, row.low, row.high)
@@ -114,7 +114,7 @@ def _against(found: Evaluation) -> Iterator[Block]:
     first = next(compared.itertuples())
     metric, standing = METRICS[first.Index], OUTCOMES.get(first.outcome, "does not differ significantly from")
     yield Paragraph(f"On the same rows, the new model {standing} the old one in {metric.title}.")
-    yield Table(["Metric", "New", "Old", "Difference", "p"], rows, "New less old, with 95% intervals")
+    yield TableBlock(["Metric", "New", "Old", "Difference", "p"], rows, "New less old, with 95% intervals")
 
 
 def _drift(found: Evaluation) -> Paragraph:

@@ -14,7 +14,7 @@ import xarray as xr
 
 from dgse.report import formats, frames, score_tables
 from dgse.report.api import report_of
-from dgse.report.blocks import Block, Curve, Figure, Section, Table
+from dgse.report.blocks import Block, Curve, Figure, Section, TableBlock
 from dgse.report.plots.canvas import add_key, draw_figure
 from dgse.report.statistics.comparison import PAIR, Comparison
 from dgse.report.statistics.grid import is_feature_sweep
@@ -157,7 +157,7 @@ def export_figures(
 
 def _figures(blocks: Iterable[Block], dataset: str) -> Iterator[tuple[str, Figure | Curve]]:
     for block in blocks:
-        drawn = block.figure if isinstance(block, Table) else block
+        drawn = block.figure if isinstance(block, TableBlock) else block
         if isinstance(drawn, Section):
             yield from _figures([*drawn.summary, *drawn.details], drawn.dataset or dataset)
         elif isinstance(drawn, Figure | Curve):
@@ -217,7 +217,7 @@ def _for_print(name: str, table: pd.DataFrame, metric: Metric) -> pd.DataFrame:
     return flat.rename(columns=headings)
 
 
-def _summary(table: Table, format: str, booktabs: bool) -> str:
+def _summary(table: TableBlock, format: str, booktabs: bool) -> str:
     """The printed table of scores."""
     columns = table.columns()
     texts = [[f"{cell.text} {cell.detail}".strip() for cell in column.cells] for column in columns]

@@ -9,7 +9,16 @@ import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dgse.report.blocks import GAP, NARROWEST_WRAP, Column, Figure, Report, Table, fit_columns, text_width
+from dgse.report.blocks import (
+    GAP,
+    NARROWEST_WRAP,
+    Figure,
+    Report,
+    TableBlock,
+    TableColumn,
+    fit_columns,
+    text_width,
+)
 from dgse.report.plots.canvas import MARKERS, draw_figure, method_style
 from dgse.report.words.phrases import printable
 from dgse.support.files import replacing
@@ -27,7 +36,7 @@ LEAST_LEGIBLE_SCALE = 0.65
 class Layout(NamedTuple):
     """A table in parts that fit the page, and the widths of screen under which it needs another form."""
 
-    parts: list[list[Column]]
+    parts: list[list[TableColumn]]
     printed_characters: int
     tight_under: int
     stacked_under: int
@@ -69,13 +78,13 @@ def _screen(pixels: float) -> int:
     return 0 if pixels <= PHONE else next((each for each in SCREENS if each >= pixels + 40), SCREENS[-1])
 
 
-def _layout(table: Table) -> Layout:
+def _layout(table: TableBlock) -> Layout:
     parts = fit_columns(table, PAGE_WIDTH)
 
-    def widest(width_of: Callable[[Column, int], float]) -> int:
+    def widest(width_of: Callable[[TableColumn, int], float]) -> int:
         return round(max(sum(width_of(*each) for each in part) for part in parts))
 
-    def full(column: Column, width: int) -> int:
+    def full(column: TableColumn, width: int) -> int:
         return width + GAP + (BAR_WIDTH if column.has_bars else 0)
 
     return Layout(
@@ -86,7 +95,7 @@ def _layout(table: Table) -> Layout:
     )
 
 
-def _tight_width(column: Column) -> float:
+def _tight_width(column: TableColumn) -> float:
     """With the heading wrapped, each detail in small type under its number, and no bars."""
     if column.is_text:
         return min(column.width, NARROWEST_NAME)

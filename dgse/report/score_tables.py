@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from dgse.report.blocks import Cell, Table
+from dgse.report.blocks import TableBlock, TableCell
 from dgse.report.statistics.comparison import Comparison, Entry, best_methods, outcomes_for
 from dgse.report.statistics.grid import is_feature_sweep, read_by_row
 from dgse.report.statistics.metrics import metric_names
@@ -34,7 +34,7 @@ def other_scores(comparison: Comparison) -> list[Scores]:
     return [read_scores(results, name) for name in metric_names(results) if name != comparison.metric.name]
 
 
-def main_table(comparison: Comparison, others: list[Scores]) -> Iterator[Table]:
+def main_table(comparison: Comparison, others: list[Scores]) -> Iterator[TableBlock]:
     """The scores, above their averages and each method's other averages. There is none without rows."""
     footer, applies = averages(comparison), comparison.by_row.applies.any(axis=2)
     for scores in others:
@@ -47,7 +47,7 @@ def main_table(comparison: Comparison, others: list[Scores]) -> Iterator[Table]:
         yield score_table(comparison, footer)
 
 
-def score_table(comparison: Comparison, footer: dict[str, list[str]]) -> Table:
+def score_table(comparison: Comparison, footer: dict[str, list[str]]) -> TableBlock:
     scores, metric = comparison.by_row, comparison.metric
     overall, deviations, statuses = (
         scores.frame(scores.overall),
@@ -65,11 +65,11 @@ def score_table(comparison: Comparison, footer: dict[str, list[str]]) -> Table:
                 deviations[row, column],
             )
             if status in ("failed", "pending"):
-                cell = Cell(status, f"{(folds == status).sum()}/{(folds != 'skipped').sum()}", "missing")
+                cell = TableCell(status, f"{(folds == status).sum()}/{(folds != 'skipped').sum()}", "missing")
             elif np.isnan(score):
-                cell = Cell("not run" if status == "skipped" else "n/a", mark="missing")
+                cell = TableCell("not run" if status == "skipped" else "n/a", mark="missing")
             else:
-                cell = Cell(
+                cell = TableCell(
                     metric.number(score),
                     "" if np.isnan(deviation) else f"± {metric.rounded(deviation)}",
                     "best" if method in best else "worse" if outcomes.get(method) == "win" else "",
@@ -91,7 +91,7 @@ def averages(comparison: Comparison) -> dict[str, list[str]]:
     return lines
 
 
-def cost_tables(comparison: Comparison) -> Iterator[Table]:
+def cost_tables(comparison: Comparison) -> Iterator[TableBlock]:
     if not comparison.by_row.applies.any():
         return
     for title, (values, as_text) in _costs(comparison).items():
@@ -99,7 +99,7 @@ def cost_tables(comparison: Comparison) -> Iterator[Table]:
         yield _by_method(comparison, cells, f"{title.capitalize()}, mean over folds")
 
 
-def stability_table(comparison: Comparison) -> Iterator[Table]:
+def stability_table(comparison: Comparison) -> Iterator[TableBlock]:
     if is_feature_sweep(comparison.results) and comparison.by_row.applies.any():
         is_done = overall_status(comparison.by_row.status) == "done"
         overlaps = np.where(is_done, read_by_row(comparison.results, "stability"), np.nan)
@@ -145,13 +145,13 @@ def _by_method(
     note: str = "",
     footer: dict[str, list[str]] | None = None,
     worse_by: str = "",
-) -> Table:
+) -> TableBlock:
     """Lay out cells by row and method, without the rows where k is above the number of features."""
     keys, applies = comparison.by_row.rows.to_frame().astype(str), comparison.by_row.applies.any(axis=(1, 2))
     rows = [[*keys.iloc[row], *cells[row]] for row in np.flatnonzero(applies)]
     lines = [[name, *[""] * (keys.shape[1] - 1), *texts] for name, texts in (footer or {}).items()]
     headings = [*keys.columns, *comparison.methods]
-    return Table(headings, rows, title, note, lines, n_names=keys.shape[1], worse_by=worse_by)
+    return TableBlock(headings, rows, title, note, lines, n_names=keys.shape[1], worse_by=worse_by)
 
 
 def _caption(comparison: Comparison) -> str:

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from dgse.report.blocks import Bar, Block, Cell, Figure, Paragraph, Section, Table, bars, text_width
+from dgse.report.blocks import Bar, Block, Figure, Paragraph, Section, TableBlock, TableCell, bars, text_width
 from dgse.report.plots import canvas, classes, comparisons
 from dgse.report.statistics.classes import row_shares
 from dgse.scores.confusion import confused_pairs
@@ -25,15 +25,15 @@ MATRIX_WIDTH = 72  # in characters, for the names of the predicted classes
 
 def estimate(
     metric: Metric, value: float, low: float = math.nan, high: float = math.nan, bar: Bar | None = None
-) -> Cell:
+) -> TableCell:
     """A score or a difference, with its interval if it has one."""
     if math.isnan(value):
-        return Cell("n/a")
+        return TableCell("n/a")
     interval = "" if math.isnan(low + high) else f"({metric.rounded(low)} to {metric.rounded(high)})"
-    return Cell(metric.rounded(value), interval, bar=bar)
+    return TableCell(metric.rounded(value), interval, bar=bar)
 
 
-def estimates(metric: Metric, table: pd.DataFrame, *, reference: float = math.nan) -> list[Cell]:
+def estimates(metric: Metric, table: pd.DataFrame, *, reference: float = math.nan) -> list[TableCell]:
     """A cell with a bar for each row of a table whose columns are a value, its low and its high."""
     numbers = table.to_numpy(dtype=float)
     scaled = bars(*numbers.T, reference=reference)
@@ -47,10 +47,10 @@ def methods_table(
     intervals: pd.DataFrame,
     metric: Metric,
     baseline: float | None,
-    more: Mapping[str, Sequence[Cell | str]],
+    more: Mapping[str, Sequence[TableCell | str]],
     title: str,
     note: str,
-) -> Table:
+) -> TableBlock:
     """Each method's score, low and high against the baseline, and then the columns of `more`."""
     reference = math.nan
     if baseline is not None and comparisons.is_on_scale(baseline, intervals):
@@ -58,7 +58,7 @@ def methods_table(
     columns = [intervals.index, estimates(metric, intervals, reference=reference), *more.values()]
     draw = partial(comparisons.draw_intervals, intervals=intervals, metric=metric, baseline=baseline)
     figure = Figure("Scores", note, draw, (3.2, canvas.rows_height(len(intervals))))
-    return Table(
+    return TableBlock(
         ["Method", metric.heading, *more], list(zip(*columns, strict=True)), title, note, figure=figure
     )
 
@@ -71,7 +71,7 @@ def in_points(heading: str, metric: Metric) -> str:
     return f"{heading} (points)" if metric.is_percent else heading
 
 
-def class_table(by_class: pd.DataFrame) -> Table:
+def class_table(by_class: pd.DataFrame) -> TableBlock:
     """`by_class` has rows, precision and recall, and may have their intervals, as an Evaluation's does."""
     sides = []
     for side in ("precision", "recall"):
@@ -87,7 +87,7 @@ def class_table(by_class: pd.DataFrame) -> Table:
         "Precision is the share of a class's predictions that were right, and recall the share of its rows "
         "that were found."
     )
-    return Table(["Class", "Rows", "Precision (%)", "Recall (%)"], list(rows), "Each class", note)
+    return TableBlock(["Class", "Rows", "Precision (%)", "Recall (%)"], list(rows), "Each class", note)
 
 
 def class_blocks(by_class: pd.DataFrame) -> list[Block]:
@@ -110,21 +110,21 @@ def mistake_blocks(counts: pd.DataFrame, bins: np.ndarray | None, n_rows: int) -
         yield folded("Every true and predicted class", matrix)
     if len(counts) > 2 and not (pairs := confused_pairs(counts, classes.MOST_PAIRS)).empty:
         scaled = bars(pairs["mistakes"], 0, pairs["mistakes"])
-        rows: list[list[Cell | str]] = [
+        rows: list[list[TableCell | str]] = [
             [
                 *(str(pair.first), str(pair.second)),
                 *(f"{pair.first_as_second:,}", f"{pair.second_as_first:,}"),
-                Cell(f"{pair.mistakes:,}", bar=bar),
+                TableCell(f"{pair.mistakes:,}", bar=bar),
             ]
             for pair, bar in zip(pairs.itertuples(), scaled, strict=True)
         ]
         headings = ["Class A", "Class B", "A taken for B", "B taken for A", "Both"]
-        yield Table(headings, rows, "Most confused pairs", n_names=2)
+        yield TableBlock(headings, rows, "Most confused pairs", n_names=2)
     if bins is not None and bins.any():
         yield classes.calibration_curve(bins, n_rows)
 
 
-def confusion_matrix(counts: pd.DataFrame) -> Table | Figure:
+def confusion_matrix(counts: pd.DataFrame) -> TableBlock | Figure:
     """`counts` has a row for each true class and a column for each predicted one, in the same order."""
     title = "Confusion matrix"
     note = (
@@ -139,12 +139,12 @@ def confusion_matrix(counts: pd.DataFrame) -> Table | Figure:
         # Numbers, since names that are turned or cut short are hard to read and to tell apart.
         headings = [f"#{number}" for number in range(1, len(names) + 1)]
         names = [f"{heading} {name}" for heading, name in zip(headings, names, strict=True)]
-    rows: list[list[Cell | str]] = [[name] for name in names]
+    rows: list[list[TableCell | str]] = [[name] for name in names]
     for (row, column), share in np.ndenumerate(row_shares(counts)):
         right, wrong = f"60 150 215 / {0.1 + 0.6 * share:.2f}", f"235 120 30 / {0.12 + 0.75 * share**0.5:.2f}"
         colour = f"rgb({right if row == column else wrong})"
-        rows[row].append(Cell(str(counts.iat[row, column]), colour=colour) if share else "")
-    return Table(["Class", *headings], rows, title, note, is_matrix=True, figure=figure)
+        rows[row].append(TableCell(str(counts.iat[row, column]), colour=colour) if share else "")
+    return TableBlock(["Class", *headings], rows, title, note, is_matrix=True, figure=figure)
 
 
 def how_it_was_run(attributes: Mapping[str, str]) -> Section:

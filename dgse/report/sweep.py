@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from dgse.report import score_tables, shared
-from dgse.report.blocks import Block, Cell, Figure, Paragraph, Report, Section, Table
+from dgse.report.blocks import Block, Figure, Paragraph, Report, Section, TableBlock, TableCell
 from dgse.report.frames import chosen_params
 from dgse.report.plots import canvas, codes, comparisons, curves
 from dgse.report.statistics import classes, grid
@@ -131,11 +131,11 @@ def _across_datasets(verdict: Verdict) -> Iterator[Block]:
         "different, and significantly worse. Each pair is tested without Holm's correction, so this is less "
         "strict than the verdict. A pair with a missing fold is not counted."
     )
-    table = Table(["Method", *comparison.methods], rows, note=note)
+    table = TableBlock(["Method", *comparison.methods], rows, note=note)
     yield shared.folded("Wins / ties / losses", table)
 
 
-def _tests(tests: pd.DataFrame, metric: Metric, difference: str) -> Table:
+def _tests(tests: pd.DataFrame, metric: Metric, difference: str) -> TableBlock:
     gaps = tests[difference].astype(float).fillna(tests["difference"].astype(float))
     rows = [
         [
@@ -146,7 +146,7 @@ def _tests(tests: pd.DataFrame, metric: Metric, difference: str) -> Table:
     ]
     headings = ["Method", "Rival", shared.in_points("Difference", metric), "p", "p, Holm", "Outcome"]
     note = "The method's score less the rival's, with its 95% interval. The outcome is by Holm's p."
-    return Table(headings, rows, note=note, n_names=2)
+    return TableBlock(headings, rows, note=note, n_names=2)
 
 
 def _dataset_section(verdict: Verdict, name: str, others: list[Scores]) -> Section:
@@ -194,9 +194,9 @@ def _columns(comparison: Comparison, name: str, advice: Recommendation) -> Itera
     ]
     title = f"The {counted(advice.count, 'column')} that {pick.method} kept most often at k = {pick.k}"
     note = "Each fold selects from its own rows. A stand-in is a dropped column that correlates with it."
-    yield Table(headings, rows[: advice.count], title, note, prose=headings[2:])
+    yield TableBlock(headings, rows[: advice.count], title, note, prose=headings[2:])
     if others := rows[advice.count :]:
-        table = Table(headings, others, prose=headings[2:])
+        table = TableBlock(headings, others, prose=headings[2:])
         yield shared.folded(f"{counted(len(others), 'other column')} that some folds kept", table)
     if clusters := read_clusters(comparison.results, name, metric=comparison.metric.name):
         yield Figure(
@@ -235,7 +235,7 @@ def _code(results: xr.Dataset, entries: list[Entry]) -> Iterator[Block]:
             break
 
 
-def _code_matrix(method: str, code: pd.DataFrame) -> Table | Figure:
+def _code_matrix(method: str, code: pd.DataFrame) -> TableBlock | Figure:
     title, n_members = f"Code of {method}", code.shape[1]
     note = (
         f"In the first fold{', its first 200 members' if n_members >= 200 else ''}. A column is a member. "
@@ -244,12 +244,12 @@ def _code_matrix(method: str, code: pd.DataFrame) -> Table | Figure:
     figure = Figure(title, note, partial(codes.draw_code_matrix, code=code), codes.code_size(code))
     if max(code.shape) > shared.MOST_CLASSES_AS_TABLE:
         return figure
-    rows: list[list[Cell | str]] = [[name] for name in code.index]
+    rows: list[list[TableCell | str]] = [[name] for name in code.index]
     for (row, member), colour in np.ndenumerate(codes.symbol_colours(code)):
         rows[row].append(
-            Cell(str(code.iat[row, member]), colour=codes.SYMBOL_COLOURS[colour - 1]) if colour else ""
+            TableCell(str(code.iat[row, member]), colour=codes.SYMBOL_COLOURS[colour - 1]) if colour else ""
         )
-    return Table(
+    return TableBlock(
         ["Class", *map(str, range(1, n_members + 1))], rows, title, note, is_matrix=True, figure=figure
     )
 

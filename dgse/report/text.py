@@ -6,7 +6,17 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
-from dgse.report.blocks import GAP, Block, Cell, Column, Paragraph, Section, Table, fit_columns, text_width
+from dgse.report.blocks import (
+    GAP,
+    Block,
+    Paragraph,
+    Section,
+    TableBlock,
+    TableCell,
+    TableColumn,
+    fit_columns,
+    text_width,
+)
 from dgse.report.words.phrases import printable
 
 WIDTH_WITHOUT_TERMINAL = 132
@@ -25,7 +35,7 @@ def _chunks(blocks: Iterable[Block], width: int) -> Iterator[list[str]]:
             yield from _chunks(block.summary, width)
         elif isinstance(block, Paragraph):
             yield _paragraph(block, min(width, PROSE_WIDTH))
-        elif isinstance(block, Table):
+        elif isinstance(block, TableBlock):
             yield from _table(block, width)
 
 
@@ -53,7 +63,7 @@ def _paragraph(paragraph: Paragraph, width: int) -> list[str]:
     return lines
 
 
-def _table(table: Table, width: int) -> Iterator[list[str]]:
+def _table(table: TableBlock, width: int) -> Iterator[list[str]]:
     yield _wrap(printable(table.title), width)
     parts = fit_columns(table, width)
     for part in parts:
@@ -70,7 +80,7 @@ def _table(table: Table, width: int) -> Iterator[list[str]]:
     yield [text for mark, text in legend.items() if mark in marks]
 
 
-def _column(column: Column, width: int) -> list[list[str]]:
+def _column(column: TableColumn, width: int) -> list[list[str]]:
     """The lines of the heading and of each cell, all of this width."""
     room, detail_width = width - column.is_marked, column.detail_width
 
@@ -81,7 +91,7 @@ def _column(column: Column, width: int) -> list[list[str]]:
             padded.append(line + padding if column.is_text else padding + line)
         return [line + MARKS.get(mark, " ") if column.is_marked else line for line in padded]
 
-    def text(cell: Cell) -> str:
+    def text(cell: TableCell) -> str:
         return cell.text + cell.detail.rjust(detail_width) if cell.detail else cell.text
 
     return [lines(column.heading), *(lines(text(cell), cell.mark) for cell in column.cells)]

@@ -17,7 +17,7 @@ from dgse.data import Table
 from dgse.data.source import TableSource
 from dgse.model import choose_model, evaluate_model, fit_model, load_choice, load_model
 from dgse.model.budget import CostModel, TimeLimit
-from dgse.model.choosing import plan, steps
+from dgse.model.choosing import schedule, steps
 from dgse.model.choosing.columns import telling_columns
 from dgse.model.choosing.shortlist import make_candidates, suit_shortlist
 from dgse.report import choice_summary, write_choice, write_files
@@ -318,9 +318,9 @@ def test_the_work_is_sized_to_the_table():
         y = np.repeat(np.arange(len(sizes)), sizes)
         ref = TableSource((np.zeros((len(y), n_features)), y), "t", audit=False).open()
         methods, notes = suit_shortlist(make_candidates(None, 0, None), ref, METRICS[metric])
-        timing = plan.Plan(CostModel(ref, is_timed=False), None, lambda: 2, None, "")
+        timing = schedule.Schedule(CostModel(ref, is_timed=False), None, lambda: 2, None, "")
         design = timing.design(methods, n_rows, most_folds, None, None)
-        assert timing.cost(methods, design) <= plan.FOLDS.default_seconds
+        assert timing.cost(methods, design) <= schedule.FOLDS.default_seconds
         return len(methods), len(notes), design
 
     assert planned(100, 4, [50, 50], "f1_macro")[:2] == (5, 0)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from dgse.report.api import report_of
-from dgse.report.blocks import Curve, Figure, Section, Table
+from dgse.report.blocks import Curve, Figure, Section, TableBlock
 from dgse.report.evaluation import evaluation_report
 from dgse.report.page import write_page
 from tests.report.grids import make_grid, noisy
@@ -103,7 +103,7 @@ def test_paper_has_every_table_and_figure(kind, reports, pages):
     chromium(pages, f"--print-to-pdf={pdf}", "--no-pdf-header-footer", (pages / f"{kind}.html").as_uri())
     sheets = [squeezed(sheet) for sheet in output_of("pdftotext", "-raw", pdf, "-").decode().split("\f")]
     paper, blocks = "".join(sheets), list(every_block(reports[kind]().blocks))
-    tables = [block for block in blocks if isinstance(block, Table)]
+    tables = [block for block in blocks if isinstance(block, TableBlock)]
     assert len(tables) >= 3
     for table in tables:
         first_row = "".join(column.cells[0].text + column.cells[0].detail for column in table.columns()[:2])

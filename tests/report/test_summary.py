@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dgse.report import score_table, summary, verdict
-from dgse.report.blocks import Cell, Table, text_width
+from dgse.report.blocks import TableBlock, TableCell, text_width
 from dgse.report.text import render_text
 from tests.report.grids import make_grid, noisy, with_status
 
@@ -45,7 +45,9 @@ def test_a_wide_table_continues_below(monkeypatch):
 def test_long_names_wrap_in_their_cells_and_are_never_cut(monkeypatch, stem):
     monkeypatch.setenv("COLUMNS", "80")
     names = [f"{stem}{ending}" for ending in "XYZ"]
-    table = Table(["name", *names], [[name, "1.00", "2.00", Cell("3.00", "± 0.1", "best")] for name in names])
+    table = TableBlock(
+        ["name", *names], [[name, "1.00", "2.00", TableCell("3.00", "± 0.1", "best")] for name in names]
+    )
     text = render_text([table])
     assert max(map(text_width, text.splitlines())) <= 80
     assert "".join(re.sub(r"\s.*", "", line) for line in text.splitlines()).count("".join(names)) == 2

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from dgse.data.audit.features import (
-    Column,
+    Feature,
     Features,
     first_rows,
     merge_groups,
@@ -61,7 +61,7 @@ def _add_records(audit: Audit, features: Features, sets: np.ndarray) -> None:
     audit.set_records(merge_groups(records, audit.records))
 
 
-def _is_fine(column: Column, sample: np.ndarray) -> bool:
+def _is_fine(column: Feature, sample: np.ndarray) -> bool:
     """Whether a column is a measurement of so many values that separate cases seldom share one."""
     if column.kind != "number" or is_time(column):
         return False
@@ -156,7 +156,7 @@ def _expected_twins(features: Features, records: np.ndarray, targets: np.ndarray
     return (class_sizes * np.exp(log_chance))[records]
 
 
-def _is_written_out(column: Column, rows: np.ndarray, n_rows: int) -> np.ndarray | bool:
+def _is_written_out(column: Feature, rows: np.ndarray, n_rows: int) -> np.ndarray | bool:
     """Mark the long texts of a column of many. Nobody writes one twice by chance, however often it occurs."""
     if column.kind != "text" or column.series.nunique() < max(_LEAST_TEXTS, n_rows / MOST_REPEATS):
         return False

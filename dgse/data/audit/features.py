@@ -17,7 +17,7 @@ _LEAST_FILL = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class Feature:
     series: pd.Series
 
     @cached_property
@@ -50,8 +50,8 @@ class Column:
         return series.to_numpy() if is_plain else series.to_numpy(float, na_value=np.nan)
 
 
-def columns_of(frame: pd.DataFrame) -> list[Column]:
-    return [Column(series) for _, series in frame.items()]
+def columns_of(frame: pd.DataFrame) -> list[Feature]:
+    return [Feature(series) for _, series in frame.items()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +60,11 @@ class Features:
 
     n_rows: int
     n_columns: int
-    _columns: list[Column]
+    _columns: list[Feature]
     _matrix: Any = None
 
     @classmethod
-    def of(cls, columns: Iterable[Column], n_rows: int) -> Self:
+    def of(cls, columns: Iterable[Feature], n_rows: int) -> Self:
         columns = list(columns)
         return cls(n_rows, len(columns), columns)
 
@@ -78,16 +78,16 @@ class Features:
         matrix.eliminate_zeros()
         return cls(X.shape[0], X.shape[1], [], matrix)
 
-    def __iter__(self) -> Iterator[Column]:
+    def __iter__(self) -> Iterator[Feature]:
         yield from self._columns
         if (X := self._matrix) is not None:
             for position in np.flatnonzero(np.diff(X.indptr) >= _LEAST_FILL * self.n_rows).tolist():
                 stored = slice(X.indptr[position], X.indptr[position + 1])
                 values = np.zeros(self.n_rows)
                 values[X.indices[stored]] = X.data[stored]
-                yield Column(pd.Series(values, name=f"x{position}"))
+                yield Feature(pd.Series(values, name=f"x{position}"))
 
-    def without(self, columns: Iterable[Column]) -> "Features":
+    def without(self, columns: Iterable[Feature]) -> "Features":
         unwanted = set(columns)
         return self.of((one for one in self if one not in unwanted), self.n_rows)
 

@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 
 from dgse.data.audit.duplicates import MOST_REPEATS
-from dgse.data.audit.features import Column, number_values
+from dgse.data.audit.features import Feature, number_values
 from dgse.data.audit.names import is_numbered, names_a_person, names_a_row
 from dgse.data.audit.state import Audit
 from dgse.data.audit.time_order import is_time
@@ -31,7 +31,7 @@ def leave_out_ids(audit: Audit) -> bool:
     return bool(ids)
 
 
-def is_id(column: Column, audit: Audit) -> bool:
+def is_id(column: Feature, audit: Audit) -> bool:
     """Whether a column has another value in each record, without being a measurement or free text."""
     rows, sample = audit.rows, audit.sample
     if column.kind == "text":
@@ -59,7 +59,7 @@ def is_id(column: Column, audit: Audit) -> bool:
     return is_serial or len(values) / (2 * steps.mean()) > _EXPECTED_TIES
 
 
-def is_free_text(column: Column, sample: np.ndarray) -> bool:
+def is_free_text(column: Feature, sample: np.ndarray) -> bool:
     """Whether most values are phrases or links, whose words can tell the class of a new row."""
     texts = [str(text) for text in column.series.iloc[sample].dropna().iloc[:_TEXTS_READ]]
     is_name = is_numbered(column.name) and names_a_person(column.name)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammaln
 from sklearn.tree import DecisionTreeClassifier
 
-from dgse.data.audit.features import Column, first_rows, number_pairs, number_values, sizes
+from dgse.data.audit.features import Feature, first_rows, number_pairs, number_values, sizes
 from dgse.data.audit.state import Audit
 from dgse.data.audit.subjects import LEAST_SUBJECTS
 from dgse.data.findings import Finding
@@ -98,7 +98,7 @@ def _indicators_of_classes(audit: Audit) -> list[str]:
     return list(found.values()) if len(found) == n_classes else []
 
 
-def _find_rule(column: Column, audit: Audit) -> Rule | None:
+def _find_rule(column: Feature, audit: Audit) -> Rule | None:
     sample, groups, n_columns = audit.sample, audit.groups, audit.features.n_columns
     numbers, targets = column.at(sample), audit.targets[sample]
     values = number_values(numbers)

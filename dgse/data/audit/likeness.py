@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 from scipy.spatial.distance import cdist
 
-from dgse.data.audit.features import Column, number_pairs, number_values, sample_rows, sizes
+from dgse.data.audit.features import Feature, number_pairs, number_values, sample_rows, sizes
 from dgse.data.audit.state import Audit
 
 _ROWS_COMPARED = 600
@@ -22,7 +22,7 @@ class Agreement(NamedTuple):
     p_value: float
 
 
-class Likeness(NamedTuple):
+class Resemblance(NamedTuple):
     is_alike: bool  # Of the rows of its class, the nearest to a row mostly has the same value.
     is_smooth: bool  # The nearest that has another value has one close by, as with a measurement.
 
@@ -42,14 +42,14 @@ def class_agreement(values: np.ndarray, targets: np.ndarray) -> Agreement:
     )
 
 
-def feature_likeness(column: Column, rows: np.ndarray, audit: Audit) -> Likeness:
+def feature_likeness(column: Feature, rows: np.ndarray, audit: Audit) -> Resemblance:
     rows = _sample_by_value(column, rows)
     ranks, targets = np.unique(column.at(rows), return_inverse=True)[1], audit.targets[rows]
     is_peer = (targets[:, None] == targets) & ~np.eye(len(rows), dtype=bool)
     is_mate = is_peer & (ranks[:, None] == ranks)
     is_stranger = is_peer & ~is_mate
     if not (asked := is_mate.any(axis=1) & is_stranger.any(axis=1)).any():
-        return Likeness(False, False)
+        return Resemblance(False, False)
     others = [other for other in audit.features if other is not column]
     distances = _distances([others[i] for i in sample_rows(np.arange(len(others)), _COLUMNS_COMPARED)], rows)
     to_mates, to_strangers = (np.where(mask, distances, np.inf)[asked] for mask in (is_mate, is_stranger))
@@ -57,12 +57,12 @@ def feature_likeness(column: Column, rows: np.ndarray, audit: Audit) -> Likeness
     chance = np.mean(is_mate[asked].sum(axis=1) / is_peer[asked].sum(axis=1))
     apart = np.abs(ranks[asked, None] - ranks)
     to_nearest = apart[np.arange(len(apart)), to_strangers.argmin(axis=1)]
-    return Likeness(
+    return Resemblance(
         share - chance > (1 - chance) / 2, to_nearest.mean() < apart[is_stranger[asked]].mean() / 2
     )
 
 
-def _sample_by_value(column: Column, rows: np.ndarray) -> np.ndarray:
+def _sample_by_value(column: Feature, rows: np.ndarray) -> np.ndarray:
     """A sample that has several rows of each value in it, which a sample of rows would not."""
     rows = sample_rows(rows, len(rows))
     values = number_values(column.at(rows))
@@ -71,7 +71,7 @@ def _sample_by_value(column: Column, rows: np.ndarray) -> np.ndarray:
     return rows[chosen[np.argsort(values[chosen], kind="stable")[:_ROWS_COMPARED]]]
 
 
-def _distances(columns: list[Column], rows: np.ndarray) -> np.ndarray:
+def _distances(columns: list[Feature], rows: np.ndarray) -> np.ndarray:
     """How far apart the ranks of every two rows are. Texts that differ count as random ranks do."""
     distances = np.zeros((len(rows), len(rows)))
     if numbers := [column.at(rows) for column in columns if column.kind != "text"]:

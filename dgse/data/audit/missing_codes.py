@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from dgse.data.audit.features import Column, Features
+from dgse.data.audit.features import Feature, Features
 from dgse.data.audit.state import Audit
 from dgse.data.values.column import spell
 from dgse.support.messages import listed, option
@@ -29,7 +29,7 @@ def blank_missing_codes(audit: Audit) -> None:
         if codes and not audit.is_sparse:
             audit.missing_codes[column.name] = tuple(codes)
             values = np.where(np.isin(column.at(), list(codes)), np.nan, column.at())
-            blanked[column] = Column(pd.Series(values, name=column.series.name))
+            blanked[column] = Feature(pd.Series(values, name=column.series.name))
     if blanked:
         audit.features = Features.of((blanked.get(one, one) for one in audit.features), len(audit.targets))
     for code, counts in found.items():
@@ -45,7 +45,7 @@ def blank_missing_codes(audit: Audit) -> None:
         )
 
 
-def _codes_in(column: Column) -> dict[float, int]:
+def _codes_in(column: Feature) -> dict[float, int]:
     """The codes in a column that stand apart from its other values, and how often each occurs."""
     if column.kind != "number":
         return {}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dgse.data.audit.features import Column, Features, columns_of, first_rows, merge_groups, sample_rows
+from dgse.data.audit.features import Feature, Features, columns_of, first_rows, merge_groups, sample_rows
 from dgse.data.findings import Finding
 from dgse.data.formats.base import Request
 from dgse.data.in_memory import typed_frame
@@ -32,7 +32,7 @@ class Audit:
         self.group_labels = table.groups
         self.groups_column: str | None = None
         self.missing_codes: dict[str, tuple[float, ...]] = {}
-        self.order_by: Column | None = None
+        self.order_by: Feature | None = None
         self.findings: list[Finding] = []
         self.set_records(np.arange(len(table.y)))
 
@@ -41,11 +41,11 @@ class Audit:
         self.records, self.rows = records, first_rows(records)
         self.sample = sample_rows(self.rows, _SAMPLED_ROWS)
 
-    def judged(self) -> Iterator[Column]:
+    def judged(self) -> Iterator[Feature]:
         """The features, but for those that the user keeps as they are."""
         return (column for column in self.features if column.name not in self.table.keep)
 
-    def leave_out(self, columns: list[Column]) -> None:
+    def leave_out(self, columns: list[Feature]) -> None:
         if len(columns) < self.features.n_columns:
             self.features = self.features.without(columns)
             self.dropped += columns
@@ -108,7 +108,7 @@ class Audit:
         )
 
 
-def _typed_dropped(table: Table) -> Iterator[Column]:
+def _typed_dropped(table: Table) -> Iterator[Feature]:
     """A column may have been dropped just because it cannot be typed. It is then text, or else ignored."""
     if table.dropped is None:
         return

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from dgse.data.audit.features import Column, alone_if_missing, first_rows, number_pairs, number_values, sizes
+from dgse.data.audit.features import Feature, alone_if_missing, first_rows, number_pairs, number_values, sizes
 from dgse.data.audit.ids import is_free_text, is_id
 from dgse.data.audit.likeness import class_agreement, feature_likeness
 from dgse.data.audit.names import is_numbered, names_a_person, names_a_subject
@@ -53,12 +53,12 @@ def group_subjects(audit: Audit) -> bool:
     return bool(left_out)
 
 
-def _candidates(columns: Iterable[Column]) -> list[Column]:
+def _candidates(columns: Iterable[Feature]) -> list[Feature]:
     return [column for column in columns if column.kind != "duration" and not is_time(column)]
 
 
 def _group_by(
-    column: Column, audit: Audit, *, is_feature: bool = False, is_needed: bool = False, part: str = ""
+    column: Feature, audit: Audit, *, is_feature: bool = False, is_needed: bool = False, part: str = ""
 ) -> bool:
     """Keep the rows of each value together, and say whether that was done.
 
@@ -91,7 +91,7 @@ def _group_by(
     return True
 
 
-def _group_by_a_part(column: Column, audit: Audit) -> None:
+def _group_by_a_part(column: Feature, audit: Audit) -> None:
     """An id such as ``309_1`` names a subject, and then its measurement."""
     sample = column.filled(audit.sample)
     texts = column.series.iloc[sample].astype(str).tolist()
@@ -104,7 +104,7 @@ def _group_by_a_part(column: Column, audit: Audit) -> None:
         if class_agreement(values, audit.targets[sample]).kappa < _TELLING:
             continue
         cells = ("_".join(_PART.findall(text or "")[place]) or None for text in as_text(column.series))
-        part = Column(pd.Series(cells, dtype=object, name=column.name))
+        part = Feature(pd.Series(cells, dtype=object, name=column.name))
         if _acts_as_subject(part, audit, audit.groups):
             shown = example[found[place][0].start() : found[place][-1].end()]
             _group_by(part, audit, part=f", such as {shown!r} in {example!r}")
@@ -131,7 +131,7 @@ def ask_about_subjects(audit: Audit) -> None:
     audit.stop("subjects", (name,), fact, remedy)
 
 
-def _names_people(column: Column, audit: Audit) -> bool:
+def _names_people(column: Feature, audit: Audit) -> bool:
     """Whether the name and the values say that a column names people or animals, whatever their classes."""
     if not names_a_person(column.name):
         return False
@@ -152,7 +152,7 @@ def _names_people(column: Column, audit: Audit) -> bool:
     return (is_coded and not _is_message(column, audit)) or feature_likeness(column, rows, audit).is_alike
 
 
-def _acts_as_subject(column: Column, audit: Audit, groups: np.ndarray | None) -> bool:
+def _acts_as_subject(column: Feature, audit: Audit, groups: np.ndarray | None) -> bool:
     """Whether many values recur, mostly with one class each. Rows of one of `groups` are no evidence."""
     rows, is_named = column.filled(audit.sample), names_a_subject(column.name)
     values = column.at(rows)
@@ -200,13 +200,13 @@ def _is_scattered(values: np.ndarray, targets: np.ndarray) -> bool:
     return np.count_nonzero(np.diff(classes)) > max(at_random / 2, 2 * len(set(classes)))
 
 
-def _is_message(column: Column, audit: Audit) -> bool:
+def _is_message(column: Feature, audit: Audit) -> bool:
     """Free text, but not of two or three words, as a subject's name may be."""
     n_words = np.median([len(text.split()) for text in _texts(column, audit)])
     return column.kind == "text" and not 2 <= n_words <= 3 and is_free_text(column, audit.sample)
 
 
-def _texts(column: Column, audit: Audit) -> list[str]:
+def _texts(column: Feature, audit: Audit) -> list[str]:
     rows = column.filled(audit.sample)
     return (
         column.series.iloc[(rows if len(rows) else column.filled(audit.rows))[:_TEXTS_READ]]
@@ -215,15 +215,15 @@ def _texts(column: Column, audit: Audit) -> list[str]:
     )
 
 
-def _given_groups(audit: Audit) -> Iterator[Column]:
+def _given_groups(audit: Audit) -> Iterator[Feature]:
     source, groups = audit.table.source, audit.table.groups
     if groups is not None:
-        yield Column(pd.Series(groups, name=source.groups if source and source.groups else "groups"))
+        yield Feature(pd.Series(groups, name=source.groups if source and source.groups else "groups"))
 
 
-def _count_values(column: Column) -> int:
+def _count_values(column: Feature) -> int:
     return column.series.nunique()
 
 
-def _recurring(column: Column) -> str:
+def _recurring(column: Feature) -> str:
     return f"{_count_values(column):,} values in {column.series.count():,} rows"

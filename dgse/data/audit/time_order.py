@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from dgse.data.audit.features import Column, Features, number_values, sample_rows, sizes
+from dgse.data.audit.features import Feature, Features, number_values, sample_rows, sizes
 from dgse.data.audit.names import mentions_time, names_a_birth, names_a_moment, names_a_period, names_a_row
 from dgse.data.audit.state import Audit
 from dgse.data.values.dates import as_naive_utc
@@ -24,7 +24,7 @@ _LONG_RUN = 5  # rows
 _UNIX_TIMES = 1e9, 2.2e9  # seconds, from 2001 to 2039
 
 
-class Scores(NamedTuple):
+class OrderScores(NamedTuple):
     shuffled: float
     forward: float
 
@@ -57,7 +57,7 @@ def order_in_time(audit: Audit) -> None:
         return
 
 
-def is_time(column: Column) -> bool:
+def is_time(column: Feature) -> bool:
     """Whether a column says when its rows came about. A date of birth is rather a measurement of age."""
     if column.kind != "number":
         return column.kind == "date" and not names_a_birth(column.name)
@@ -68,17 +68,17 @@ def is_time(column: Column) -> bool:
     return _spells_moments(column) and not (names_a_birth(column.name) or names_a_row(column.name))
 
 
-def _joined_date(columns: tuple[Column, ...]) -> list[Column]:
+def _joined_date(columns: tuple[Feature, ...]) -> list[Feature]:
     """The date that columns called year, month and perhaps day make together, if there are such."""
     by_name = {column.name.lower(): column for column in columns if column.kind == "number"}
     if "year" not in by_name or "month" not in by_name:
         return []
     parts = [by_name[name] for name in ("year", "month", "day") if name in by_name]
     values = sum(part.at() / 100**place for place, part in enumerate(parts))
-    return [Column(pd.Series(values, name="/".join(part.name for part in parts)))]
+    return [Feature(pd.Series(values, name="/".join(part.name for part in parts)))]
 
 
-def _spells_moments(column: Column) -> bool:
+def _spells_moments(column: Feature) -> bool:
     """Whether all values are dates such as 20240131, or Unix times in seconds or milliseconds."""
     if not (column.at(slice(_LONG_RUN)) >= 19000101).any():  # Most columns end here.
         return False
@@ -90,7 +90,7 @@ def _spells_moments(column: Column) -> bool:
     return any(_UNIX_TIMES[0] * unit <= low <= high <= _UNIX_TIMES[1] * unit for unit in (1, 1000))
 
 
-def _has_many_runs(column: Column, audit: Audit) -> bool:
+def _has_many_runs(column: Feature, audit: Audit) -> bool:
     """Whether each class comes and goes along a number. Along a duration or a season, it has one range."""
     if column.kind != "number":
         return False
@@ -104,8 +104,8 @@ def _has_many_runs(column: Column, audit: Audit) -> bool:
 
 
 def _flattered_scores(
-    column: Column, features: Features, targets: np.ndarray, rows: np.ndarray, groups: np.ndarray | None
-) -> Scores | None:
+    column: Feature, features: Features, targets: np.ndarray, rows: np.ndarray, groups: np.ndarray | None
+) -> OrderScores | None:
     """A cheap model's scores, if it does far better on shuffled folds than forward along `column`."""
     # Shuffled, so that the rows of one moment are not left in the order of their classes.
     rows = sample_rows(column.filled(rows), len(rows))
@@ -140,7 +140,7 @@ def _lasts(targets: np.ndarray, groups: np.ndarray | None) -> bool:
     return agrees.sum() - chance * len(agrees) > _LEAST_Z * np.sqrt(max(variance, 0) * len(agrees)) > 0
 
 
-def _matrix(features: Features, time: Column, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _matrix(features: Features, time: Feature, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The features that differ most between the classes, and the time and its parts if it is a feature."""
     table = pd.DataFrame(np.column_stack([column.at(rows) for column in features]))
     ranks = table.rank(pct=True).fillna(0)
@@ -153,7 +153,7 @@ def _matrix(features: Features, time: Column, rows: np.ndarray, targets: np.ndar
     return np.column_stack(columns)
 
 
-def _compare(X: np.ndarray, y: np.ndarray, times: np.ndarray, groups: np.ndarray) -> Scores | None:
+def _compare(X: np.ndarray, y: np.ndarray, times: np.ndarray, groups: np.ndarray) -> OrderScores | None:
     """Test each of the last two quarters on the rows before it: in the order of time, and at random."""
     groups = number_values(groups)
     scores = []
@@ -174,5 +174,5 @@ def _compare(X: np.ndarray, y: np.ndarray, times: np.ndarray, groups: np.ndarray
         right, weights = is_right[is_tested], 1 / np.maximum(sizes(y[is_tested]), _LEAST_ROWS / 4)
         scores.append((right.mean(), np.average(right, weights=weights)))
     # By accuracy, or else by balanced accuracy, which notices a rare class that comes in bursts.
-    pairs = (Scores(*pair) for pair in zip(*scores, strict=True))
+    pairs = (OrderScores(*pair) for pair in zip(*scores, strict=True))
     return next((pair for pair in pairs if pair.shuffled - pair.forward > _FAR_HIGHER), None)

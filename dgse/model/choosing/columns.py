@@ -47,9 +47,9 @@ def explain(
     confusion: pd.DataFrame,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The importances and the pairs' columns. Neither a failure nor a lack of time may cost the choice."""
-    plan, session, table = comparison.plan, comparison.session, folds.data.table
-    needed = LEAST_SECONDS + 2 * plan.costs.seconds(method, min(table.n_rows, MOST_TRAINING_ROWS))
-    if plan.decide("explains", lambda: plan.limit is None or plan.limit.left() > needed):
+    schedule, session, table = comparison.schedule, comparison.session, folds.data.table
+    needed = LEAST_SECONDS + 2 * schedule.costs.seconds(method, min(table.n_rows, MOST_TRAINING_ROWS))
+    if schedule.decide("explains", lambda: schedule.limit is None or schedule.limit.left() > needed):
         trials = _fold_trials(comparison, model, method, folds) if test is None else iter([(model, test)])
         pairs = confused_pairs(confusion, MOST_PAIRS)[["first", "second"]].itertuples(index=False, name=None)
         try:

@@ -14,8 +14,8 @@ from dgse.data.ref import TableRef, sample_rows
 from dgse.data.values.column import spell
 from dgse.engine.session import Session
 from dgse.model.budget import has_budget, is_known
-from dgse.model.choosing.plan import FOLDS, RACE, SELECTION, Design, Plan, Stage
 from dgse.model.choosing.rule import NEAR
+from dgse.model.choosing.schedule import FOLDS, RACE, SELECTION, Design, Schedule, Stage
 from dgse.model.choosing.shortlist import BASELINE
 from dgse.scores.bootstrap import Bootstrap
 from dgse.scores.held_out import HeldOut
@@ -60,7 +60,7 @@ class Round:
 class MethodComparison:
     session: Session
     store: Store
-    plan: Plan
+    schedule: Schedule
     table: TableRef  # the training rows
     metric: Metric
     scores: list[Score]
@@ -73,9 +73,9 @@ class MethodComparison:
         """Drop the methods that are clearly behind on a sample, and are not catching up."""
         gaps: dict[str, float] = {}
         for size in self.sample_sizes():
-            if len(methods) < 2 and self.plan.limit is None:
+            if len(methods) < 2 and self.schedule.limit is None:
                 break  # there is nothing to drop, and no timing is needed
-            if not self.plan.decide(f"affords {size}", partial(self._affords, methods, size)):
+            if not self.schedule.decide(f"affords {size}", partial(self._affords, methods, size)):
                 break
             train, test = self._race_split
             sample = train[sample_rows(self.table.targets[train], size, self.seed)]
@@ -115,7 +115,7 @@ class MethodComparison:
             if holdout.order_by is None:
                 assert table.aside is not None
                 folds = table.aside.nunique()
-        return self.plan.design(methods, int(min(table.n_rows, most_rows)), most_folds, folds, repeats)
+        return self.schedule.design(methods, int(min(table.n_rows, most_rows)), most_folds, folds, repeats)
 
     def cross_validate(self, methods: list[Method], design: Design) -> Round:
         sample = self.table.sample(design.n_rows, self.seed)
@@ -140,15 +140,17 @@ class MethodComparison:
 
     def select_columns(self, method: Method, ks: list[int], folds: Round) -> Round | None:
         """Try a selecting method at each k, in the same folds; or at as many k as there is time for."""
-        each = sum(self.plan.costs.seconds(method, split.n_train) for split in folds.data.splits)
-        n_ks = self.plan.decide("ks", lambda: min(len(ks), max(1, int(self.plan.seconds(SELECTION) / each))))
+        each = sum(self.schedule.costs.seconds(method, split.n_train) for split in folds.data.splits)
+        n_ks = self.schedule.decide(
+            "ks", lambda: min(len(ks), max(1, int(self.schedule.seconds(SELECTION) / each)))
+        )
         tried = [ks[position] for position in ((np.arange(n_ks) + 0.5) * len(ks) / n_ks).astype(int)]
         if n_ks < len(ks):
             self.notes.append(f"For lack of time, only these numbers of columns were tried: {tried}.")
         self.session.say(f"Trying {method.name} with fewer columns: {', '.join(map(str, tried))}.")
         sweep = Sweep(self.session, [folds.data], [method], self.scores, folds.sweep.settings, ks=tried)
-        deadline, is_rerun = self.plan.deadline(SELECTION), self.plan.has_decided("late")
-        late = self.plan.decide(
+        deadline, is_rerun = self.schedule.deadline(SELECTION), self.schedule.has_decided("late")
+        late = self.schedule.decide(
             "late", lambda: list({cell.k for cell in compute_cells(sweep, self.store, deadline=deadline)})
         )
         if late:
@@ -163,7 +165,9 @@ class MethodComparison:
         return Round(sweep, scored) if scored else None
 
     def _affords(self, methods: list[Method], size: int) -> bool:
-        return sum(self.plan.costs.seconds(method, size) for method in methods) <= self.plan.seconds(RACE)
+        return sum(self.schedule.costs.seconds(method, size) for method in methods) <= self.schedule.seconds(
+            RACE
+        )
 
     @cached_property
     def _race_split(self) -> tuple[np.ndarray, np.ndarray]:
@@ -202,8 +206,8 @@ class MethodComparison:
         return losers
 
     def _run(self, name: str, sweep: Sweep, stage: Stage) -> Round:
-        data, is_rerun = sweep.datasets[0], self.plan.has_decided(name)
-        names, n_folds = self.plan.decide(name, lambda: self._until_deadline(sweep, stage))
+        data, is_rerun = sweep.datasets[0], self.schedule.has_decided(name)
+        names, n_folds = self.schedule.decide(name, lambda: self._until_deadline(sweep, stage))
         late = [method for method in sweep.methods if method.name not in names]
         if n_folds < len(data.splits):
             self.notes.append(f"Time ran out after {n_folds} of the {len(data.splits)} folds.")
@@ -225,7 +229,7 @@ class MethodComparison:
         """Compute what there is time for. Return the methods that are scored, and on how many folds."""
         n_folds = len(sweep.datasets[0].splits)
         done = {method.name: n_folds for method in sweep.methods}
-        for cell in compute_cells(sweep, self.store, deadline=self.plan.deadline(stage)):
+        for cell in compute_cells(sweep, self.store, deadline=self.schedule.deadline(stage)):
             name = sweep.methods[cell.method].name
             done[name] = min(done[name], cell.fold)
         if all(done.values()):
@@ -236,7 +240,10 @@ class MethodComparison:
             return self._until_deadline(_narrowed(sweep, names, n_folds), stage)
         n_rows = sweep.datasets[0].splits[0].n_train
         real = [method for method in sweep.methods if method.name != BASELINE]
-        names = [*{BASELINE} & done.keys(), min(real, key=lambda m: self.plan.costs.seconds(m, n_rows)).name]
+        names = [
+            *{BASELINE} & done.keys(),
+            min(real, key=lambda m: self.schedule.costs.seconds(m, n_rows)).name,
+        ]
         compute_cells(_narrowed(sweep, names, 1), self.store)  # a late model is better than none
         return names, 1
 
@@ -257,7 +264,7 @@ class MethodComparison:
             return None
         if k is None:
             seconds = fmean(cell["fit_seconds"] for cell in cells if isinstance(cell, dict))
-            self.plan.costs.record(method, fmean(split.n_train for split in data.splits), seconds)
+            self.schedule.costs.record(method, fmean(split.n_train for split in data.splits), seconds)
         return replace(answers, classes=[spell(label) for label in data.classes])
 
 

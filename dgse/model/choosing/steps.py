@@ -16,7 +16,7 @@ from dgse.model.budget import Allowance, CostModel, TimeLimit, in_words, speed_u
 from dgse.model.choosing import columns
 from dgse.model.choosing.choice import Choice, Procedure
 from dgse.model.choosing.comparison import PERIODS, MethodComparison, Round
-from dgse.model.choosing.plan import FIT, FOLDS, PLAN_NAME, RACE, SELECTION, Design, Plan
+from dgse.model.choosing.schedule import FIT, FOLDS, PLAN_NAME, RACE, SELECTION, Design, Schedule
 from dgse.model.choosing.shortlist import LADDER_STEPS, describe, suit_shortlist
 from dgse.model.choosing.winner import Winner, find_winner, method_table
 from dgse.model.evaluating import Tested
@@ -82,7 +82,7 @@ class Goal:
         return self.metric or cost_metric(np.asarray(self.costs_for(classes)))
 
 
-class Partition(NamedTuple):
+class TrainTest(NamedTuple):
     training: TableRef
     test: TableRef | None = None
     how: str | None = None  # what says which rows are which, as `Procedure.holdout` names it
@@ -93,14 +93,14 @@ def choose(
     session: Session, folder: ResultsFolder, whole: TableRef, options: ChoiceOptions, goal: Goal
 ) -> tuple[Choice, list[Sweep]]:
     """The choice, and the sweeps that it rests on, with that of its grid last."""
-    plan = _open_plan(session, folder, whole, options, goal.costs)
-    rows = _set_test_rows_aside(session, whole, plan, options)
+    schedule = _open_schedule(session, folder, whole, options, goal.costs)
+    rows = _set_test_rows_aside(session, whole, schedule, options)
     metric, methods, notes = goal.metric_for(rows.training.classes), options.methods, list[str]()
     if options.is_shortlist:
         methods, notes = suit_shortlist(methods, rows.training, metric)
     scores = make_scores({metric.name: metric.name if options.metric else metric}, None)
     comparison = MethodComparison(
-        session, folder.store, plan, rows.training, metric, scores, options.seed, notes
+        session, folder.store, schedule, rows.training, metric, scores, options.seed, notes
     )
 
     def design() -> Design:
@@ -109,7 +109,7 @@ def choose(
 
     session.say(_plan_in_words(comparison, methods, design(), options.k))
     methods = comparison.race(methods)
-    folds = comparison.cross_validate(methods, Design(*plan.decide("design", design)))
+    folds = comparison.cross_validate(methods, Design(*schedule.decide("design", design)))
     winner = find_winner(comparison, methods, folds, options.k)
 
     is_in_time = rows.how == "order_by"
@@ -174,11 +174,11 @@ def choose(
     return choice, [each.sweep for each in (winner.selections, folds) if each is not None]
 
 
-def _open_plan(
+def _open_schedule(
     session: Session, folder: ResultsFolder, table: TableRef, options: ChoiceOptions, costs: np.ndarray | None
-) -> Plan:
+) -> Schedule:
     asked = replace(options, costs=costs, limit=None), options.limit and options.limit.seconds
-    return Plan(
+    return Schedule(
         CostModel(table, is_timed=options.limit is not None),
         options.limit,
         lambda: max(1, session.backend.n_threads()),
@@ -187,46 +187,52 @@ def _open_plan(
     )
 
 
-def _set_test_rows_aside(session: Session, whole: TableRef, plan: Plan, options: ChoiceOptions) -> Partition:
+def _set_test_rows_aside(
+    session: Session, whole: TableRef, schedule: Schedule, options: ChoiceOptions
+) -> TrainTest:
     if (holdout := whole.holdout) is None:
         n_units, cost = (
             whole.n_groups or whole.n_rows,
-            plan.cost(options.methods[-1:], Design(3, 1, whole.n_rows)),
+            schedule.cost(options.methods[-1:], Design(3, 1, whole.n_rows)),
         )
-        is_large = whole.n_rows > LARGE_TABLE or plan.decide("is large", lambda: cost > plan.seconds(FOLDS))
+        is_large = whole.n_rows > LARGE_TABLE or schedule.decide(
+            "is large", lambda: cost > schedule.seconds(FOLDS)
+        )
         if not is_large or n_units < LEAST_UNITS_TO_SET_ASIDE:  # a few groups are better spent on folds
-            return Partition(whole)
+            return TrainTest(whole)
         n_parts = max(10, min(whole.n_rows // MOST_SET_ASIDE, n_units // 500))
         is_test = assign_folds(whole.targets, whole.groups, n_parts, options.seed) == n_parts - 1
         is_test &= np.bincount(whole.targets, ~is_test)[whole.targets] > 0  # every class must be learnt
-        return Partition(whole.take(np.flatnonzero(~is_test)), whole.take(np.flatnonzero(is_test)), "sample")
+        return TrainTest(whole.take(np.flatnonzero(~is_test)), whole.take(np.flatnonzero(is_test)), "sample")
     data = split_table(session, whole, Splitting(PERIODS - 1, 1, options.seed))
     if holdout.split is not None and len(data.splits) > 1:
         if options.folds is not None:
             raise ValueError(f"Column {holdout.split!r} numbers the folds, so folds cannot be given too.")
-        return Partition(whole, None, "folds")
+        return TrainTest(whole, None, "folds")
     training, test = whole.take(data.splits[-1].train()), whole.take(data.splits[-1].test)
     if holdout.order_by is not None:
-        return Partition(training, test, "order_by", data.findings)
+        return TrainTest(training, test, "order_by", data.findings)
     how = "test" if holdout.split is None else "split"
-    return Partition(replace(training, holdout=None, aside=None), test, how, data.findings)
+    return TrainTest(replace(training, holdout=None, aside=None), test, how, data.findings)
 
 
 def _plan_in_words(
     comparison: MethodComparison, methods: list[Method], design: Design, k: int | str | None
 ) -> str:
-    plan, sizes, last = comparison.plan, comparison.sample_sizes(), methods[-1]
-    n_threads, n_rows = plan.n_threads(), comparison.table.n_rows
-    racing = min(sum(plan.costs.seconds(m, size) for m in methods for size in sizes), RACE.default_seconds)
+    schedule, sizes, last = comparison.schedule, comparison.sample_sizes(), methods[-1]
+    n_threads, n_rows = schedule.n_threads(), comparison.table.n_rows
+    racing = min(
+        sum(schedule.costs.seconds(m, size) for m in methods for size in sizes), RACE.default_seconds
+    )
     # The race usually leaves the last method, and a cheaper one.
-    folds = 1.3 * plan.cost([last], design) if sizes else plan.cost(methods, design)
+    folds = 1.3 * schedule.cost([last], design) if sizes else schedule.cost(methods, design)
     n_ks = LADDER_STEPS if k == "auto" else k is not None
-    selecting = min(n_ks * plan.cost([last], design) / 2, SELECTION.default_seconds)
-    fitting = min(plan.costs.seconds(last, n_rows), FIT.default_seconds) / speed_up(last, n_threads)
+    selecting = min(n_ks * schedule.cost([last], design) / 2, SELECTION.default_seconds)
+    fitting = min(schedule.costs.seconds(last, n_rows), FIT.default_seconds) / speed_up(last, n_threads)
     seconds = OVERHEAD_SECONDS + (racing + folds + selecting) / n_threads + fitting
     duration = f"roughly {in_words(seconds)}"
-    if plan.limit is not None and (seconds > plan.limit.left() / 2 or n_rows > MOST_COMPARED):
-        duration = f"up to {in_words(plan.limit.seconds)}"
+    if schedule.limit is not None and (seconds > schedule.limit.left() / 2 or n_rows > MOST_COMPARED):
+        duration = f"up to {in_words(schedule.limit.seconds)}"
     what = (
         last.name if len(methods) == 1 else f"{len(methods)} methods{', first on samples' if sizes else ''}"
     )
@@ -238,17 +244,17 @@ def _train(
     comparison: MethodComparison, table: TableRef, winner: Winner, folds: Round, *, n_fits: int
 ) -> Fitted:
     """Train in a share of the time for `n_fits` more fits, but on no fewer rows than a fold had."""
-    plan, session, method = comparison.plan, comparison.session, winner.method
+    schedule, session, method = comparison.schedule, comparison.session, winner.method
 
     def allowance() -> tuple[int, float | None]:
-        seconds = plan.seconds(FIT, speed_up(method, plan.n_threads())) / n_fits
-        least = plan.costs.seconds(method, folds.data.splits[-1].n_train)
-        return astuple(plan.costs.allowance(method, table.n_rows, max(seconds, 1.05 * least)))
+        seconds = schedule.seconds(FIT, speed_up(method, schedule.n_threads())) / n_fits
+        least = schedule.costs.seconds(method, folds.data.splits[-1].n_train)
+        return astuple(schedule.costs.allowance(method, table.n_rows, max(seconds, 1.05 * least)))
 
     session.say(f"Training {method.name}{' on the earlier rows' if n_fits > 1 else ''}.")
     with session.quiet():
         return fit_method(
-            session, table, method, winner.k, Allowance(*plan.decide(f"fit {n_fits}", allowance))
+            session, table, method, winner.k, Allowance(*schedule.decide(f"fit {n_fits}", allowance))
         )
 
 

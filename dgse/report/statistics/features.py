@@ -26,7 +26,7 @@ RELATIVE_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectorAtK:
     """One method at one k on one dataset, with a score from every fold."""
 
     method: str
@@ -40,7 +40,7 @@ class Selection:
 class Selections:
     """A dataset's selections, set against keeping all its features."""
 
-    scored: list[Selection]
+    scored: list[SelectorAtK]
     sign: int
     n_features: int
     # NaN unless the method "all" has a score.
@@ -48,23 +48,23 @@ class Selections:
     tolerance: float
 
     @property
-    def enough(self) -> list[Selection]:
+    def enough(self) -> list[SelectorAtK]:
         """Each method's smallest k that is within the tolerance; the smallest first, then the best."""
-        smallest: dict[str, Selection] = {}
+        smallest: dict[str, SelectorAtK] = {}
         for each in sorted(self.reducing, key=lambda each: (each.k, -self.sign * each.score)):
             if round(self.sign * (self.score_of_all - each.score) - self.tolerance, DECIMALS - 2) <= 0:
                 smallest.setdefault(each.method, each)
         return list(smallest.values())
 
     @property
-    def reducing(self) -> list[Selection]:
+    def reducing(self) -> list[SelectorAtK]:
         """Those of a fixed k that drops something."""
         return [each for each in self.scored if each.k != AUTO and int(each.k) < self.n_features]
 
-    def best(self, among: list[Selection]) -> Selection:
+    def best(self, among: list[SelectorAtK]) -> SelectorAtK:
         return min(among, key=lambda each: (-self.sign * each.score, each.most))
 
-    def by_merit(self) -> list[Selection]:
+    def by_merit(self) -> list[SelectorAtK]:
         """Those that are enough, then the others by score. A random draw is no recommendation."""
         by_score = sorted(
             self.scored, key=lambda each: (each.fewest >= self.n_features, -self.sign * each.score, each.most)
@@ -93,7 +93,7 @@ def read_selections(results: xr.Dataset, dataset: Any, metric: str, tolerance: A
         if method == ALL_FEATURES:
             of_all = score
         else:
-            scored.append(Selection(method, counts[row], score, int(kept.min()), int(kept.max())))
+            scored.append(SelectorAtK(method, counts[row], score, int(kept.min()), int(kept.max())))
     if tolerance is None:
         tolerance = TOLERANCE if scores.metric.is_percent else RELATIVE_TOLERANCE * abs(of_all)
     n_features = max(int(read(results, "n_features")), int(n_kept.max()))
@@ -143,7 +143,7 @@ def read_clusters(
     return None
 
 
-def _clusters(cell: xr.Dataset, selection: Selection, owners: np.ndarray) -> Clusters:
+def _clusters(cell: xr.Dataset, selection: SelectorAtK, owners: np.ndarray) -> Clusters:
     names, correlations = (read(cell, name, "feature") for name in ("feature_name", "cluster_correlation"))
     kept, sizes = np.unique(owners[owners >= 0].astype(int), return_counts=True)
     members = {}

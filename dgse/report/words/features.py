@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from dgse.report.statistics.comparison import Comparison
-from dgse.report.statistics.features import AUTO, Selection, Selections, read_kept, read_selections
+from dgse.report.statistics.features import AUTO, Selections, SelectorAtK, read_kept, read_selections
 from dgse.report.statistics.grid import at, is_feature_sweep
 from dgse.report.words.phrases import ALL_FEATURES, counted, listing
 from dgse.scores.significance import DECIMALS
@@ -21,7 +21,7 @@ MOST_COLUMNS_IN_PROSE = 50
 class Recommendation:
     """`kept` has every column that any fold kept, most often kept first. The first `count` are advised."""
 
-    selection: Selection
+    selection: SelectorAtK
     kept: pd.DataFrame
     count: int
     headline: str
@@ -80,7 +80,7 @@ def recommend(comparison: Comparison, dataset: str) -> Recommendation | None:
     return Recommendation(pick, kept, count, headline, reasons + _others(comparison, selections, pick))
 
 
-def _why_so_many(selections: Selections, pick: Selection) -> list[str]:
+def _why_so_many(selections: Selections, pick: SelectorAtK) -> list[str]:
     if pick.k == AUTO:
         return []
     if any(each.most < pick.most and each.method != "random" for each in selections.reducing):
@@ -88,7 +88,7 @@ def _why_so_many(selections: Selections, pick: Selection) -> list[str]:
     return ["No smaller k was tried, so fewer may be enough too."] if pick.most > 1 else []
 
 
-def _others(comparison: Comparison, selections: Selections, pick: Selection) -> list[str]:
+def _others(comparison: Comparison, selections: Selections, pick: SelectorAtK) -> list[str]:
     metric, found = comparison.metric, []
     if others := [each for each in selections.enough if each.method not in (pick.method, "random")]:
         found.append(f"Of the other methods, {listing(f'{each.method} needs {each.k}' for each in others)}.")

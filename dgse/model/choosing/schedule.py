@@ -44,7 +44,7 @@ class Design(NamedTuple):
 
 
 @dataclass(eq=False)
-class Plan:
+class Schedule:
     costs: CostModel
     limit: TimeLimit | None
     n_threads: Callable[[], int]
