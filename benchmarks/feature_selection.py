@@ -23,7 +23,8 @@ from threadpoolctl import threadpool_limits
 from dgse import ColumnSelector
 from dgse.data import read_table
 from dgse.model import load_model
-from dgse.selection.named import SELECTOR_NAMES, make_selector, with_count
+from dgse.selection.counts import with_count
+from dgse.selection.named import SELECTOR_NAMES, make_selector
 from dgse.sweep import sweep_features
 
 TABLES = ("mfeat", "har", "isolet", "leaves", "semeion")

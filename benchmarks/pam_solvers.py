@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from dgse import PAMSelector
 from dgse.data import load_dataset
-from dgse.selection.selector import measure_features
+from dgse.selection.base import measure_features
 from dgse.selection.solvers import find_medoids
 
 SPEEDUP_TARGETS = {"auto": 8, "compiled": 50}

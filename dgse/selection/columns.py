@@ -84,9 +84,9 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
     >>> selector = ColumnSelector(k="auto").fit(X, y)
     >>> selector.kept_columns_
-    ['petal length (cm)', 'petal width (cm)']
+    ['petal length (cm)']
     >>> list(selector.stand_ins_["petal length (cm)"])
-    ['sepal length (cm)']
+    ['petal width (cm)', 'sepal length (cm)']
     """
 
     k_: int

@@ -69,15 +69,6 @@ def test_a_pairs_scaling_holds_no_rows_own_value():
     assert not np.isclose(np.r_[low, high][:, None, None], table[:, :2], rtol=1e-7).any()
 
 
-@pytest.mark.parametrize("n_rows", [300, 5000])
-def test_a_ranked_feature_holds_no_rows_own_value_in_any_unit(n_rows):
-    table = np.random.default_rng(0).lognormal(10, 2, (n_rows, 1))
-    scaling = fit_scaling(table)
-    stored = np.r_[scaling.knots[0], scaling.centre + scaling.half_range]
-    assert not np.isclose(stored, table, rtol=1e-9).any()
-    np.testing.assert_allclose(fit_scaling(table * 2.54).apply(table * 2.54), scaling.apply(table), atol=1e-6)
-
-
 @pytest.mark.parametrize("n_rows", [500, 50_000])
 def test_a_heavy_tail_is_scaled_to_about_its_ranks(n_rows):
     draw = np.random.default_rng(0)

@@ -14,7 +14,11 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def line_of(text, start):
-    return " ".join(next(line for line in text.splitlines() if line.startswith(start)).split())
+    return " ".join(
+        next(
+            line for line in text.splitlines() if line.startswith(f"{start} ") and "among" not in line
+        ).split()
+    )
 
 
 def test_the_table_gives_percent_deviation_marks_and_cost():

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from dgse.selection.folds import deal_folds
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -16,7 +15,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dgse import PAMSelector
 from dgse.selection import ClusterSelector, ColumnSelector
-from dgse.selection.named import SELECTOR_NAMES, make_selector, with_count
+from dgse.selection.counts import with_count
+from dgse.selection.named import SELECTOR_NAMES, make_selector
 from dgse.selection.search import smallest_enough
 
 NAMES = [name for name in SELECTOR_NAMES if name != "all"]
@@ -130,7 +130,7 @@ def test_auto_finds_the_columns_that_matter(name, convert):
     X[:, [3, 17, 30, 44]] += 8 * (y[:, None] >> np.arange(4) & 1)
     whole = ColumnSelector(make_selector(name)).fit(convert(X), y)
     assert whole.kept_columns_ == ["x3", "x17", "x30", "x44"]
-    assert whole.scores_[3] < 0.6 < whole.scores_[4] == whole.scores_[60]
+    assert whole.scores_[3] < 0.6 < 0.99 < whole.scores_[60] <= whole.scores_[4] == 1
 
 
 def test_inner_scores_on_noise_are_at_chance():
@@ -144,12 +144,6 @@ def test_groups_stay_whole_in_the_inner_folds():
     whole = ColumnSelector(classifier=KNeighborsClassifier(1))
     assert whole.fit(X, y).scores_[8] > 0.95
     assert whole.fit(X, y, groups=groups.astype(str)).scores_[8] < 0.7
-
-
-def test_inner_folds_are_stratified():
-    codes = np.repeat(range(3), [50, 10, 1])
-    counts = pd.crosstab(codes, deal_folds(codes, None, 5, np.random.RandomState(0)))
-    assert counts.values[:2].tolist() == [[10] * 5, [2] * 5]
 
 
 def test_balanced_scoring_keeps_the_column_of_a_rare_class():

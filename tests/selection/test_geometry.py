@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from dgse import PAMSelector
 from dgse.selection import geometry
-from dgse.selection.selector import fit_measured, measure_features
+from dgse.selection.base import fit_measured, measure_features
 from dgse.support import memory
 
 

@@ -39,7 +39,7 @@ def test_auto_scores_each_k_with_the_models_own_method():
     assert select.scores_ == ColumnSelector(classifier=tree).fit(wine.X, wine.y).scores_
 
 
-@pytest.mark.filterwarnings("error", "ignore:.*alone gives the class")
+@pytest.mark.filterwarnings("error", "ignore:rare")
 def test_auto_with_class_weights_keeps_the_column_of_a_rare_class():
     y = np.repeat(range(3), [1500, 1495, 5])
     X = np.random.default_rng(0).normal(size=(3000, 6))

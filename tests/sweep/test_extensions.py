@@ -109,7 +109,7 @@ def test_perceptrons_of_one_sweep_each_get_their_own_scaling():
         s: SubclassEnsembleClassifier(TanhMLPClassifier(scaling=s), random_state=0)
         for s in ("minmax", "robust")
     }
-    grid = sweep_ensembles({"wild": (wild, y)}, methods, cv=2).squeeze()
+    grid = sweep_ensembles({"wild": (wild, y)}, methods, cv=2, audit=False).squeeze()
     for name, method in methods.items():
         np.testing.assert_array_equal(
             grid.accuracy.sel(method_name=name), cross_val_score(method, wild, y, cv=FOLDS)

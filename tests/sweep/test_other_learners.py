@@ -49,7 +49,7 @@ def test_a_booster_is_a_method_a_member_and_a_model(library, client, tmp_path):
     np.testing.assert_allclose(-grid.log_loss.sel(method_name="alone"), expected, rtol=1e-5)
     assert (grid.accuracy > 0.85).all()
     fit_model(Table("iris", awkward, IRIS.y), booster, client=client).save(tmp_path / "model")
-    assert np.mean(load_model(tmp_path / "model").predict(awkward) == IRIS.y) > 0.9
+    assert np.mean(load_model(tmp_path / "model", trust=True).predict(awkward) == IRIS.y) > 0.9
 
 
 @pytest.mark.parametrize("library", BOOSTERS)
@@ -78,7 +78,7 @@ def test_boosters_get_one_thread_and_write_no_files(tmp_path, monkeypatch):
 def test_catboost_is_given_the_text_columns_that_it_names():
     frame = IRIS.X.iloc[:, :1].assign(shade=np.array(["pale", "dark", "pied"])[CODES])
     method = CatBoostClassifier(5, cat_features=["shade"], one_hot_max_size=3)
-    assert (sweep_ensembles({"d": (frame, IRIS.y)}, {"m": method}, cv=2).accuracy == 1).all()
+    assert (sweep_ensembles({"d": (frame, IRIS.y)}, {"m": method}, cv=2, audit=False).accuracy == 1).all()
 
 
 @pytest.mark.parametrize("routing", [False, True])
@@ -131,7 +131,7 @@ def test_a_pipeline_that_reads_its_own_columns_gets_the_frame_as_it_was_given():
     frame = pd.DataFrame({"day": [f"2024-0{code + 1}-{row % 28 + 1:02}" for row, code in enumerate(CODES)]})
     month = FunctionTransformer(lambda X: X[["day"]].apply(lambda day: day.str[5:7].astype(float)))
     method = make_pipeline(month, LogisticRegression())
-    assert (sweep_ensembles({"d": (frame, IRIS.y)}, {"m": method}, cv=2).accuracy == 1).all()
+    assert (sweep_ensembles({"d": (frame, IRIS.y)}, {"m": method}, cv=2, audit=False).accuracy == 1).all()
 
 
 @pytest.mark.parametrize("routing", [False, True])

@@ -33,25 +33,10 @@ def fit_scaling(X: np.ndarray, name: str = "robust") -> Scaling:
     (suspects,) = (linear.half_range / _SUSPECT_RANGE > cores).nonzero()
     if not len(suspects):
         return linear
-    rows = _sample(len(X), _SORTED_ROWS)[:, None]
-    cores, knots = _summarise(X[rows, suspects], low[suspects], high[suspects], with_knots=True)
+    sample = X[_sample(len(X), _SORTED_ROWS)[:, None], suspects]
+    cores, knots = _summarise(sample, low[suspects], high[suspects], with_knots=True)
     flattened = linear.half_range[suspects] / _WIDEST_RANGE > cores
-    if not flattened.any():
-        return linear
-    ranked, knots = suspects[flattened], knots[flattened]
-    for row, values in zip(knots, X[np.unique(rows), ranked[:, None]], strict=True):
-        _move_off_rows(row[: np.isfinite(row).sum()], np.sort(values.astype(np.float64)))
-    low[ranked], high[ranked] = knots[:, 0], knots.max(axis=1, where=np.isfinite(knots), initial=-np.inf)
-    return replace(Scaling.between(low, high, limit=1.0), ranked=ranked, knots=knots)
-
-
-def _move_off_rows(knots: np.ndarray, ordered: np.ndarray) -> None:
-    """A knot that is one row's own value goes a third of the way to the next, so that none is stored."""
-    first, after = ordered.searchsorted(knots), ordered.searchsorted(knots, "right")
-    beside = ordered.take(np.append(after[:-1], first[-1] - 1), mode="clip")
-    moved = np.where(after - first > 1, knots, knots + (beside / 3 - knots / 3))
-    if (moved[1:] > moved[:-1]).all():  # Floats may be too close to have a third between them.
-        knots[:] = moved
+    return replace(linear, ranked=suspects[flattened], knots=knots[flattened]) if flattened.any() else linear
 
 
 def _bounds(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
