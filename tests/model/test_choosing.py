@@ -13,11 +13,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
+from dgse import SubclassAutoClassifier
 from dgse.data import Table
 from dgse.data.source import TableSource
 from dgse.model import choose_model, evaluate_model, fit_model, load_choice, load_model
 from dgse.model.budget import CostModel, TimeLimit
-from dgse.model.choosing import schedule, steps
+from dgse.model.choosing import comparison, schedule, steps
 from dgse.model.choosing.columns import telling_columns
 from dgse.model.choosing.shortlist import make_candidates, suit_shortlist
 from dgse.report import choice_summary, write_choice, write_files
@@ -168,11 +169,19 @@ def test_a_clear_loser_stops_early_and_a_slow_learner_does_not():
 
 
 def test_a_large_table_is_compared_on_a_sample_and_scored_on_rows_set_aside(monkeypatch):
-    for name, value in {"LARGE_TABLE": 5000, "MOST_COMPARED": 900}.items():
-        monkeypatch.setattr(steps, name, value)
+    monkeypatch.setattr(steps, "LARGE_TABLE", 5000)
+    monkeypatch.setattr(comparison, "MOST_COMPARED", 900)
     choice, new = choose(rows(0, 6000, signal=1), methods=["nb"]), rows(1, 20_000, signal=1)
     assert (choice.procedure.n_rows, choice.procedure.n_trained, choice.evaluation.n_rows) == (900, 5400, 600)
     assert choice.estimate.low < np.mean(choice.model.predict(new) == new["kind"]) < choice.estimate.high
+
+
+def test_a_small_sample_does_not_rule_out_the_method_that_grows_with_the_rows(monkeypatch):
+    monkeypatch.setattr(comparison, "MOST_COMPARED", 60)
+    methods = {"nb": "nb", "auto": SubclassAutoClassifier(experts=["coarse_trees"])}
+    choice = choose(rows(0, signal=1), methods=methods, test=rows(1, signal=1))
+    assert (choice.method, choice.methods.index[0]) == ("auto", "nb")
+    assert "as the rows grow" in summary(choice)
 
 
 class Slow(GaussianNB):

@@ -63,7 +63,7 @@ def test_sweep_on_a_scheduler_given_by_address(tmp_path, monkeypatch):
 @pytest.mark.notebooks
 def test_pam_sweep(tmp_path):
     printed, n_pictures = run(nbformat.read(PAM, 4), tmp_path)
-    assert "with all features" in printed
+    assert "of the 30 columns of cancer" in printed
     assert n_pictures == 2
     assert printed.endswith("\n".join(load_model(tmp_path / "cancer.dgse").required_features) + "\n")
 

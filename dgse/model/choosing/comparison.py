@@ -15,7 +15,7 @@ from dgse.data.values.column import spell
 from dgse.engine.session import Session
 from dgse.model.budget import has_budget, is_known
 from dgse.model.choosing.rule import NEAR
-from dgse.model.choosing.schedule import FOLDS, RACE, SELECTION, Design, Schedule, Stage
+from dgse.model.choosing.schedule import FOLDS, FOLDS_ON_A_SAMPLE, RACE, SELECTION, Design, Schedule, Stage
 from dgse.model.choosing.shortlist import BASELINE
 from dgse.scores.bootstrap import Bootstrap
 from dgse.scores.held_out import HeldOut
@@ -36,6 +36,8 @@ CLEAR, BEYOND_DOUBT = 1.25, 3.0
 MOST_FOLDS_IN_TIME = 5
 # With an order in time, the last of this many periods is what is tested.
 PERIODS = 5
+# Where test rows give the estimate, the folds have only to rank the methods.
+MOST_COMPARED = 50_000
 ENOUGH_TO_STRATIFY = 1000  # independent rows or groups
 
 
@@ -65,6 +67,7 @@ class MethodComparison:
     metric: Metric
     scores: list[Score]
     seed: int
+    is_tested_apart: bool  # whether other rows give the estimate
     notes: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
     stopped: dict[str, Round] = field(default_factory=dict)  # each loser of the race, with its last round
@@ -105,9 +108,7 @@ class MethodComparison:
         sizes = (self.table.n_rows // 5 // GROWTH**steps for steps in range(16))
         return sorted(size for size in sizes if size >= least)
 
-    def design(
-        self, methods: list[Method], folds: int | None, repeats: int | None, most_rows: float
-    ) -> Design:
+    def design(self, methods: list[Method], folds: int | None, repeats: int | None) -> Design:
         table, holdout = self.table, self.table.holdout
         most_folds = min(int(table.class_sizes.max()), table.n_groups or table.n_rows)
         if holdout is not None:
@@ -115,7 +116,8 @@ class MethodComparison:
             if holdout.order_by is None:
                 assert table.aside is not None
                 folds = table.aside.nunique()
-        return self.schedule.design(methods, int(min(table.n_rows, most_rows)), most_folds, folds, repeats)
+        n_rows = min(table.n_rows, MOST_COMPARED) if self.is_tested_apart else table.n_rows
+        return self.schedule.design(methods, n_rows, most_folds, folds, repeats, self._folds_stage)
 
     def cross_validate(self, methods: list[Method], design: Design) -> Round:
         sample = self.table.sample(design.n_rows, self.seed)
@@ -134,7 +136,9 @@ class MethodComparison:
             )
         settings = splitting.describe([sample]) | {"metric": self.metric.name}
         methods = [*make_methods([BASELINE], self.seed), *methods]
-        found = self._run("folds", Sweep(self.session, [data], methods, self.scores, settings), FOLDS)
+        found = self._run(
+            "folds", Sweep(self.session, [data], methods, self.scores, settings), self._folds_stage
+        )
         self._note_late(found.late)
         return found
 
@@ -163,6 +167,10 @@ class MethodComparison:
         answers = {k: self._answers(sweep, 0, k) for k in tried}
         scored = {k: found for k, found in answers.items() if found is not None}
         return Round(sweep, scored) if scored else None
+
+    @property
+    def _folds_stage(self) -> Stage:
+        return FOLDS_ON_A_SAMPLE if self.is_tested_apart and self.table.n_rows > MOST_COMPARED else FOLDS
 
     def _affords(self, methods: list[Method], size: int) -> bool:
         return sum(self.schedule.costs.seconds(method, size) for method in methods) <= self.schedule.seconds(

@@ -16,7 +16,7 @@ from dgse.sweep.spec.methods import Method
 T = TypeVar("T")
 PLAN_NAME = ".dgse-plan.json"
 # Folds and repeats, from the most thorough, with the CPU seconds that each is worth without a time limit.
-DESIGNS = (((10, 3), 4.0), ((10, 1), 4.0), ((5, 1), 150.0), ((3, 1), inf))
+DESIGNS = (((10, 3), 4.0), ((10, 1), 4.0), ((5, 1), 6.0), ((4, 1), 150.0), ((3, 1), inf))
 # With one, a thorough design is worth this share of it.
 THOROUGH_SHARE = 0.05
 # Of its threads' time, what a round of tasks really gets.
@@ -33,6 +33,8 @@ class Stage(NamedTuple):
 
 RACE = Stage(100, 0.12, 0.4)
 FOLDS = Stage(350, 0.35, 0.65)
+# Where test rows give the estimate and the table is long, the time is better spent on the final fit.
+FOLDS_ON_A_SAMPLE = Stage(150, 0.12, 0.5)
 SELECTION = Stage(250, 0.4, 0.65)
 FIT = Stage(450, 0.7, 1)
 
@@ -84,10 +86,16 @@ class Schedule:
         return design.folds * design.repeats * sum(self.costs.seconds(method, n_train) for method in methods)
 
     def design(
-        self, methods: list[Method], n_rows: int, most_folds: int, folds: int | None, repeats: int | None
+        self,
+        methods: list[Method],
+        n_rows: int,
+        most_folds: int,
+        folds: int | None,
+        repeats: int | None,
+        stage: Stage = FOLDS,
     ) -> Design:
         """The folds and repeats that were given, or as many as are affordable; on a sample if need be."""
-        seconds = self.seconds(FOLDS)
+        seconds = self.seconds(stage)
         thorough = 0 if self.limit is None else THOROUGH_SHARE * self.limit.seconds
         for (own, times), worth in DESIGNS:
             design = Design(folds or max(2, min(own, most_folds)), repeats or (1 if folds else times), n_rows)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
-from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from dgse.engine.session import Session
 from dgse.model.budget import Allowance, CostModel, TimeLimit, in_words, speed_up
 from dgse.model.choosing import columns
 from dgse.model.choosing.choice import Choice, Procedure
-from dgse.model.choosing.comparison import PERIODS, MethodComparison, Round
+from dgse.model.choosing.comparison import MOST_COMPARED, PERIODS, MethodComparison, Round
 from dgse.model.choosing.schedule import FIT, FOLDS, PLAN_NAME, RACE, SELECTION, Design, Schedule
 from dgse.model.choosing.shortlist import LADDER_STEPS, describe, suit_shortlist
 from dgse.model.choosing.winner import Winner, find_winner, method_table
@@ -40,8 +39,6 @@ from dgse.sweep.spec.sweep import Sweep
 
 # A table that is too large to cross-validate whole gives a tenth of its rows, up to so many, to the estimate.
 LARGE_TABLE, MOST_SET_ASIDE, LEAST_UNITS_TO_SET_ASIDE = 100_000, 20_000, 5000
-# Where test rows give the estimate, the folds have only to rank the methods.
-MOST_COMPARED = 50_000
 # Resampling, the columns that matter and the report.
 OVERHEAD_SECONDS = 4
 
@@ -100,12 +97,19 @@ def choose(
         methods, notes = suit_shortlist(methods, rows.training, metric)
     scores = make_scores({metric.name: metric.name if options.metric else metric}, None)
     comparison = MethodComparison(
-        session, folder.store, schedule, rows.training, metric, scores, options.seed, notes
+        session,
+        folder.store,
+        schedule,
+        rows.training,
+        metric,
+        scores,
+        options.seed,
+        rows.test is not None,
+        notes,
     )
 
     def design() -> Design:
-        most_rows = inf if rows.test is None else MOST_COMPARED
-        return comparison.design(methods, options.folds, options.repeats, most_rows)
+        return comparison.design(methods, options.folds, options.repeats)
 
     session.say(_plan_in_words(comparison, methods, design(), options.k))
     methods = comparison.race(methods)
@@ -165,6 +169,7 @@ def choose(
             n_trained=fitted.n_rows,
             k=options.k,
             time_limit=options.limit.seconds if options.limit else None,
+            is_extrapolated=winner.is_extrapolated,
             failed=comparison.failed,
         ),
         results=finished_grid(folds.sweep, folder.store),

@@ -6,7 +6,8 @@ from math import inf, nan
 import numpy as np
 import pandas as pd
 
-from dgse.model.choosing.comparison import MethodComparison, Round
+from dgse.model.budget import has_budget
+from dgse.model.choosing.comparison import GROWTH, MethodComparison, Round
 from dgse.model.choosing.rule import Pick, pick
 from dgse.model.choosing.shortlist import BASELINE, ladder
 from dgse.model.fitting import DEFAULT_SELECTOR
@@ -24,15 +25,22 @@ class Winner:
     pick: Pick
     answers: HeldOut
     selections: Round | None
+    is_extrapolated: bool
 
 
 def find_winner(
     comparison: MethodComparison, methods: list[Method], folds: Round, k: int | str | None
 ) -> Winner:
     """The best method and then, if `k` is given, its best number of columns."""
-    metric, answers = comparison.metric, list(folds.answers.values())
+    metric, rivals = comparison.metric, [method for method in methods if method.name in folds.answers]
+    # subclass_auto takes on other experts as the rows grow, so a small sample understates it.
+    growing = [method for method in rivals if has_budget(method)]
+    is_small_sample = GROWTH * folds.data.table.n_rows <= comparison.table.n_rows
+    is_extrapolated = is_small_sample and 0 < len(growing) < len(rivals)
+    rivals = growing if is_extrapolated else rivals
+    answers = [folds.answers[method.name] for method in rivals]
     found = pick(answers, folds.bootstrap, metric)
-    leader = next(method for method in methods if method.name == list(folds.answers)[found.method])
+    leader = rivals[found.method]
     ks = [k] if isinstance(k, int) else ladder(len(comparison.table.columns)) if k else []
     if ks and leader.form(comparison.table, selects=False) == "raw":
         comparison.notes.append(f"{leader.name} picks its own columns, so none could be selected for it.")
@@ -46,8 +54,8 @@ def find_winner(
         found = pick(answers, folds.bootstrap, metric, tried, must_select=isinstance(k, int))
         if found.selection is not None:
             kept = list(selections.answers)[found.selection]
-            return Winner(selecting, kept, found, tried[found.selection], selections)
-    return Winner(leader, None, found, answers[found.method], selections)
+            return Winner(selecting, kept, found, tried[found.selection], selections, is_extrapolated)
+    return Winner(leader, None, found, answers[found.method], selections, is_extrapolated)
 
 
 def method_table(comparison: MethodComparison, folds: Round, winner: Winner) -> pd.DataFrame:

@@ -68,6 +68,11 @@ def why_chosen(choice: Choice) -> str:
         return f"{name} is the only method that was cross-validated."
     if best == name:
         return f"{name} has the best {metric.title} of the methods in cross-validation."
+    if choice.procedure.is_extrapolated:
+        return (
+            f"{name} is {gap} behind {best} on the sample. It is recommended all the same, since it takes on "
+            "stronger experts as the rows grow, and the table is far larger than the sample."
+        )
     if kept_columns(choice):
         return f"{name} is {gap} behind the best, {best}, which is within the rule for keeping fewer columns."
     return f"{name} is {gap} behind the best, {best}, which is within the rule for a simpler method."
