@@ -124,8 +124,8 @@ def has_budget(method: Method) -> bool:
 
 
 def speed_up(method: Method, n_threads: int) -> float:
-    """How much sooner several threads finish one fit. An ensemble's parts are few, and unequal."""
-    return 1 + 0.4 * min(n_threads - 1, 5) if splits_into_members(last_step(method.classifier)) else 1
+    """How much sooner several threads finish one fit. On a long table one expert may take most of it."""
+    return 1 + 0.15 * min(n_threads - 1, 6) if splits_into_members(last_step(method.classifier)) else 1
 
 
 def most_rows(cost: Callable[[int], float], n_rows: int, seconds: float) -> int:
