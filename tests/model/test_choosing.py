@@ -336,6 +336,7 @@ def test_the_work_is_sized_to_the_table():
     assert planned(100, 4, [90, 10], "f1_macro")[0] == 10
     assert planned(100, 4, [90, 10], most_folds=4)[2].folds == 4
     assert planned(9000, 600, [3] * 30)[:2] == (4, 1)
+    assert planned(9000, 4, [3] * 600)[:2] == (4, 1)
     assert planned(10**8, 40, [9] * 10)[2].n_rows < 10**6
 
 

@@ -38,6 +38,8 @@ DESCRIPTIONS = {
 }
 # Boosting grows a tree for every class over every feature. Past this it is slow, and seldom the best.
 MOST_BOOSTED = 5000
+# The equidistant code has about a member for each pair of classes.
+MOST_PAIRED_CLASSES = 50
 IMBALANCED = 1.5
 LADDER_STEPS = 8
 MOST_KEPT = 512
@@ -56,9 +58,12 @@ def suit_shortlist(methods: list[Method], table: TableRef, metric: Metric) -> tu
     sizes, candidates, notes = table.class_sizes, [], []
     is_balanced_too = metric.rewards_balancing and sizes.max() > IMBALANCED * sizes.min()
     for method in methods:
-        if method.recipe == BOOSTING and len(sizes) > 2 and len(sizes) * table.n_encoded > MOST_BOOSTED:
+        is_too_wide = (
+            method.recipe == BOOSTING and len(sizes) > 2 and len(sizes) * table.n_encoded > MOST_BOOSTED
+        )
+        if is_too_wide or (method.name == "subclass_equidistant" and len(sizes) > MOST_PAIRED_CLASSES):
             notes.append(
-                f"gradient_boosting was not tried: with {len(sizes):,} classes and {table.n_encoded:,} "
+                f"{method.name} was not tried: with {len(sizes):,} classes and {table.n_encoded:,} "
                 "features it would take far longer than the rest."
             )
             continue
