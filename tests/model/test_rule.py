@@ -34,6 +34,14 @@ def test_the_simpler_of_near_equals_is_picked():
     assert picked(with_mistakes(truth, range(304)), best).method == 1
 
 
+def test_only_a_method_that_is_shown_to_be_as_good_displaces_the_default():
+    truth = np.arange(300) % 3
+    default = with_mistakes(truth, range(60))
+    lucky, same, better = (with_mistakes(truth, rows) for rows in (range(30, 85), range(60), range(30)))
+    assert [picked(other, default, defaults=[1]).method for other in (lucky, same, better)] == [1, 0, 0]
+    assert picked(lucky, default).method == 0
+
+
 def test_the_fewest_columns_within_noise_of_the_best_are_kept():
     truth = np.arange(300) % 3
     whole, fewer = with_mistakes(truth, range(60)), [with_mistakes(truth, range(n)) for n in (90, 65, 59)]

@@ -48,6 +48,7 @@ class Procedure:
     n_trained: int
     k: int | str | None  # as asked for
     time_limit: float | None
+    is_shortlist: bool
     is_extrapolated: bool  # recommended for how it grows with the rows, and not by its score on a sample
     failed: list[str]
 

@@ -36,8 +36,12 @@ def pick(
     selections: Sequence[HeldOut] = (),
     *,
     must_select: bool = False,
+    defaults: Sequence[int] = (),
 ) -> Pick:
-    """`methods` are in order of preference. `selections` are of their winner, from the fewest columns."""
+    """`methods` are in order of preference. `selections` are of their winner, from the fewest columns.
+
+    A method displaces those at the positions `defaults` only if it is shown to be as good as they are.
+    """
     sign, everything, n_methods = metric.sign, [*methods, *selections], len(methods)
     # The first row is of the predictions as they are, and each of the others of one resample.
     merits = sign * np.column_stack(
@@ -47,7 +51,14 @@ def pick(
     errors = np.array([[spread(one - other) for other in merits[1:].T] for one in merits[1:].T])
 
     near = np.fmin(NEAR * metric.unit, errors[:n_methods, :n_methods])
-    picks = _first_near_the_best(merits[:, :n_methods], near)
+    eligible = merits[:, :n_methods].copy()
+    others = [position for position in range(n_methods) if position not in defaults]
+    for default in defaults:
+        least_leads = (
+            merits[:, others] - merits[:, [default]] - margin(1, bootstrap.n_units) * errors[default, others]
+        )
+        eligible[:, others] = np.where(least_leads < -NEAR * metric.unit, -np.inf, eligible[:, others])
+    picks = _first_near_the_best(eligible, near)
     method = int(picks[0])
     if selections:
         rivals = np.r_[n_methods : len(everything), [] if must_select else [method]].astype(int)

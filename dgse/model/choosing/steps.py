@@ -114,7 +114,7 @@ def choose(
     session.say(_plan_in_words(comparison, methods, design(), options.k))
     methods = comparison.race(methods)
     folds = comparison.cross_validate(methods, Design(*schedule.decide("design", design)))
-    winner = find_winner(comparison, methods, folds, options.k)
+    winner = find_winner(comparison, methods, folds, options.k, is_shortlist=options.is_shortlist)
 
     is_in_time = rows.how == "order_by"
     fitted = tested = _train(comparison, rows.training, winner, folds, n_fits=2 if is_in_time else 1)
@@ -169,6 +169,7 @@ def choose(
             n_trained=fitted.n_rows,
             k=options.k,
             time_limit=options.limit.seconds if options.limit else None,
+            is_shortlist=options.is_shortlist,
             is_extrapolated=winner.is_extrapolated,
             failed=comparison.failed,
         ),

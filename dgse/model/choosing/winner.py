@@ -29,7 +29,12 @@ class Winner:
 
 
 def find_winner(
-    comparison: MethodComparison, methods: list[Method], folds: Round, k: int | str | None
+    comparison: MethodComparison,
+    methods: list[Method],
+    folds: Round,
+    k: int | str | None,
+    *,
+    is_shortlist: bool,
 ) -> Winner:
     """The best method and then, if `k` is given, its best number of columns."""
     metric, rivals = comparison.metric, [method for method in methods if method.name in folds.answers]
@@ -39,7 +44,9 @@ def find_winner(
     is_extrapolated = is_small_sample and 0 < len(growing) < len(rivals)
     rivals = growing if is_extrapolated else rivals
     answers = [folds.answers[method.name] for method in rivals]
-    found = pick(answers, folds.bootstrap, metric)
+    # On most tables it is the best of the shortlist, which a lead within noise should not outweigh.
+    defaults = [position for position, method in enumerate(rivals) if is_shortlist and has_budget(method)]
+    found = pick(answers, folds.bootstrap, metric, defaults=defaults)
     leader = rivals[found.method]
     ks = [k] if isinstance(k, int) else ladder(len(comparison.table.columns)) if k else []
     if ks and leader.form(comparison.table, selects=False) == "raw":
@@ -51,7 +58,9 @@ def find_winner(
         raise ValueError(f"{leader.name} could not be scored on {k} columns. {comparison.notes[-1]}")
     if selections is not None:
         tried = list(selections.answers.values())
-        found = pick(answers, folds.bootstrap, metric, tried, must_select=isinstance(k, int))
+        found = pick(
+            answers, folds.bootstrap, metric, tried, must_select=isinstance(k, int), defaults=defaults
+        )
         if found.selection is not None:
             kept = list(selections.answers)[found.selection]
             return Winner(selecting, kept, found, tried[found.selection], selections, is_extrapolated)

@@ -75,6 +75,11 @@ def why_chosen(choice: Choice) -> str:
         )
     if kept_columns(choice):
         return f"{name} is {gap} behind the best, {best}, which is within the rule for keeping fewer columns."
+    if choice.procedure.is_shortlist and choice.method.startswith("subclass_auto"):
+        return (
+            f"{name} is {gap} behind the best, {best}. That is within noise, and on most tables "
+            f"{choice.method} does better."
+        )
     return f"{name} is {gap} behind the best, {best}, which is within the rule for a simpler method."
 
 
@@ -86,6 +91,9 @@ def the_rule(choice: Choice) -> str:
         near, fewer = (f"{each:.1%} of a mistake's cost" for each in (NEAR, NEAR_WITH_FEWER_COLUMNS))
     return sentences(
         f"The rule: take the simplest method that is within {near}, and one standard error, of the best.",
+        "To displace subclass_auto, a method's 95% interval must rule out its being worse by more than that."
+        if choice.procedure.is_shortlist
+        else "",
         f"Then keep the fewest columns that are within {fewer}, or one standard error, of the best."
         if choice.procedure.k == "auto"
         else "",
