@@ -433,7 +433,7 @@ def test_a_dropped_date_counts_if_the_features_drift_with_it(tmp_path):
 
 def test_a_class_that_later_rows_predict_as_well_needs_no_order():
     when, y = days(450), lasting()
-    assert audited(noise(450).assign(when=when), when.weekday // 4).order_by is None
+    assert audited(noise(450).assign(when=when), when.day_of_week // 4).order_by is None
     assert audited(noise(450).assign(when=when, a=noise(450).a + 5 * y), y).order_by is None
 
 
