@@ -49,7 +49,9 @@ def examples(page):
         elif language in ("python", "pycon"):
             yield "python", body, line
         elif language in ("", "sh", "bash", "shell", "console"):
-            for command in body.replace("\\\n", " ").splitlines():
+            lines = body.replace("\\\n", " ").splitlines()
+            # Where a block has prompts, its other lines are output.
+            for command in [line for line in lines if line.startswith("$ ")] or lines:
                 command = re.sub(r"^python -m dgse\.?", "dgse ", command.removeprefix("$ "))
                 if command.startswith("dgse "):
                     yield "command", command, line
