@@ -77,6 +77,8 @@ class TrainingSet:
     targets : ndarray of shape (n_rows,)
         Each row's position in `classes`.
     groups : ndarray of shape (n_rows,) or None
+    n_whole_rows : int or None
+        The rows of the large table that these are a sample of; None if these are all the rows.
 
     Examples
     --------
@@ -93,6 +95,7 @@ class TrainingSet:
     targets: np.ndarray
     sample_weight: np.ndarray | None
     groups: np.ndarray | None = None
+    n_whole_rows: int | None = None
 
     @property
     def X(self) -> Any:

@@ -23,6 +23,7 @@ class Fold:
     X_test: Any  # None when a model is trained on all rows
     groups: np.ndarray | None = None  # of the training rows
     encoder: TableEncoder | None = None  # what made these features, if anything did
+    n_whole_rows: int | None = None  # of the large table that the training rows are a sample of
     _prepared: dict[str | None, tuple[TrainingSet, Any]] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -81,6 +82,7 @@ class Fold:
         """The training set and the test inputs, as an ensemble's `fit` and `predict` would make them."""
         if (scaling := scaling_asked_by(learner)) not in self._prepared:
             training = TrainingSet.of(self.X_train, self.y_train, learner, groups=self.groups)
+            training = replace(training, n_whole_rows=self.n_whole_rows)
             test = (
                 None if self.X_test is None else Inputs.for_prediction(self.X_test, training.inputs.scaling)
             )
