@@ -5,7 +5,7 @@ SLOW = slow or papers or notebooks
 # Idle OpenMP and BLAS threads would spin, and take the cores from the other tests.
 PYTEST = OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 $(VENV)/bin/python -m pytest -n 2 --dist loadfile
 
-.PHONY: demo install test test-slow lint
+.PHONY: demo install test test-slow lint docs
 
 demo: $(VENV)/.run ## Set up, choose a model for digits into choice/, then compare four ensembles into dgse-results/
 	$(VENV)/bin/dgse choose digits --out choice
@@ -24,6 +24,9 @@ lint: install
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 
+docs: install ## Build the manual into site/, and check its links
+	$(VENV)/bin/mkdocs build --strict
+
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
 
@@ -32,7 +35,7 @@ $(VENV)/.run: pyproject.toml | $(VENV)/bin/python
 	touch $@
 
 $(VENV)/.develop: pyproject.toml | $(VENV)/bin/python
-	$(VENV)/bin/python -m pip install --quiet --editable ".[test,lint]"
+	$(VENV)/bin/python -m pip install --quiet --editable ".[docs,lint,test]"
 	touch $@ $(VENV)/.run
 
 include deploy/deploy.mk

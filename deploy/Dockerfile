@@ -15,7 +15,7 @@ ARG PIP_NO_INDEX=0
 COPY pyproject.toml deploy/constraints.txt /opt/dgse/source/
 COPY deploy/image/install.py /opt/dgse/image/
 RUN --mount=type=bind,source=deploy/wheels,target=/wheels \
-    python -m venv /opt/venv && /opt/venv/bin/python /opt/dgse/image/install.py --extras parquet s3 xlsx
+    python -m venv /opt/venv && /opt/venv/bin/python /opt/dgse/image/install.py --extras s3 text xlsx
 
 COPY deploy/image /opt/dgse/image
 COPY README.md /opt/dgse/source/

@@ -28,7 +28,7 @@ wheels: install ## Fetch the image's packages for `make image OFFLINE=1` (on x86
 	$(VENV)/bin/python -m pip wheel --wheel-dir deploy/wheels --requirement deploy/constraints.txt hatchling
 
 constraints: ## Pin the image's packages to their newest versions (needs uv)
-	uv pip compile pyproject.toml --extra parquet --extra s3 --extra xlsx --extra notebook --upgrade --quiet \
+	uv pip compile pyproject.toml --extra s3 --extra text --extra xlsx --extra notebook --upgrade --quiet \
 		--python-version 3.11 --python-platform x86_64-manylinux_2_36 --no-annotate \
 		--custom-compile-command 'make constraints' --output-file deploy/constraints.txt
 

@@ -18,6 +18,13 @@ def shared_data():
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DGSE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def no_ambient_data_dir(monkeypatch):
     monkeypatch.delenv("DGSE_DATA_DIR", raising=False)

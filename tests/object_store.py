@@ -13,7 +13,7 @@ from tests.clusters import wait_until
 KEY, SECRET = "test-access-key", "test-secret-0f3a9c"
 
 
-def start_s3(processes):
+def start_s3(processes, megabytes=1024):
     """Return the `storage_options` of a server that has the bucket "tables"."""
     if not shutil.which("weed"):
         pytest.skip("needs SeaweedFS's `weed` on PATH")
@@ -29,7 +29,7 @@ def start_s3(processes):
         *[
             "-master.telemetry=false",
             "-master.volumeSizeLimitMB=64",
-            "-volume.max=16",
+            f"-volume.max={megabytes // 64}",
             "-volume.minFreeSpace=0",
         ],
         *["-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"],

@@ -1,4 +1,4 @@
-"""Phrases that the messages about tables share."""
+"""Phrases that messages share."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -18,6 +18,10 @@ def as_tuple(values: Any) -> tuple[Any, ...]:
     if values is None:
         return ()
     return tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def listed(values: Iterable[object], limit: int = 8) -> str:
