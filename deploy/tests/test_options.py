@@ -17,6 +17,7 @@ WITHOUT_A_VALUE = {
     "config": "the chart writes that file",
     "scheduler": "it is always the release's own",
     "workers": "it starts local processes in place of the cluster; see worker.replicas",
+    "memory_limit": "it is for local processes; see worker.resources",
 }
 commands = pytest.mark.parametrize("name", ["sweep", "choose"])
 

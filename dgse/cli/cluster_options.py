@@ -1,9 +1,14 @@
 """The options of every command that runs tasks."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 from click.core import ParameterSource
+
+from dgse.engine.local import MEMORY_VARIABLE, preload_workers
 
 _OPTIONS = (
     click.option(
@@ -14,6 +19,12 @@ _OPTIONS = (
         type=click.IntRange(0, 1024),
         metavar="N",
         help="Run on N local processes, or with 0 on threads.  [default: one per core]",
+    ),
+    click.option(
+        "--memory-limit",
+        metavar="SIZE",
+        help="Memory of each local process, such as 2GB. It spills to disk to stay within that.  "
+        "[default: an equal share of the machine's]",
     ),
     click.option(
         "--read-on",
@@ -49,10 +60,21 @@ def pop_cluster_options(params: dict[str, Any], *, starts_workers: bool) -> dict
         from joblib import cpu_count
 
         params["workers"] = cpu_count()
+    if (limit := params.pop("memory_limit")) is not None:
+        if not params["workers"]:
+            raise click.UsageError("--memory-limit is for local processes, not for threads or --scheduler.")
+        click.get_current_context().with_resource(_environment(MEMORY_VARIABLE, limit))
     if params["workers"] and starts_workers:
-        from dgse.engine.local import preload_workers
-
         preload_workers()
     return {"client": params.pop("scheduler")} | {
         name: params.pop(name) for name in ("workers", "read_on", "wait")
     }
+
+
+@contextmanager
+def _environment(name: str, value: str) -> Iterator[None]:
+    before, os.environ[name] = os.environ.get(name, ""), value
+    try:
+        yield
+    finally:
+        os.environ[name] = before

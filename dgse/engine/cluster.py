@@ -14,6 +14,7 @@ from time import monotonic
 from typing import Any
 
 import dask.config
+from dask.delayed import Delayed
 from distributed import Client, Future, KilledWorker
 
 from dgse.engine.errors import ClusterError, ResultLost, TaskFailed, WorkerKilled, describe_error
@@ -85,6 +86,13 @@ class DaskBackend:
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._submit(f"data_{next(self._serial)}", _identity, (value,), priority=1)
 
+    def compute(self, graphs: list[Delayed]) -> list[Future]:
+        """Start Dask's own graphs, whose tasks then count as this run's."""
+        with self._talking():
+            futures = self._client.compute(graphs)
+            self._monitor.graphs.update(future.key for future in futures)
+            return [self._watched(future) for future in futures]
+
     def n_threads(self) -> int:
         return sum(self._monitor.threads.values())
 
@@ -150,8 +158,10 @@ class DaskBackend:
     ) -> Future:
         key = f"dgse_{name}-{self._run}-{next(self._serial)}"
         with self._talking():
-            future = self._client.submit(function, *args, key=key, **options)
-            future.add_done_callback(self._done.put)
+            return self._watched(self._client.submit(function, *args, key=key, **options))
+
+    def _watched(self, future: Future) -> Future:
+        future.add_done_callback(self._done.put)
         self._alive.add(future)
         return future
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from joblib import cpu_count
 
-from dgse.engine.local import local_cluster
+from dgse.engine.local import cluster_of_threads, local_cluster
 from dgse.engine.runner import Backend
 from dgse.engine.threads import ThreadBackend
 
@@ -26,6 +26,7 @@ class Connection(ExitStack):
     given: Any = None  # a client, a cluster, an address or a scheduler file
     workers: int | None = None  # start this many worker processes; 0 means threads
     wait: float = 60
+    shuffles: bool = False  # then even threads are a Dask cluster, since only that can shuffle on disk
 
     def __post_init__(self) -> None:
         super().__init__()
@@ -58,7 +59,11 @@ class Connection(ExitStack):
 
     @cached_property
     def client(self) -> "Client | None":
-        target = self.enter_context(local_cluster(self.workers)) if self.workers else self.given
+        target = self.given
+        if self.workers:
+            target = self.enter_context(local_cluster(self.workers))
+        elif target is None and self.shuffles:
+            target = self.enter_context(cluster_of_threads(cpu_count()))
         if target is None:
             return None
         from dgse.engine.dask_client import client_of
@@ -71,6 +76,7 @@ class Connection(ExitStack):
             return self.enter_context(ThreadBackend(cpu_count()))
         from dgse.engine.cluster import DaskBackend
 
-        backend = self.enter_context(closing(DaskBackend(self.client, self.wait, may_grow=not self.workers)))
+        backend = DaskBackend(self.client, self.wait, may_grow=self.given is not None)
+        self.callback(backend.close)
         backend.wait_for_a_worker()
         return backend

@@ -9,7 +9,9 @@ from math import inf
 from time import monotonic
 from typing import Any
 
+from dask.typing import Key
 from distributed import Client, Scheduler
+from distributed.scheduler import TaskState
 
 from dgse.engine.errors import ClusterError, describe_error
 from dgse.support.versions import critical_versions
@@ -37,6 +39,7 @@ class WorkerMonitor:
     def __init__(self, client: Client, wait: float, run: str) -> None:
         self._client, self._wait, self._run = client, wait, run
         self.address = client.scheduler.address
+        self.graphs: set[Key] = set()  # the run's other results, whose keys Dask chose
         self.threads: dict[str, int] = {}  # of the workers that can take tasks
         self.differences: set[str] = set()  # in versions, that are allowed but may be the cause of a failure
         self._checked: set[str] = set()
@@ -94,7 +97,7 @@ class WorkerMonitor:
     def _is_held_up_by(self, paused: dict[str, Any]) -> bool:
         # A paused worker still ends the task that it is on, which may free its memory.
         busy = {name for name, facts in paused.items() if facts["metrics"]["task_counts"].get("executing")}
-        holders = {name for name, keys in self._client.processing().items() if self._run in str(keys)}
+        holders = self._client.run_on_scheduler(_workers_running, self._run, self.graphs)
         return not holders & (busy | self.threads.keys()) and bool(holders or not self.threads)
 
     def _evict_frozen(self, workers: dict[str, Any], silence: dict[str, float]) -> None:
@@ -107,7 +110,7 @@ class WorkerMonitor:
         )
         if not (frozen and has_free_thread):
             return
-        if evicted := self._client.run_on_scheduler(_evict_if_holding, frozen, self._run):
+        if evicted := self._client.run_on_scheduler(_evict_if_holding, frozen, self._run, self.graphs):
             for name in evicted:
                 logger.warning(
                     "The worker at %s has not answered for %g s. Its work goes to the others.",
@@ -201,12 +204,28 @@ def _wake_tasks(run: str, dask_scheduler: Scheduler) -> None:
     dask_scheduler.transitions(dict.fromkeys(stuck, "processing"), f"dgse-wake-{uuid.uuid4().hex}")
 
 
-async def _evict_if_holding(workers: list[str], run: str, dask_scheduler: Scheduler) -> list[str]:
+def _tasks_of(run: str, graphs: set[Key], scheduler: Scheduler) -> set[TaskState]:
+    found: set[TaskState] = set()
+    new = {task for key, task in scheduler.tasks.items() if key in graphs or run in str(key)}
+    while new:
+        found |= new
+        new = {needed for task in new for needed in task.dependencies} - found
+    return found
+
+
+def _workers_running(run: str, graphs: set[Key], dask_scheduler: Scheduler) -> set[str]:
+    tasks = _tasks_of(run, graphs, dask_scheduler)
+    return {task.processing_on.address for task in tasks if task.processing_on}
+
+
+async def _evict_if_holding(
+    workers: list[str], run: str, graphs: set[Key], dask_scheduler: Scheduler
+) -> list[str]:
     """Remove those of these workers that have a task of this run, or the only copy of a result."""
-    evicted = []
+    evicted, tasks = [], _tasks_of(run, graphs, dask_scheduler)
     for worker in filter(None, map(dask_scheduler.workers.get, workers)):
         held = [*worker.processing, *(task for task in worker.has_what if len(task.who_has or ()) == 1)]
-        if any(run in str(task.key) for task in held):
+        if not tasks.isdisjoint(held):
             evicted.append(worker.address)
     if evicted:  # As at the end of their time to live: a nanny restarts its worker.
         await dask_scheduler.restart_workers(
