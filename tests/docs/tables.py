@@ -21,6 +21,20 @@ def people(seed):
     return pd.DataFrame(columns)
 
 
+def requests(seed):
+    rng = np.random.default_rng(seed)
+    topics = {
+        "billing": ["a charge on my invoice", "the refund for my payment", "the price on this bill"],
+        "delivery": ["a parcel that is late", "the courier and my address", "tracking of the shipment"],
+        "account": ["my forgotten password", "the login to my profile", "a locked user name"],
+    }
+    openings = ["Please help me with", "I have a question about", "Can you look into", "I am writing about"]
+    endings = ["today", "as soon as you can", "before Friday", "once more", "if possible", "this week"]
+    teams = rng.permutation(np.resize(list(topics), N_ROWS))
+    texts = [" ".join(rng.choice(part) for part in (openings, topics[team], endings)) for team in teams]
+    return pd.DataFrame({"message": texts, "channel": rng.choice(["mail", "chat"], N_ROWS), "team": teams})
+
+
 def with_columns(table, label="label", **others):
     """The label stays last."""
     return table.drop(columns="label").assign(**others, **{label: table["label"]})
@@ -39,11 +53,13 @@ def tables():
         "later": people(4),
         "visits": with_columns(people(5), patient=subjects, date=days, split=parts),
         "plants": with_columns(people(6), "species", id=ids, site=subjects),
+        "requests": requests(7),
+        "new-requests": requests(8).drop(columns="team"),
     }
 
 
 def write_tables(folder, page):
-    """Write those that the page's text names."""
+    """Write those that the page's text names. events/ and new-events/ are folders of Parquet files."""
     writers = {
         ".csv": pd.DataFrame.to_csv,
         ".tsv": lambda table, path, index: table.to_csv(path, sep="\t", index=index),
@@ -54,3 +70,8 @@ def write_tables(folder, page):
         for suffix, write in writers.items():
             if stem + suffix in page:
                 write(table, folder / (stem + suffix), index=False)
+    if "events/" in page:
+        for name, table in {"events": people(9), "new-events": people(10).drop(columns="label")}.items():
+            (folder / name).mkdir()
+            for number, part in table.groupby(table.index // 40):
+                part.to_parquet(folder / name / f"part-{number}.parquet", index=False)
