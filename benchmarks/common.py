@@ -12,10 +12,27 @@ from dgse.sweep.presets import PRESETS
 PAPER_DATASETS = PRESETS["subclass-paper"].datasets
 
 
-def data_dir_argument(description):
-    parser = argparse.ArgumentParser(description=description)
+def data_parser(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data-dir", help="folder of the papers' datasets (default: DGSE_DATA_DIR)")
-    return parser.parse_args().data_dir
+    return parser
+
+
+def data_dir_argument(description):
+    return data_parser(description).parse_args().data_dir
+
+
+def run_parts(parser, *parts):
+    """Call the parts that the command line names, or else all. Each may return its targets for `finish`."""
+    named = {part.__name__: part for part in parts}
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(named)} (default: all)")
+    arguments = parser.parse_intermixed_args()
+    if unknown := set(arguments.parts) - set(named):
+        parser.error(f"unknown part {unknown.pop()!r}")
+    targets = {}
+    for name in arguments.parts or named:
+        targets |= named[name](arguments) or {}
+    finish(targets)
 
 
 def print_row(*cells):
@@ -26,6 +43,12 @@ def print_header(*names):
     print()
     print_row(*names)
     print_row("---", *["---:"] * (len(names) - 1))
+
+
+def print_frame(corner, frame, style):
+    print_header(corner, *frame.columns)
+    for label, row in frame.iterrows():
+        print_row(label, *(format(value, style) for value in row))
 
 
 def finish(targets):
