@@ -29,7 +29,7 @@ BUNDLED = {"iris", "wine", "digits", "breast_cancer"}
 DOWNLOADED = "|".join(sorted(set(CATALOG_NAMES) - BUNDLED))
 # The only examples that are left out. Other programs (pip, make, helm, kubectl, the benchmarks) are not run.
 NEEDS_A_NETWORK = re.compile(
-    rf"""\b(?:s3|gs|az|https?)://(?!localhost|127\.0\.0\.1)|openml:|--preset|preset=
+    rf"""\b(?:s3|gs|az|https?)://(?!localhost|127\.0\.0\.1)|openml:|--preset|preset=|text.encoder
     |(?:load_dataset|sweep_\w+|_model)\(\[?(?:"\w+",\ )*"(?:{DOWNLOADED})"
     |^dgse\ \w+\ (?:[^-\s]\S*\ )*(?:{DOWNLOADED})(?:\s|$)""",
     re.VERBOSE,
