@@ -137,6 +137,19 @@ def sweep_ensembles(
     ClusterError, StoreError, SweepInterrupted
         If the cluster or `out` cannot be used, or on Ctrl-C. Finished cells stay in `out`.
 
+    Notes
+    -----
+    A method of your own gets the columns unencoded if it provides for them: a Pipeline with a
+    ``ColumnTransformer``, an encoder, a ``FunctionTransformer`` or a transformer of your own; CatBoost with
+    ``cat_features``; or, on a table of numbers, one that imputes or accepts NaN. A ``ColumnTransformer`` that
+    picks by position is refused if the audit took a column out.
+
+    `split` tests the rows marked "test", or else "valid". Yes and no work if the column's name has "test" or
+    "train" in it. Other values name folds, and fold -1 is never tested. With `order_by`, rows of one moment
+    stay together and a tested group's earlier rows are not trained on; if that leaves under a quarter, the
+    sweep is refused. So is a split that is empty, trains on one class, overlaps its test rows or divides a
+    group that you gave.
+
     Examples
     --------
     >>> results = sweep_ensembles(["iris"], ["single", "subclass_equidistant"], cv=3, progress=False)

@@ -100,6 +100,22 @@ def choose_model(
     -------
     Choice
 
+    Notes
+    -----
+    `metric` is one of accuracy, balanced_accuracy, matthews_corrcoef, quadratic_kappa, log_loss,
+    neg_log_loss, neg_brier_score, roc_auc, roc_auc_ovr and roc_auc_ovr_weighted; or f1, precision, recall or
+    jaccard with _macro or _weighted.
+
+    With more than two classes, the shortlist leaves out boosting where classes times features exceeds 5,000,
+    and subclass_equidistant above 50 classes. A method stops in the race if it is about 2.5 standard errors
+    behind and not closing. Under 1,000 rows or groups the folds are not stratified, unless the classes are
+    equal by design or the score weighs them equally: stratified folds reward learning class sizes that are
+    partly luck.
+
+    Importance shuffles each column among at most 1,500 held-out rows; of over 40 columns, only the 40 that
+    extra trees use most. ``k="auto"`` tries up to 8 numbers of columns, and keeps the fewest within one
+    standard error, or half a point, of the best.
+
     Examples
     --------
     >>> from dgse.model import choose_model

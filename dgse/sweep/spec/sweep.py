@@ -38,6 +38,8 @@ class Cell:
     k: int | str | None
     fingerprint: str  # of all that its result depends on
     split_id: str  # equal where two cells were trained and tested on the same rows
+    # Cells that differ from it only in their decoding, and are scored from its members.
+    twins: tuple["Cell", ...] = field(default=(), compare=False)
 
 
 @dataclass(eq=False, repr=False)

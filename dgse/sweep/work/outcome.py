@@ -17,3 +17,4 @@ class Outcome:
     answers_by_size: list[tuple[int, bytes, bytes | None]]
     seconds: float  # all that the workers spent on it
     members_trained: int
+    twins: tuple["Outcome", ...] = ()  # of the cell's twins
