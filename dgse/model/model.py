@@ -1,9 +1,6 @@
 """A trained method together with the columns that it expects."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -12,29 +9,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dgse.data.new_rows import RowReader, TypedBatch
-from dgse.data.schema import Schema
 from dgse.data.values.column import spell
 from dgse.model.archive import ModelContents, is_model_file, read_archive, write_archive
 from dgse.model.as_estimator import FittedClassifierMixin
 from dgse.model.drift import DriftMonitor
-from dgse.model.explaining import Explainer
-from dgse.runtime.chain import FittedPipeline
-from dgse.runtime.decisions import Calibration, cost_matrix, least_cost
-from dgse.runtime.encoding import CategoryEncoding, Encoding
-from dgse.runtime.storage import NotDataError
+from dgse.model.predictor import Predictor
 from dgse.support.files import check_destination, finish_replacing, local_path
 
 if TYPE_CHECKING:
-    from sklearn.pipeline import Pipeline
-
     from dgse.data.table import Table
 
-# The position of each row's class, and its probabilities.
-Answers = tuple[np.ndarray, np.ndarray]
 
-
-class Model(FittedClassifierMixin):
+class Model(Predictor, FittedClassifierMixin):
     """A trained method with its preprocessing and column schema.
 
     Get one from `choose_model`, `fit_model` or `load_model`; the constructor is not public. Threads may share
@@ -63,62 +49,6 @@ class Model(FittedClassifierMixin):
     array([[1., 0., 0.]])
     """
 
-    def __init__(
-        self,
-        pipeline: "Pipeline | FittedPipeline",
-        schema: Schema,
-        method: str,
-        versions: dict[str, str],
-        profile: dict[str, Any] | None = None,
-    ) -> None:
-        self.method = method
-        self.versions = versions
-        self.calibration: Calibration | None = None
-        self.costs: np.ndarray | None = None
-        self._profile = profile  # of the training columns
-        self._fitted: FittedPipeline | None = None  # None if a step has no part
-        encoding: Encoding | None
-        if isinstance(pipeline, FittedPipeline):
-            self._fitted, encoding = pipeline, pipeline.encoding
-            kept = None if pipeline.selection is None else pipeline.selection.features
-        else:
-            from dgse.model.pipelines import encoding_of, export_pipeline
-
-            self.pipeline, encoding = pipeline, encoding_of(pipeline)
-            with suppress(NotDataError):
-                self._fitted = export_pipeline(pipeline)
-            kept = pipeline["select"].get_support(indices=True) if "select" in pipeline.named_steps else None
-        self._schema = replace(schema, unused=_unused_features(schema.features, encoding, kept))
-        columns = zip(schema.features, encoding.columns, strict=True) if encoding else ()
-        categories = {name: column for name, column in columns if isinstance(column, CategoryEncoding)}
-        self._reader = RowReader(self._schema, categories)
-
-    @cached_property
-    def pipeline(self) -> "Pipeline":
-        """The fitted steps: ``"encode"``, then ``"select"`` if `k` was given, then ``"classify"``.
-
-        Once a built-in method has been saved and loaded, the last two can only transform and predict.
-        """
-        from dgse.model.pipelines import rebuild_pipeline
-
-        assert self._fitted is not None
-        return rebuild_pipeline(self._fitted)
-
-    @property
-    def classes(self) -> np.ndarray:
-        """The labels, in the order of `predict_proba`'s columns."""
-        return np.asarray(self.pipeline.classes_) if self._fitted is None else self._fitted.classes
-
-    @property
-    def features(self) -> list[str]:
-        """The names of the training table's feature columns."""
-        return list(self._schema.features)
-
-    @property
-    def required_features(self) -> list[str]:
-        """The `features` that prediction needs: those that selection kept. The others may be absent."""
-        return self._schema.needed
-
     def predict(
         self, X: Any, precision: float | None = None, costs: Any = None, **options: Any
     ) -> np.ndarray:
@@ -143,6 +73,20 @@ class Model(FittedClassifierMixin):
         Returns
         -------
         numpy.ndarray of shape (n_samples,)
+
+        Notes
+        -----
+        Columns are matched by name, or else by a name that differs only in case or spacing; so are
+        categories. Without a header they are matched by position: the features alone, or the training file's
+        columns with or without the target. A key that only some dicts have is missing in the others, unless
+        they seem to misspell it. An unseen category sets no indicator, with a warning unless training had
+        rare values too.
+
+        A plain number is taken to be in the training unit, and a time without an offset to have training's.
+        Text in a numeric or date column, another unit, a 12 that can only mean 12%, an offset where training
+        had none, and dates that show the other order of day and month are errors that name the line. In
+        LIBSVM, labels are optional, indices beyond the model's are ignored, and counting from another first
+        index is an error.
         """
         decide = self._deciding(precision, costs)
         return np.concatenate([decide(self._run(batch)) for batch in self._reader.read(X, **options)])
@@ -198,6 +142,12 @@ class Model(FittedClassifierMixin):
             For each row, the strongest first: what a column's value adds to the log odds of the answer
             against the runner-up, compared with typical training values.
 
+        Notes
+        -----
+        A weight is a Shapley value, sampled over 10 to 100 orders of the columns against each column's
+        quantiles or commonest categories. A row costs about 1,000 predictions, or 10 for each column if that
+        is more. Columns that do not favour the answer are left out, so a row may have fewer than `top`.
+
         Examples
         --------
         >>> from dgse.data import load_dataset
@@ -224,6 +174,12 @@ class Model(FittedClassifierMixin):
         -------
         dict of str to str
             How each such column has moved, the furthest first.
+
+        Notes
+        -----
+        For each column a model keeps the share of missing values, and the shares beyond five cuts or in its
+        ten commonest categories. A column has drifted if one of those has moved by over 20 points, and by
+        more than chance would move any column once in a hundred times.
 
         Examples
         --------
@@ -294,92 +250,6 @@ class Model(FittedClassifierMixin):
     def __repr__(self) -> str:
         kept = f"{len(self.required_features)} of " if self._schema.unused else ""
         return f"<Model {self.method}: {kept}{len(self.features)} features, {len(self.classes)} classes>"
-
-    # The rest is for this package and the command line.
-
-    def _run(self, rows: TypedBatch | pd.DataFrame) -> Answers:
-        """Rows that have the training types, and all the `features`."""
-        if not (rows.n_rows if isinstance(rows, TypedBatch) else len(rows)):
-            return np.empty(0, dtype=np.intp), np.empty((0, len(self.classes)))
-        if self._fitted is None:
-            from dgse.learners.exporting import Foreign
-
-            frame = rows.frame() if isinstance(rows, TypedBatch) else rows
-            return Foreign(self.pipeline[-1]).answer(self.pipeline[:-1].transform(frame))
-        if isinstance(rows, TypedBatch):
-            return self._fitted.answer(rows.columns)
-        from dgse.data.encoding import runtime_columns
-
-        return self._fitted.answer(runtime_columns(rows, self._fitted.encoding))
-
-    def _features_of(self, X: Any, options: dict[str, Any]) -> pd.DataFrame:
-        batches = list(self._reader.read(X, allow_drift=True, **options))
-        columns = [np.concatenate(parts) for parts in zip(*(batch.columns for batch in batches), strict=True)]
-        return replace(batches[0], columns=columns).frame()
-
-    def _answer(self, features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """The classifier's own labels, whatever the costs, and the probabilities."""
-        winners, probabilities = self._run(features)
-        return self.classes[winners], probabilities
-
-    def _cost_matrix(self, costs: Any) -> np.ndarray | None:
-        return self.costs if costs is None else cost_matrix(costs, [spell(label) for label in self.classes])
-
-    def _deciding(self, precision: float | None, costs: Any) -> Callable[[Answers], np.ndarray]:
-        """What gives the labels. What cannot be had is refused here, before any row is read."""
-        matrix = self._cost_matrix(costs)
-        threshold = None if precision is None else self._calibrated("A precision").threshold(precision)
-
-        def decide(answers: Answers) -> np.ndarray:
-            chosen = _chosen(answers, matrix)
-            labels = self.classes[chosen]
-            if threshold is not None:
-                labels = labels.astype(object)
-                labels[answers[1][np.arange(len(chosen)), chosen] < threshold] = None
-            return labels
-
-        return decide
-
-    def _listing(self, coverage: float) -> Callable[[Answers], Iterator[list[Any]]]:
-        calibration, labels = self._calibrated("A coverage"), self.classes.astype(object)
-        calibration.sets(np.empty((0, len(labels))), coverage)  # refuses what cannot be had
-
-        def list_classes(answers: Answers) -> Iterator[list[Any]]:
-            ranked = labels[np.argsort(-answers[1], kind="stable")]
-            sizes = calibration.sets(answers[1], coverage).sum(axis=1)
-            return (row[:size].tolist() for row, size in zip(ranked, sizes, strict=True))
-
-        return list_classes
-
-    def _calibrated(self, what: str) -> Calibration:
-        if self.calibration is None:
-            raise ValueError(
-                f"{what} rests on predictions for held-out rows, and this model has none. Make it with "
-                "`dgse choose` (choose_model in Python), which keeps them; --methods (methods=) can name "
-                "the one method that you want."
-            )
-        return self.calibration
-
-    def _reasons(
-        self, batch: TypedBatch, answers: Answers, top: int, costs: np.ndarray | None
-    ) -> Iterator[dict[str, float]]:
-        explainer = Explainer(lambda rows: self._run(rows)[1], batch, self._profile)
-        for row, answer in enumerate(_chosen(answers, costs)):
-            rival = int(np.where(np.arange(len(self.classes)) == answer, -1, answers[1][row]).argmax())
-            yield explainer.reasons(row, answer, rival, top)
-
-
-def _chosen(answers: Answers, costs: np.ndarray | None) -> np.ndarray:
-    return answers[0] if costs is None else least_cost(answers[1], costs)
-
-
-def _unused_features(
-    features: list[str], encoding: Encoding | None, kept: np.ndarray | None
-) -> tuple[str, ...]:
-    if kept is None:
-        return ()
-    used = set((kept if encoding is None else encoding.input_positions()[kept]).tolist())
-    return tuple(name for position, name in enumerate(features) if position not in used)
 
 
 def load_model(path: str | PathLike[str], trust: bool = False) -> Model:

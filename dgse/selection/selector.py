@@ -57,6 +57,18 @@ class PAMSelector(BaseClusterSelector):
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Their names, if `X` had string column names.
 
+    Notes
+    -----
+    Of duplicate columns the leftmost is kept, and a second only if `k` exceeds the distinct columns. Sparse
+    input is made dense to be measured; NaN and infinity are refused. Distances keep 9 significant digits, or
+    7 above 4,000 features, so without `standardize` a column about 1e500 (or 1e50) times smaller than the
+    largest counts as zero. On unscaled columns that span many orders of magnitude, textbook PAM can end
+    differently in the two solvers, with total deviations that agree to about 12 digits.
+
+    "discriminant" picks, one at a time, the feature that most lowers Wilks' lambda, with a ridge of 0.3 on
+    each variance. A feature repeats a pick of its cluster if they correlate by 0.3 or more within the
+    classes.
+
     References
     ----------
     D. P. Ismi and Murinto, "Clustering based feature selection using Partitioning Around Medoids (PAM)".
