@@ -14,6 +14,7 @@ from dgse.data.encoding import TableEncoder, has_missing, has_text
 from dgse.data.findings import Finding
 from dgse.data.holdout import Holdout, Pair
 from dgse.data.table import Table
+from dgse.runtime.embedding import Embeddings, TextEncoder
 from dgse.support.fingerprints import fingerprint
 from dgse.support.messages import option
 
@@ -92,6 +93,7 @@ class TableRef:
     # Which part of the handle's table this is.
     rows: np.ndarray | None = None
     kept_columns: list[str] | None = None
+    embeddings: Embeddings | None = None  # of its texts, if a text encoder was asked for
 
     @classmethod
     def of(cls, contents: Contents, name: str, description: str, holdout: Holdout | None) -> Self:
@@ -142,6 +144,10 @@ class TableRef:
         return ranks * n_blocks // self.n_rows
 
     @property
+    def text_encoder(self) -> TextEncoder | None:
+        return None if self.embeddings is None else self.embeddings.encoder
+
+    @property
     def class_sizes(self) -> np.ndarray:
         return np.bincount(self.targets)
 
@@ -182,6 +188,7 @@ class TableRef:
             contents=self.contents and self.contents.take(rows, columns),
             rows=rows if self.rows is None else self.rows[chosen],
             kept_columns=self.kept_columns if columns is None else columns,
+            embeddings=self.embeddings if rows is None else self.embeddings and self.embeddings.take(rows),
         )
 
     def sample(self, n_rows: int, seed: int) -> Self:
@@ -199,7 +206,8 @@ class TableRef:
         return vars(self) | {"handle": None}
 
     def __sizeof__(self) -> int:
-        return 0 if self.contents is None else size_of(self.contents.X)
+        vectors = 0 if self.embeddings is None else self.embeddings.vectors.nbytes
+        return vectors + (0 if self.contents is None else size_of(self.contents.X))
 
 
 def sample_rows(targets: np.ndarray, n_rows: int, seed: int) -> np.ndarray:

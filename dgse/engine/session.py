@@ -107,16 +107,28 @@ class Session:
         (result,) = self.map(partial(_result_or_error, _call_with, function), table, [args])
         return _raised(result)
 
-    def map(self, function: Callable[..., R], table: TableRef, items: Iterable[Any], *shared: Any) -> list[R]:
+    def map(
+        self,
+        function: Callable[..., R],
+        table: TableRef,
+        items: Iterable[Any],
+        *shared: Any,
+        on_result: Callable[[int, R], None] = lambda position, result: None,
+    ) -> list[R]:
         """Run ``function(table, *shared, item)`` as a task for each item."""
         backend, items = self.backend, list(items)
         results: dict[int, R] = {}
+
+        def receive(position: int, result: R) -> None:
+            if position not in results:  # A job is tried again if a worker dies.
+                on_result(position, result)
+            results[position] = result
 
         def job() -> Job:
             context, held, others = backend.ship(TaskContext()), self.ship(table), backend.ship(shared)
             for position, item in enumerate(items):
                 future = backend.submit(apply_to_table, context, function, held, others, item)
-                yield Step(future, on_result=partial(results.__setitem__, position))
+                yield Step(future, on_result=partial(receive, position))
 
         backend.backlog = lambda: len(items) - len(results)
         try:
