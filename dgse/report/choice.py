@@ -14,8 +14,9 @@ from dgse.report import evaluation, shared
 from dgse.report.blocks import Bar, Block, Paragraph, Report, Section, TableBlock, TableCell
 from dgse.report.words import choice as words
 from dgse.report.words.features import MOST_COLUMNS_IN_PROSE
-from dgse.report.words.phrases import counted, listing, sentences
+from dgse.report.words.phrases import listing, sentences
 from dgse.scores.metrics import METRICS, Metric
+from dgse.support.messages import counted
 
 if TYPE_CHECKING:
     from dgse.model import Choice

@@ -8,9 +8,10 @@ import numpy as np
 
 from dgse.report import shared
 from dgse.report.blocks import Block, Curve, Paragraph, Report, Section, TableBlock, TableCell
-from dgse.report.words.phrases import counted, listing, p_text, sentences, with_interval
+from dgse.report.words.phrases import listing, p_text, sentences, with_interval
 from dgse.scores.evaluation import Evaluation
 from dgse.scores.metrics import METRICS
+from dgse.support.messages import counted
 
 SHARES_ANSWERED = (0.8, 0.5, 0.3)
 OUTCOMES = {"win": "is significantly better than", "loss": "is significantly worse than"}

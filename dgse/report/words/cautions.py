@@ -8,9 +8,10 @@ import numpy as np
 
 from dgse.report.statistics import grid
 from dgse.report.statistics.comparison import Comparison
-from dgse.report.words.phrases import counted, listing, method_listing, printable
+from dgse.report.words.phrases import listing, method_listing, printable
 from dgse.scores.confusion import FROM_CONFUSION
 from dgse.scores.significance import DECIMALS
+from dgse.support.messages import counted
 
 USUAL_FOLDS = 10
 

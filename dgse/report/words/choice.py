@@ -9,8 +9,9 @@ import pandas as pd
 from dgse.model.choosing.rule import NEAR, NEAR_WITH_FEWER_COLUMNS
 from dgse.model.choosing.shortlist import BASELINE
 from dgse.report.words.features import named
-from dgse.report.words.phrases import counted, listing, score_text, sentences, with_interval
+from dgse.report.words.phrases import listing, score_text, sentences, with_interval
 from dgse.scores.metrics import METRICS
+from dgse.support.messages import counted
 
 if TYPE_CHECKING:
     from dgse.model import Choice

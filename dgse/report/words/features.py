@@ -11,8 +11,9 @@ import pandas as pd
 from dgse.report.statistics.comparison import Comparison
 from dgse.report.statistics.features import AUTO, Selections, SelectorAtK, read_kept, read_selections
 from dgse.report.statistics.grid import at, is_feature_sweep
-from dgse.report.words.phrases import ALL_FEATURES, counted, listing
+from dgse.report.words.phrases import ALL_FEATURES, listing
 from dgse.scores.significance import DECIMALS
+from dgse.support.messages import counted
 
 MOST_COLUMNS_IN_PROSE = 50
 

@@ -9,8 +9,9 @@ import pandas as pd
 
 from dgse.report.statistics.comparison import Comparison, best_methods, interval_for, outcomes_for
 from dgse.report.statistics.grid import is_feature_sweep
-from dgse.report.words.phrases import counted, listing, method_listing, p_text, plural
+from dgse.report.words.phrases import listing, method_listing, p_text, plural
 from dgse.scores.significance import ALPHA, datasets_needed, signed_rank_interval
+from dgse.support.messages import counted
 
 NO_WINNER = "there is no clear winner."
 MOST_RIVALS = 6
