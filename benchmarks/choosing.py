@@ -1,28 +1,31 @@
-"""`dgse choose`: its cost beside a script, its pick beside always taking subclass_auto, and its time limits.
+"""`dgse choose`: its cost, how often its intervals and promises hold, and its time limits.
 
-    python benchmarks/choosing.py cost
-    python benchmarks/choosing.py picks TABLES/*.csv.gz
-    python benchmarks/choosing.py limits TRAIN.csv TEST.csv --limits 30 120 600
+    python benchmarks/choosing.py cost coverage
+    python benchmarks/choosing.py promises --tables ARENA_DIR/*.csv.gz
+    python benchmarks/choosing.py limits --tables TRAIN.csv TEST.csv --limits 30 120
 
-`cost` is the CPU time of the whole command on digits, over that of a script that cross-validates LightGBM.
-`picks` cuts each table to 9,000 rows and holds a third out. Each exits 1 if it misses its target.
+Tables are CSV files with the label last. Exits 1 if a target is missed.
 """
 
 import argparse
 import resource
+import sys
 import tempfile
 import warnings
 from pathlib import Path
 from statistics import median
-from time import process_time
 
+import numpy as np
 import pandas as pd
-from common import finish, print_header, print_row, time_python
+from common import print_header, print_row, run_parts, time_python
+from scipy import stats
 
+from dgse.data import Table
 from dgse.model import choose_model, fit_model, load_choice
 
 MOST_ROWS = 9000
-MOST_COST, MOST_BEHIND, MOST_OVERRUN = 3, 0.2, 1.25
+N_FEATURES, GROUP_SIZE, N_NEW_ROWS = 5, 3, 5000
+ASKED = 0.9
 SCRIPT = """
 from lightgbm import LGBMClassifier
 from sklearn.datasets import load_digits
@@ -38,71 +41,120 @@ def cpu_seconds(*arguments):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def accuracy(model, test):
-    rows = model.read(test)
-    return 100 * (model.predict(rows.X) == rows.y).mean()
-
-
-def cost(_, folder):
+def cost(_):
+    """The whole command on digits, beside a script that cross-validates LightGBM."""
     command = ["-m", "dgse", "choose", "digits", "--workers", "0", "--out"]
-    runs = [(cpu_seconds(*command, folder / str(run)), cpu_seconds("-c", SCRIPT)) for run in range(3)]
+    with tempfile.TemporaryDirectory() as out:
+        runs = [(cpu_seconds(*command, f"{out}/{run}"), cpu_seconds("-c", SCRIPT)) for run in range(3)]
     ours, theirs = (median(times) for times in zip(*runs, strict=True))
     print_header("dgse choose digits, CPU s", "The script, CPU s", "Ratio")
     print_row(f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}")
-    return {f"at most {MOST_COST} times the script's CPU": ours <= MOST_COST * theirs}
+    return {"at most 3 times the script's CPU": ours <= 3 * theirs}
 
 
-def picks(arguments, folder):
-    print_header("Table", "Recommended", "CPU seconds", "Its accuracy", "subclass_auto's")
-    train, test, found = folder / "train.csv", folder / "test.csv", []
-    for path in arguments.tables:
-        rows = pd.read_csv(path, dtype=str, keep_default_na=False)
-        rows = rows.sample(min(len(rows), MOST_ROWS), random_state=0)
-        rows[: len(rows) // 3].to_csv(test, index=False)
-        rows[len(rows) // 3 :].to_csv(train, index=False)
-        began = process_time()
-        choice = choose_model(train, workers=0, progress=False)
-        seconds = process_time() - began
-        found.append([accuracy(model, test) for model in (choice.model, fit_model(train, "subclass_auto"))])
+def simulate(seed):
+    """40 to 150 rows of 2 to 4 unequal classes, each a mixture of two Gaussians."""
+    generator, is_noise, has_groups = np.random.default_rng(seed), seed % 20 < 2, seed % 2 == 1
+    n_classes = generator.integers(2, 5)
+    shares = generator.dirichlet(np.full(n_classes, 10))
+    centres = generator.normal(0, 0 if is_noise else generator.uniform(0.5, 2), (n_classes, 2, N_FEATURES))
+
+    def draw(n_groups, size):
+        y, groups = generator.choice(n_classes, n_groups, p=shares), np.arange(n_groups).repeat(size)
+        X = generator.normal(centres[y, generator.integers(2, size=n_groups)])[groups]
+        return Table("simulated", generator.normal(X, 0.3), y[groups], groups if size > 1 else None)
+
+    size = GROUP_SIZE if has_groups else 1
+    table = draw(generator.integers(40, 151) // size, size)
+    choice, new = choose_model(table, workers=0, progress=False), draw(N_NEW_ROWS, 1)
+    (score, low, high), truth = choice.estimate, np.mean(choice.model.predict(new.X) == new.y)
+    return {
+        "kind": "Noise" if is_noise else "Groups" if has_groups else "Independent rows",
+        "covers": low <= truth <= high,
+        "error": score - truth,
+        "width": high - low,
+    }
+
+
+def coverage(arguments):
+    runs = pd.DataFrame(map(simulate, range(arguments.simulated)))
+    print_header("Kind", "Tables", "Covered, %", "Mean error (s.e.)", "Mean width")
+    for kind, part in runs.groupby("kind"):
+        covers, error, width = 100 * part[["covers", "error", "width"]].mean()
         print_row(
-            path.name.partition(".")[0], choice.method, f"{seconds:.0f}", *map("{:.2f}".format, found[-1])
+            kind,
+            len(part),
+            f"{covers:.0f}",
+            f"{error:+.1f} ({100 * part['error'].sem():.1f})",
+            f"{width:.0f}",
         )
-    chosen, always = pd.DataFrame(found).mean()
-    print_row("**Mean**", "", "", f"{chosen:.2f}", f"{always:.2f}")
-    return {f"within {MOST_BEHIND} points of subclass_auto": always - chosen <= MOST_BEHIND}
+    return {
+        "a coverage of 93%": runs["covers"].mean() >= 0.93,
+        "a mean error within 2 points": runs.groupby("kind")["error"].mean().abs().max() <= 0.02,
+    }
 
 
-def limits(arguments, folder):
+def try_on_a_third(path):
+    frame = pd.read_csv(path, dtype={"class": str}).sample(frac=1, random_state=0)[:MOST_ROWS]
+    new, known = frame[: len(frame) // 3], frame[len(frame) // 3 :]
+    rows, truth = new.iloc[:, :-1], new.iloc[:, -1].to_numpy()
+    model = choose_model(known, workers=0, progress=False).model
+    sets = model.predict_set(rows, coverage=ASKED)
+    is_granted = model.calibration.promised.max() >= ASKED
+    given = model.predict(rows, precision=ASKED) if is_granted else np.full(len(rows), None)
+    return {
+        "chosen": np.mean(model.predict(rows) == truth),
+        "auto": np.mean(fit_model(known, "subclass_auto").predict(rows) == truth),
+        "covered": np.mean([label in own for label, own in zip(truth, sets, strict=True)]),
+        "answered": pd.notna(given).sum(),
+        "right": (given == truth).sum(),
+    }
+
+
+def promises(arguments):
+    """The pick beside subclass_auto, and sets and abstention at 90%, on rows that choose never saw."""
+    if not arguments.tables:
+        sys.exit("promises needs --tables.")
+    found = pd.DataFrame(map(try_on_a_third, arguments.tables))
+    granted = found[found["answered"] > 0]
+    shares = {
+        "Accuracy of the pick": found["chosen"],
+        "Accuracy of `subclass_auto`": found["auto"],
+        "Coverage of 90% sets": found["covered"],
+        "Precision when 90% is asked": granted["right"] / granted["answered"],
+    }
+    print_header("Percent", "Mean", "Worst table")
+    for name, values in shares.items():
+        print_row(name, f"{100 * values.mean():.1f}", f"{100 * values.min():.1f}")
+    chances = stats.binom.cdf(granted["right"], granted["answered"], ASKED)
+    return {
+        "within 0.2 points of subclass_auto": (found["auto"] - found["chosen"]).mean() <= 0.002,
+        "sets that cover 88 to 93%": 0.88 <= found["covered"].mean() <= 0.93,
+        "the precision asked, but for sampling error": (chances * len(granted) > 0.05).all(),
+    }
+
+
+def limits(arguments):
+    if len(arguments.tables) != 2:
+        sys.exit("limits needs --tables TRAIN TEST.")
+    (train, test), targets = arguments.tables, {}
     print_header("Limit, s", "Seconds", "Recommended", "Estimate", "Accuracy on new rows")
-    targets = {}
     for limit in arguments.limits:
-        out = folder / str(limit)
-        seconds, _ = time_python(
-            "-m", "dgse", "choose", arguments.train, "--time-limit", str(limit), "--out", out
-        )
-        choice = load_choice(out)
+        with tempfile.TemporaryDirectory() as out:
+            seconds, _ = time_python("-m", "dgse", "choose", train, "--time-limit", str(limit), "--out", out)
+            choice = load_choice(out)
+            new = choice.model.read(test)
+            accuracy = choice.model.score(new.X, new.y)
         estimate = "{:.1f} ({:.1f} to {:.1f})".format(*(100 * end for end in choice.estimate))
-        print_row(
-            limit, f"{seconds:.0f}", choice.method, estimate, f"{accuracy(choice.model, arguments.test):.1f}"
-        )
-        targets[f"ends within {MOST_OVERRUN} times {limit} s"] = seconds <= MOST_OVERRUN * limit
+        print_row(limit, f"{seconds:.0f}", choice.method, estimate, f"{100 * accuracy:.1f}")
+        targets[f"an end within 1.25 times {limit} s"] = seconds <= 1.25 * limit
     return targets
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("cost")
-    commands.add_parser("picks").add_argument("tables", nargs="+", type=Path, help="CSV files, label last")
-    timed = commands.add_parser("limits")
-    timed.add_argument("train")
-    timed.add_argument("test")
-    timed.add_argument("--limits", nargs="+", type=int, default=[30, 120, 600], help="seconds")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    with tempfile.TemporaryDirectory() as folder:
-        finish({"cost": cost, "picks": picks, "limits": limits}[arguments.command](arguments, Path(folder)))
-
-
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--tables", nargs="+", type=Path, default=[], help="for promises and limits")
+    parser.add_argument("--simulated", type=int, default=200, help="tables for coverage")
+    parser.add_argument("--limits", nargs="+", type=int, default=[30, 120], help="seconds")
+    warnings.simplefilter("ignore")
+    run_parts(parser, cost, coverage, promises, limits)

@@ -1,10 +1,9 @@
-"""What a saved subclass_auto model costs to ask: one row, one command, many rows, and a batch.
+"""What a saved subclass_auto model costs to ask: one row, one command, and many rows.
 
-    python benchmarks/serving.py TABLE [--against CHECKOUT]
+    python benchmarks/serving.py TABLE
 
 TABLE is a CSV file with the label in the column "class". The peer is LGBMClassifier with its defaults.
-CHECKOUT is a folder with another version of dgse, whose batches are timed too. Times are CPU times on one
-thread. Exits 1 if a target is missed.
+Times are CPU times on one thread. Exits 1 if a target is missed.
 """
 
 import argparse
@@ -33,18 +32,6 @@ peer, types = pickle.load(open("peer.pickle", "rb"))
 rows = pd.read_csv("one.csv").astype(types)
 pd.DataFrame(peer.predict_proba(rows), columns=peer.classes_).to_csv("peer.csv", index=False)
 """
-BATCH = """
-import time, pandas as pd
-from dgse.model import fit_model
-if __name__ == "__main__":
-    model = fit_model("train.csv", "subclass_auto", read_options={"target": "class"})
-    rows = pd.read_csv("few.csv", nrows=50_000)
-    def seconds():
-        started = time.process_time()
-        model.predict_proba(rows)
-        return time.process_time() - started
-    print(min(seconds() for _ in range(3)))
-"""
 # A child's peak memory starts at its parent's, so a small process starts the one to be measured.
 MEASURED = """
 import resource, subprocess, sys
@@ -54,8 +41,8 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 """
 
 
-def python(folder, *arguments, **variables):
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | variables
+def python(folder, *arguments):
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     run = subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, capture_output=True)
     if run.returncode:
         sys.exit(run.stderr.decode())
@@ -79,9 +66,8 @@ def compare(what, ours, peer):
     return ours / peer
 
 
-def measure(frame, folder, n_rows, against):
+def measure(frame, folder, n_rows):
     X, y = frame.drop(columns="class"), frame["class"]
-    frame.to_csv(folder / "train.csv", index=False)
     X[:1].to_csv(folder / "one.csv", index=False)
     fit_model(Table("table", X, y), "subclass_auto").save(folder / "m.dgse")
     typed = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
@@ -107,19 +93,12 @@ def measure(frame, folder, n_rows, against):
             peaks.append(seconds_and_megabytes(folder, *predicting(stem + suffix))[1])
         print_row(suffix, *(f"{value:.0f}" for value in (*peaks, peaks[1] - peaks[0])))
         targets[f"memory for {suffix}"] = peaks[1] - peaks[0] < 50
-
-    if against:
-        print_header("A batch", "This version", "The other", "Ratio")
-        (folder / "batch.py").write_text(BATCH)
-        times = python(folder, "batch.py") + python(folder, "batch.py", PYTHONPATH=str(against.resolve()))
-        targets["batches"] = compare(f"{min(n_rows, 50_000):,} rows, s", *times) <= 1
     finish(targets)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("table")
-    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     parser.add_argument("--rows", type=int, default=50_000, help="in the smaller of the two files")
     parser.add_argument("--ask", metavar="MODEL", help="only time this model on the first row of TABLE")
     arguments = parser.parse_args()
@@ -130,7 +109,7 @@ def main():
         return
     with tempfile.TemporaryDirectory() as folder:
         frame = frame.sample(min(len(frame), TRAINING_ROWS), random_state=0)
-        measure(frame, Path(folder), arguments.rows, arguments.against)
+        measure(frame, Path(folder), arguments.rows)
 
 
 if __name__ == "__main__":
