@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-STRUCTURE = (ROOT / "docs" / "development.md").read_text(encoding="utf-8").partition("## Structure")[2]
+STRUCTURE = (ROOT / "docs" / "development.md").read_text(encoding="utf-8").split("\n## ")[1]
 PACKAGES = re.findall(r"^\| `(\w+)` \|", STRUCTURE, re.MULTILINE)
 
 

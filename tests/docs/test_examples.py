@@ -22,9 +22,9 @@ from dgse.data.catalog import CATALOG_NAMES
 from tests.clusters import ROOT, Processes
 from tests.docs.tables import write_tables
 
-PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/development.md"})]
-# These train on digits at full size.
-SLOW_PAGES = {"README", "feature-selection", "sweeps"}
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# It trains on digits at full size.
+SLOW_PAGES = {"README"}
 BUNDLED = {"iris", "wine", "digits", "breast_cancer"}
 DOWNLOADED = "|".join(sorted(set(CATALOG_NAMES) - BUNDLED))
 # The only examples that are left out. Other programs (pip, make, helm, kubectl, the benchmarks) are not run.
