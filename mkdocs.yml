@@ -58,7 +58,8 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
-            filters: ["!^_"]
+            filters: ["!^_", "!_runtime$"]
+            inherited_members: true
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
