@@ -233,10 +233,13 @@ class FittedClassifier(FittedExpert):
         return self.classifier.check(n_inputs)
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        probabilities = self.classifier.probabilities(X)
-        return np.log(probabilities + _DOUBT / probabilities.shape[1])
+        return log_with_doubt(self.classifier.probabilities(X))
+
+
+def log_with_doubt(probabilities: np.ndarray) -> np.ndarray:
+    """Log probabilities with a floor."""
+    return np.log(probabilities + _DOUBT / probabilities.shape[1])
 
 
 def _with_doubt(logits: np.ndarray) -> np.ndarray:
-    """Log probabilities with a floor."""
-    return np.log(softmax(logits) + _DOUBT / logits.shape[1])
+    return log_with_doubt(softmax(logits))

@@ -179,11 +179,11 @@ def test_an_expert_that_does_not_suit_the_table_is_used_only_if_there_is_no_othe
     assert SubclassAutoClassifier("boosting", random_state=0).fit(X, y).score(X, y) > 0.9
 
 
-def test_deep_boosting_joins_only_long_tables():
+def test_deep_boosting_and_regions_join_only_long_tables():
     short, long = (
         choose_panel(None, Shape(n_rows, 10, 3), None, n_rows).experts for n_rows in (9000, 90_000)
     )
-    assert long.keys() - short.keys() == {"deep_boosting"}
+    assert long.keys() - short.keys() == {"deep_boosting", "regions"}
 
 
 def test_a_generous_budget_changes_only_long_tables():

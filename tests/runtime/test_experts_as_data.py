@@ -55,7 +55,7 @@ def test_numpy_and_the_compiled_kernels_give_the_same_answers(table, pool, monke
 
 
 def test_trees_that_are_walked_together_score_as_their_weighted_sum(table, pool):
-    forests, X = list(held_in(pool, FittedTrees)), pool.scaling.apply(table[0] + 0.3)
+    forests, X = [e for e in pool.experts if isinstance(e, FittedTrees)], pool.scaling.apply(table[0] + 0.3)
     weights = [0.1, 0.2, 0.3, 0.4, 0.5]
     together = FittedTrees.weighted_sum(forests, weights, 6)
     assert together.check(6) == 6
@@ -99,7 +99,7 @@ def test_no_centre_of_subclass_plus_is_a_training_row(table):
 @given(st.data())
 def test_a_pool_with_a_wrong_index_is_refused_or_stays_within_its_arrays(table, pool, data):
     damaged = deepcopy(pool)
-    indices = [array for array in held_in(damaged, np.ndarray) if array.dtype.kind == "i"]
+    indices = [array for array in held_in(damaged, np.ndarray) if array.dtype.kind == "i" and array.size]
     array = indices[data.draw(st.integers(0, len(indices) - 1))]
     value = data.draw(st.integers(-50, 50) | st.integers(-(2**31), 2**31 - 1))
     array.flat[data.draw(st.integers(0, array.size - 1))] = value
@@ -116,7 +116,7 @@ def test_a_pool_with_any_array_cut_short_is_refused(pool):
     def shortened(part):
         for field in fields(part):
             value = getattr(part, field.name)
-            if isinstance(value, np.ndarray) and field.name not in ("roots", "learnt"):
+            if isinstance(value, np.ndarray) and value.size and field.name not in ("roots", "learnt"):
                 yield replace(part, **{field.name: value[:-1]})
             elif is_dataclass(value):
                 yield from (replace(part, **{field.name: short}) for short in shortened(value))

@@ -10,8 +10,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgse.ensembles.auto.panel import PANEL, ExpertChoice, Panel, choose_panel
+from dgse.ensembles.auto.plan import AutoPlan
+from dgse.ensembles.auto.probe import first_stage
 from dgse.ensembles.auto.split import InnerSplit
-from dgse.ensembles.auto.stages import FinalPlan, first_stage
 from dgse.ensembles.base import BaseEnsemble
 from dgse.ensembles.inputs import TrainingSet
 from dgse.ensembles.plan import Common, Plan
@@ -19,6 +20,7 @@ from dgse.learners.blend.pair import PairBlendClassifier
 from dgse.learners.experts.rows import Shape
 from dgse.runtime.pairs import PairBlend
 from dgse.runtime.pool import ExpertPool
+from dgse.runtime.regions import FittedRegions, RegionMember
 
 
 class SubclassAutoClassifier(BaseEnsemble):
@@ -28,6 +30,11 @@ class SubclassAutoClassifier(BaseEnsemble):
     An expert that adds little on the first held-out rows is dropped. The pairs of classes that the pool
     confuses get members only if held-out rows show a clear gain. Those rows keep the `groups` given to `fit`
     together. Features must be dense and finite, and need no scaling.
+
+    Those experts learn from samples. From 60,000 rows on, members by region learn from every row, unless
+    held-out rows show that they add nothing. Two trees each cut the table into up to 512 regions, and each
+    region gets a small model of the classes that occur there. These take the place of the members by pair.
+    However many rows there are, their arrays take at most 100 MB.
 
     Parameters
     ----------
@@ -52,18 +59,18 @@ class SubclassAutoClassifier(BaseEnsemble):
         What multiplies each expert's log probabilities; 0 if it was dropped.
     left_out_ : list of str
         What the budget cut, such as "the expert kernel".
-    pairs_ : ndarray of shape (n_members, 2)
-        The labels of each member's two classes, the most confused pair first. Often there are none.
     code_ : ndarray of shape (n_classes, n_members)
-        The same as a code: 1 and 2 mark a member's classes, and the rest is 0.
-    confusion_ : ndarray of shape (n_members,)
-        Each pair's share of the pool's confusion on held-out rows.
+        A column for each member, by region or by pair. Its classes are numbered from 1, and the rest are 0.
     estimators_ : list
-        The members. Each has ``expert_weights_``, which say what its pair of classes relies on.
-    weights_ : ndarray of shape (n_members,)
-        Each member's accuracy on held-out rows of its two classes. Decoding does not use it.
+        The members. One for a pair has ``expert_weights_``, which say what its two classes rely on.
+    pairs_ : ndarray of shape (n_pairs, 2)
+        The labels of the pairs that have members, the most confused first. Often there are none.
+    confusion_ : ndarray of shape (n_pairs,)
+        Each pair's share of the pool's confusion on held-out rows.
+    weights_ : ndarray of shape (n_pairs,)
+        The accuracy of each pair's member on held-out rows of its two classes. Decoding does not use it.
     member_share_ : float
-        How far predictions move from the pool's odds (0) to the members' (1).
+        How far predictions move from the pool's odds (0) to those of the pairs' members (1).
 
     Examples
     --------
@@ -95,8 +102,8 @@ class SubclassAutoClassifier(BaseEnsemble):
         self.random_state = random_state
 
     @property
-    def estimators_(self) -> list[PairBlend]:  # type: ignore[override]
-        return self.to_runtime().members
+    def estimators_(self) -> list[PairBlend | RegionMember]:  # type: ignore[override]
+        return [*self.to_runtime().members, *self._region_members()]
 
     @property
     def member_share_(self) -> float:
@@ -110,23 +117,30 @@ class SubclassAutoClassifier(BaseEnsemble):
     @property
     def code_(self) -> np.ndarray:
         pool = self.to_runtime()
-        code = np.zeros((len(pool.learnt), len(pool.pairs)), dtype=np.int8)
-        code[np.flatnonzero(pool.learnt)[pool.pairs], np.arange(len(pool.pairs))[:, None]] = 1, 2
+        columns = [*pool.pairs, *(member.classes for member in self._region_members())]
+        dtype = np.min_scalar_type(-1 - max(map(len, columns), default=0))
+        code, learnt = np.zeros((len(pool.learnt), len(columns)), dtype), np.flatnonzero(pool.learnt)
+        for index, classes in enumerate(columns):
+            code[learnt[classes], index] = np.arange(1, len(classes) + 1)
         return code
 
-    def estimate_seconds(self, n_rows: int, n_features: int, n_classes: int) -> float:
+    def estimate_seconds(
+        self, n_rows: int, n_features: int, n_classes: int, n_whole_rows: int | None = None
+    ) -> float:
         """Estimate the CPU time of a fit from the table's shape alone, on one core of a recent server.
 
         Parameters
         ----------
         n_rows, n_features, n_classes : int
+        n_whole_rows : int, optional
+            If those rows are a sample, the rows of the whole table, from which only regions learn.
 
         Returns
         -------
         float
             It is at most `budget`, unless even the cheapest expert on a small sample takes longer.
         """
-        return self._panel(Shape(n_rows, n_features, n_classes), n_rows).seconds
+        return self._panel(Shape(n_rows, n_features, n_classes), n_rows, n_whole_rows).seconds
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The pool's probabilities, revised by any members.
@@ -153,22 +167,26 @@ class SubclassAutoClassifier(BaseEnsemble):
 
     def plan(self, common: Common, training: TrainingSet) -> Plan:
         split = InnerSplit.of(training, common.class_weights, np.random.default_rng(common.seed))
-        return first_stage(common, split, self._panel(split.shape, split.n_independent_rows))
+        panel = self._panel(split.shape, split.n_independent_rows, training.n_whole_rows)
+        return first_stage(common, split, panel, training)
 
     def adopt(self, plan: Plan, members: list[Any], training: TrainingSet) -> None:
-        assert isinstance(plan, FinalPlan)
+        assert isinstance(plan, AutoPlan)
+        self._pool, self.expert_weights_, pairs = plan.finish(members, training)
         self.classes_ = training.classes
-        self.expert_weights_ = plan.weighting.weights
         self.left_out_ = plan.panel.left_out
-        self.confusion_ = plan.members.confusion
-        self.weights_ = np.array([trial.accuracy for trial in plan.members.trials])
-        self._pool = plan.assemble(members)
+        self.confusion_ = pairs.confusion
+        self.weights_ = np.array([trial.accuracy for trial in pairs.trials])
+
+    def _region_members(self) -> list[RegionMember]:
+        regions = (expert for expert in self.to_runtime().experts if isinstance(expert, FittedRegions))
+        return [member for expert in regions for member in expert.members]
 
     def _learner(self) -> PairBlendClassifier:
         return PairBlendClassifier()  # which takes the same input
 
-    def _panel(self, shape: Shape, n_independent_rows: int) -> Panel:
+    def _panel(self, shape: Shape, n_independent_rows: int, n_whole_rows: int | None) -> Panel:
         budget = self.budget
         if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) <= math.inf):
             raise ValueError(f"budget must be a positive number of seconds, or None; got {budget!r}.")
-        return choose_panel(self.experts, shape, budget, n_independent_rows)
+        return choose_panel(self.experts, shape, budget, n_independent_rows, n_whole_rows)

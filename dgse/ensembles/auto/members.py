@@ -1,4 +1,4 @@
-"""The members: which pairs of classes the pool confuses, and whether a member for each does better."""
+"""Members by pair: which pairs of classes the pool confuses, and whether a member for each does better."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -30,6 +30,18 @@ class PairTrial(NamedTuple):
     weights: np.ndarray
     intercept: float
     accuracy: float
+
+
+class PairMembers(NamedTuple):
+    """What the trials have settled about the members."""
+
+    pairs: np.ndarray
+    confusion: np.ndarray
+    trials: list[PairTrial]
+    share: float
+
+
+NO_PAIRS = PairMembers(np.zeros((0, 2), np.intp), np.zeros(0), [], 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +101,7 @@ def member_cost(shape: Shape) -> float:
     )
 
 
-def try_member(
+def try_pair_member(
     pair: np.ndarray,
     split: InnerSplit,
     verdicts: PoolVerdicts,
@@ -122,7 +134,7 @@ def try_member(
     return PairTrial(answers[np.searchsorted(scored, asked)], weights, intercept, float(accuracy))
 
 
-def fit_member(
+def fit_pair_member(
     pair: np.ndarray,
     trial: PairTrial,
     split: InnerSplit,

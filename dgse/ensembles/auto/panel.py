@@ -1,5 +1,6 @@
 """Which experts a fit has, and how much each may spend."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -15,12 +16,14 @@ from dgse.learners.experts.boosting import BoostingExpert
 from dgse.learners.experts.expert import FEWEST_ROWS, Expert
 from dgse.learners.experts.forests import TreeExpert
 from dgse.learners.experts.gaussian import LinearExpert, QuadraticExpert
+from dgse.learners.experts.regions import PROBED_ROWS, RegionExpert
 from dgse.learners.experts.rows import LabelledRows, Shape
 from dgse.learners.experts.smooth import KernelExpert, NetworkExpert
 from dgse.learners.exporting import Foreign, to_runtime
 from dgse.learners.metadata import weight_keyword
 from dgse.runtime.experts import FittedClassifier, FittedExpert
 from dgse.runtime.storage import NotDataError
+from dgse.support.messages import listed
 
 Experts = dict[str, Expert]
 ExpertChoice = str | Iterable[str] | Mapping[str, str | BaseEstimator | Expert] | None
@@ -37,6 +40,7 @@ PANEL: Experts = {
     # These two average over labels that are too noisy to learn row by row.
     "smooth_kernel": KernelExpert(centres=150, ridge=0.5, bandwidth=1.0, is_gaussian=True),
     "coarse_trees": TreeExpert(most_trees=60, largest_leaf=12),
+    "regions": RegionExpert(),
 }
 # A trial that had this share of the rows that a final fit would have is kept in its place.
 _NEARLY_ALL = 0.95
@@ -79,16 +83,37 @@ class Panel(NamedTuple):
     experts: Experts
     seconds: float  # the estimate for the whole fit
     left_out: list[str]  # what the budget cut
+    spare_seconds: float = math.inf  # of the budget
+    dropped: tuple[str, ...] = ()  # by the probe
+
+    @property
+    def has_regions(self) -> bool:
+        return any(isinstance(expert, RegionExpert) for expert in self.experts.values())
+
+    def regions(self) -> tuple[str, RegionExpert]:
+        return next(item for item in self.experts.items() if isinstance(item[1], RegionExpert))  # type: ignore[return-value]
 
 
-def choose_panel(choice: ExpertChoice, shape: Shape, budget: float | None, n_independent_rows: int) -> Panel:
+def choose_panel(
+    choice: ExpertChoice,
+    shape: Shape,
+    budget: float | None,
+    n_independent_rows: int,
+    n_whole_rows: int | None = None,
+) -> Panel:
     """The experts that suit a table, or else all that are named, with the effort that the budget allows."""
-    named = _named_experts(choice)
+    n_rows, named = n_whole_rows or shape.n_rows, _named_experts(choice)
+    if len(regional := [name for name, expert in named.items() if isinstance(expert, RegionExpert)]) > 1:
+        raise ValueError(f"experts may name the regions only once, but has them as {listed(regional)}.")
+    named = named | {
+        name: RegionExpert(n_rows=n_rows, is_beyond_sample=n_whole_rows is not None) for name in regional
+    }
     experts = {name: expert for name, expert in named.items() if expert.suits(shape)} or named
     counts = count_parts(n_independent_rows, shape.n_classes)
 
     def seconds(experts: Experts) -> float:
-        return _overhead(shape) + (1 + PROBE_SHARE) * sum(_cost(e, shape, *counts) for e in experts.values())
+        fits = sum(_cost(expert, shape, *counts) for expert in experts.values())
+        return _overhead(shape) + (1 + PROBE_SHARE) * fits + _probe_cost(experts, shape)
 
     if budget is None:
         return Panel(experts, seconds(experts), [])
@@ -100,31 +125,42 @@ def choose_panel(choice: ExpertChoice, shape: Shape, budget: float | None, n_ind
             break
         chosen = {name: _with_effort(expert, effort, shape) for name, expert in experts.items()}
         if effort < 1:
-            most_rows = max(expert.max_rows for expert in chosen.values())
-            left_out = [f"all but {most_rows:,} of the {shape.n_rows:,} rows"]
+            # Regions go once they would see no more rows than the others do.
+            chosen = {
+                name: expert for name, expert in chosen.items() if name not in regional or expert.suits(shape)
+            } or chosen
+            most_rows = max(e.n_rows if isinstance(e, RegionExpert) else e.max_rows for e in chosen.values())
+            left_out = [f"all but {most_rows:,} of the {n_rows:,} rows"]
+            left_out += [f"the expert {name}" for name in experts if name not in chosen]
         if seconds(chosen) <= budget:
             break
     while len(chosen) > 1 and seconds(chosen) > budget:
         costliest = max(chosen, key=lambda name: _cost(chosen[name], shape, *counts))
         left_out.append(f"the expert {costliest}")
         del chosen[costliest]
-    return Panel(chosen, seconds(chosen), left_out)
+    return Panel(chosen, seconds(chosen), left_out, max(0.0, budget - seconds(chosen)))
 
 
 def keeps_trial(expert: Expert, n_rows: int, n_parts: int, n_held_out: int) -> bool:
     """Whether its one trial has so nearly all the rows that it can use that no final fit is needed."""
     seen = min(expert.max_rows, n_rows * (1 - 1 / n_parts))
-    return n_held_out == 1 and seen >= _NEARLY_ALL * min(expert.max_rows, n_rows)
+    is_enough = seen >= _NEARLY_ALL * min(expert.max_rows, n_rows)
+    return n_held_out == 1 and is_enough and not isinstance(expert, RegionExpert)
 
 
 def cost_after_first_trial(expert: Expert, shape: Shape, n_parts: int, n_held_out: int) -> float:
-    if keeps_trial(expert, shape.n_rows, n_parts, n_held_out):
+    # The probe has already asked whether regions repay their cost.
+    if isinstance(expert, RegionExpert) or keeps_trial(expert, shape.n_rows, n_parts, n_held_out):
         return 0.0
     final_fit = expert.cost(shape.at_most(expert.max_rows))
     return (n_held_out - 1) * _trial_cost(expert, shape, n_parts) + final_fit
 
 
 def _cost(expert: Expert, shape: Shape, n_parts: int, n_held_out: int) -> float:
+    if isinstance(expert, RegionExpert):
+        return n_held_out * _trial_cost(expert, shape, n_parts) + expert.cost(
+            shape._replace(n_rows=expert.n_rows)
+        )
     if later := cost_after_first_trial(expert, shape, n_parts, n_held_out):
         return _trial_cost(expert, shape, n_parts) + _SURVIVING_SHARE * later
     return expert.cost(shape.at_most(expert.max_rows))
@@ -133,6 +169,18 @@ def _cost(expert: Expert, shape: Shape, n_parts: int, n_held_out: int) -> float:
 def _trial_cost(expert: Expert, shape: Shape, n_parts: int) -> float:
     n_seen = shape.n_rows - shape.n_rows // n_parts
     return expert.for_trial().cost(shape.at_most(min(n_seen, expert.max_rows)))
+
+
+def _probe_cost(experts: Experts, shape: Shape) -> float:
+    """The other experts' quick trials, and the learners', which come to about two fits of the probed rows."""
+    if not any(isinstance(expert, RegionExpert) for expert in experts.values()):
+        return 0.0
+    return sum(
+        2 * expert.cost(shape.at_most(min(PROBED_ROWS, expert.n_rows)))
+        if isinstance(expert, RegionExpert)
+        else expert.quick().for_trial().cost(shape.at_most(expert.quick().max_rows))
+        for expert in experts.values()
+    )
 
 
 def _overhead(shape: Shape) -> float:

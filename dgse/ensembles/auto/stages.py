@@ -1,26 +1,36 @@
-"""The stages of a fit. Within each, every task can run anywhere, in any order.
+"""The stages that every fit has.
 
-Experts are tried on one held-out part, and those that repay their cost on the others. Members are tried for
-the most confused pairs, and if they gain, for the others. What earned a weight is then trained on all rows.
+Experts are tried on one held-out part, and those that repay their cost on the others. Unless regions are to
+follow, members are tried for the most confused pairs, and if they gain, for the others. What earned a weight
+is then trained on all rows.
 """
 
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from dgse.ensembles.auto.members import PairTrial, PoolVerdicts, fit_member, member_cost, try_member
-from dgse.ensembles.auto.panel import PROBE_SHARE, Experts, Panel, cost_after_first_trial, keeps_trial
+from dgse.ensembles.auto.members import (
+    NO_PAIRS,
+    PairMembers,
+    PairTrial,
+    PoolVerdicts,
+    fit_pair_member,
+    member_cost,
+    try_pair_member,
+)
+from dgse.ensembles.auto.panel import PROBE_SHARE, Panel, cost_after_first_trial, keeps_trial
+from dgse.ensembles.auto.plan import AutoPlan, ExpertTrial, FitResult, Weighting
+from dgse.ensembles.auto.regions import RegionPlan, rows_to_hold_out
 from dgse.ensembles.auto.split import InnerSplit
 from dgse.ensembles.inputs import TrainingSet
-from dgse.ensembles.plan import Common, StagedPlan
-from dgse.learners.experts.pool import fit_pool
-from dgse.learners.experts.rows import LabelledRows, around_one
+from dgse.ensembles.plan import Common
+from dgse.learners.experts.pool import fit_pool, mean_and_error, pooled_losses
+from dgse.learners.experts.rows import around_one
 from dgse.runtime.arrays import log_softmax
-from dgse.runtime.experts import FittedExpert, FittedTrees
+from dgse.runtime.experts import FittedExpert
 from dgse.runtime.pairs import PairBlend
-from dgse.runtime.pool import ExpertPool, Shortlist
-from dgse.support.threads import one_thread
+from dgse.runtime.pool import Shortlist
 
 # The log loss that the whole cost after the first trials must be worth. Each expert owes its share of that.
 PRICE = 0.01
@@ -30,50 +40,7 @@ _NEGLIGIBLE_SHARE = 0.08
 MEMBERS_SHARE, MEMBERS_SECONDS = 0.3, 0.5
 
 
-class ExpertTrial(NamedTuple):
-    scores: np.ndarray  # of the part's validation rows
-    rounds: int
-    kept: FittedExpert | None  # if it needs no final fit
-
-
-class Weighting(NamedTuple):
-    """What the trials have settled about the experts."""
-
-    weights: dict[str, float]  # of the whole panel
-    intercepts: np.ndarray
-    kept: dict[str, FittedExpert]
-    refits: Experts
-
-
-class Members(NamedTuple):
-    """What the trials have settled about the members."""
-
-    pairs: np.ndarray
-    confusion: np.ndarray
-    trials: list[PairTrial]
-    share: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class AutoPlan(StagedPlan):
-    nested: bool = False
-    split: InnerSplit
-    panel: Panel
-
-    def fit_member(self, index: int, training: TrainingSet) -> Any:
-        with one_thread():
-            return self.run_task(index, training, self.generator(index))
-
-    def run_task(self, index: int, training: TrainingSet, generator: np.random.Generator) -> Any:
-        raise NotImplementedError
-
-    def inherited(self) -> dict[str, Any]:
-        # A new seed, or task i of the next stage would draw the random numbers of task i of this one.
-        common = replace(self.common, seed=self.seed_of(self.size))
-        return {"common": common, "split": self.split, "panel": self.panel}
-
-
-def first_stage(common: Common, split: InnerSplit, panel: Panel) -> AutoPlan:
+def first_trials(common: Common, split: InnerSplit, panel: Panel) -> AutoPlan:
     tasks = [(name, part) for part in split.held_out_parts[:1] for name in panel.experts]
     return ExpertTrialPlan(common=common, split=split, panel=panel, size=max(1, len(tasks)), tasks=tasks)
 
@@ -91,35 +58,22 @@ class ExpertTrialPlan(AutoPlan):
         if not self.tasks:
             return None
         (name, part), split = self.tasks[index], self.split
-        expert = self.panel.experts[name]
-        eligible, form = split.parts != part, expert.input_form
-        seen, present = split.sample(training, eligible, expert.max_rows, generator, form)
-        in_part = split.validation_parts == part
-        held_out = LabelledRows(
-            split.features(training, split.validation_rows[in_part], form),
-            np.searchsorted(present, split.validation_targets[in_part]),
-            split.validation_weights[in_part],
-        )
-        has_every_class = len(present) == split.shape.n_classes
-        is_kept = has_every_class and keeps_trial(expert, split.shape.n_rows, *split.counts)
-        fitted = (expert if is_kept else expert.for_trial()).fit(seen, generator, held_out)
-        own_scores = fitted.scores(held_out.X)
-        # With groups, a class may lie wholly in this part. It then ties for last.
-        scores = np.empty((len(held_out), split.shape.n_classes), dtype=np.float32)
-        scores[:] = own_scores.min(axis=1, keepdims=True)
-        scores[:, present] = own_scores
-        return ExpertTrial(scores, expert.rounds_of(fitted), fitted if is_kept else None)
+        expert, in_part = self.panel.experts[name], split.validation_parts == part
+        held_out = split.validation_rows[in_part], split.validation_weights[in_part]
+        may_keep = keeps_trial(expert, split.shape.n_rows, *split.counts)
+        return self.try_expert(expert, training, split.parts != part, held_out, generator, may_keep)
 
-    def next_stage(self, parts: list[Any], training: TrainingSet) -> AutoPlan:
+    def following(self, parts: list[Any], training: TrainingSet) -> AutoPlan:
         trials = self.earlier | dict(zip(self.tasks, parts, strict=False))
-        with one_thread():
-            if self.earlier or not trials:
-                names = list(dict.fromkeys(name for name, _ in self.tasks) or self.panel.experts)
-            else:
-                names = self._survivors(trials)
-                if tasks := [(name, part) for name in names for part in self.split.held_out_parts[1:]]:
-                    return ExpertTrialPlan(**self.inherited(), size=len(tasks), tasks=tasks, earlier=trials)
-            weighting, verdicts = self._pool(names, trials)
+        if self.earlier or not trials:
+            names = list(dict.fromkeys(name for name, _ in self.tasks) or self.panel.experts)
+        else:
+            names = self._survivors(trials)
+            if tasks := [(name, part) for name in names for part in self.split.held_out_parts[1:]]:
+                return ExpertTrialPlan(**self.inherited(), size=len(tasks), tasks=tasks, earlier=trials)
+        weighting, verdicts = self._pool(names, trials, training)
+        if weighting.beside_regions is not None:
+            return _final_stage(self, weighting)
         probe = _try_members(self, weighting, verdicts, [], PROBE_SHARE * self.panel.seconds)
         return probe or _final_stage(self, weighting)
 
@@ -130,9 +84,7 @@ class ExpertTrialPlan(AutoPlan):
         targets, weights = split.validation_targets[in_part], split.validation_weights[in_part]
 
         def losses(names: list[str]) -> np.ndarray:
-            scores = np.array([trials[name, part].scores for name in names])
-            pool, intercepts = fit_pool(scores, targets, weights)
-            return -log_softmax(np.tensordot(pool, scores, 1) + intercepts)[np.arange(len(targets)), targets]
+            return pooled_losses(np.array([trials[name, part].scores for name in names]), targets, weights)
 
         experts = self.panel.experts.items()
         costs = {name: cost_after_first_trial(expert, split.shape, *split.counts) for name, expert in experts}
@@ -144,14 +96,13 @@ class ExpertTrialPlan(AutoPlan):
                 break
             others = [other for other in names if other != name]
             without = losses(others)
-            harm = importance @ (without - current)
-            standard_error = np.linalg.norm(importance * (without - current - harm))
+            harm, standard_error = mean_and_error(without - current, importance)
             if harm + standard_error < PRICE * costs[name] / total:
                 names, current = others, without
         return names
 
     def _pool(
-        self, names: list[str], trials: dict[tuple[str, int], ExpertTrial]
+        self, names: list[str], trials: dict[tuple[str, int], ExpertTrial], training: TrainingSet
     ) -> tuple[Weighting, PoolVerdicts]:
         split, targets = self.split, self.split.validation_targets
         scores = np.empty((len(names), len(targets), split.shape.n_classes), dtype=np.float32)
@@ -164,7 +115,9 @@ class ExpertTrialPlan(AutoPlan):
         logits = np.tensordot(weights.astype(np.float32), scores, 1) + intercepts
         importance = around_one(split.validation_weights * split.class_weights[targets])
 
-        weighting = Weighting(dict.fromkeys(self.panel.experts, 0.0), intercepts, {}, {})
+        weighting = Weighting(
+            dict.fromkeys([*self.panel.experts, *self.panel.dropped], 0.0), intercepts, {}, {}
+        )
         for name, weight in zip(names, weights.tolist(), strict=True):
             if weight and split.shape.n_classes > 1:
                 weighting.weights[name] = weight
@@ -174,6 +127,13 @@ class ExpertTrialPlan(AutoPlan):
                 else:
                     rounds = sum(trial.rounds for trial in own) / max(1, len(own))
                     weighting.refits[name] = self.panel.experts[name].with_rounds(rounds)
+        if self.panel.has_regions and split.shape.n_classes > 1:
+            name, _ = self.panel.regions()
+            weighting.refits.pop(name, None)
+            # Regions that will be weighted afresh may do better on every row than on their trial's sample.
+            if weighting.weights[name] or len(rows_to_hold_out(split, training)):
+                others = np.where(np.array(names) == name, 0, weights).astype(np.float32)
+                weighting = weighting._replace(beside_regions=np.tensordot(others, scores, 1))
         return weighting, PoolVerdicts(Shortlist.of(log_softmax(logits)), targets, importance)
 
 
@@ -189,17 +149,18 @@ class MemberTrialPlan(AutoPlan):
 
     def run_task(self, index: int, training: TrainingSet, generator: np.random.Generator) -> PairTrial:
         pair = self.pairs[len(self.earlier) + index]
-        return try_member(pair, self.split, self.verdicts, training, generator)
+        return try_pair_member(pair, self.split, self.verdicts, training, generator)
 
-    def next_stage(self, parts: list[Any], training: TrainingSet) -> AutoPlan:
+    def following(self, parts: list[Any], training: TrainingSet) -> AutoPlan:
         trials = self.earlier + parts
-        with one_thread():
-            share = self.verdicts.member_share(self.pairs, trials)
+        share = self.verdicts.member_share(self.pairs, trials)
         if not share:
             return _final_stage(self, self.weighting)
         allowance = max(MEMBERS_SHARE * self.panel.seconds, MEMBERS_SECONDS)
         more = _try_members(self, self.weighting, self.verdicts, trials, allowance)
-        return more or _final_stage(self, self.weighting, Members(self.pairs, self.confusion, trials, share))
+        return more or _final_stage(
+            self, self.weighting, PairMembers(self.pairs, self.confusion, trials, share)
+        )
 
 
 def _try_members(
@@ -228,7 +189,7 @@ class FinalPlan(AutoPlan):
     """Each task trains an expert, or then a member, on all its rows."""
 
     weighting: Weighting
-    members: Members
+    members: PairMembers
 
     def run_task(
         self, index: int, training: TrainingSet, generator: np.random.Generator
@@ -241,37 +202,24 @@ class FinalPlan(AutoPlan):
         if not self.members.trials:  # a stage has a task even if nothing is left to train
             return None
         member = index - len(refits)
-        return fit_member(self.members.pairs[member], self.members.trials[member], split, training, generator)
-
-    def assemble(self, results: list[Any]) -> ExpertPool:
-        weighting, n_refits = self.weighting, len(self.weighting.refits)
-        fitted = weighting.kept | dict(zip(weighting.refits, results[:n_refits], strict=True))
-        terms, forests, weights = [], [], []
-        for name, expert in fitted.items():
-            form, weight = self.panel.experts[name].input_form, weighting.weights[name]
-            if isinstance(expert, FittedTrees) and form == "scaled":
-                forests.append(expert)
-                weights.append(weight)
-            else:
-                terms.append((expert, form, weight))
-        if forests:
-            terms.append(
-                (FittedTrees.weighted_sum(forests, weights, self.split.shape.n_features), "scaled", 1.0)
-            )
-        return ExpertPool(
-            scaling=self.split.scaling,
-            experts=[expert for expert, _, _ in terms],
-            input_forms=[form for _, form, _ in terms],
-            weights=np.array([weight for _, _, weight in terms]),
-            intercepts=weighting.intercepts,
-            pairs=self.members.pairs,
-            members=results[n_refits : n_refits + len(self.members.pairs)],
-            member_share=self.members.share,
-            learnt=self.split.learnt,
+        return fit_pair_member(
+            self.members.pairs[member], self.members.trials[member], split, training, generator
         )
 
+    def following(self, parts: list[Any], training: TrainingSet) -> RegionPlan | None:
+        if self.weighting.beside_regions is None:
+            return None
+        return RegionPlan.after(self, self._refitted(parts), training)
 
-def _final_stage(plan: AutoPlan, weighting: Weighting, members: Members | None = None) -> FinalPlan:
-    members = members or Members(np.zeros((0, 2), np.intp), np.zeros(0), [], 0.0)
+    def finish(self, parts: list[Any], training: TrainingSet) -> FitResult:
+        blends = parts[len(self.weighting.refits) :][: len(self.members.pairs)]
+        return self.assemble(self._refitted(parts), self.members, blends)
+
+    def _refitted(self, parts: list[Any]) -> Weighting:
+        kept = self.weighting.kept | dict(zip(self.weighting.refits, parts, strict=False))
+        return self.weighting._replace(kept=kept, refits={})
+
+
+def _final_stage(plan: AutoPlan, weighting: Weighting, members: PairMembers = NO_PAIRS) -> FinalPlan:
     size = max(1, len(weighting.refits) + len(members.trials))
     return FinalPlan(**plan.inherited(), size=size, weighting=weighting, members=members)

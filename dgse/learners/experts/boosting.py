@@ -10,7 +10,7 @@ from dgse.learners.boosting import QUIET_AND_REPEATABLE, read_trees
 from dgse.learners.experts.expert import Expert
 from dgse.learners.experts.forests import directions_cost, n_directions, oblique_directions, widened
 from dgse.learners.experts.rows import LabelledRows, Shape
-from dgse.learners.experts.trees import grow_extra_trees
+from dgse.learners.experts.trees import most_relevant
 from dgse.runtime.experts import FittedExpert, FittedTrees
 from dgse.runtime.trees import Trees
 from dgse.support.lazy import import_lightgbm
@@ -32,7 +32,6 @@ _LEAST_PATH = 9.0
 PATIENCE, _LEAST_GAIN, _LONG_TABLE = 5, 1e-3, 5_000
 # The final fit has more rows than a trial, which bear more rounds.
 _EXTRA_ROUNDS = 1.1
-_RELEVANCE_ROWS, _RELEVANCE_TREES = 10_000, 20
 _SETTINGS = {
     "objective": "multiclass",
     "min_data_in_leaf": 5,
@@ -75,7 +74,7 @@ class BoostingExpert(Expert):
     ) -> FittedExpert:
         directions = None if self.is_deep else oblique_directions(rows, generator)
         rows, held_out = widened(rows, directions), held_out and widened(held_out, directions)
-        features = _affordable_features(rows, generator)
+        features = most_relevant(rows, max(1, CLASSES_TIMES_FEATURES // rows.n_classes), generator)
         booster = self.boost(rows, features, generator, held_out)
         trees = _copy_trees(booster.model_to_string(), features, rows.n_classes)
         return FittedTrees.of(trees, directions, is_boosted=True)
@@ -128,14 +127,6 @@ class BoostingExpert(Expert):
     def _n_leaves(self, shape: Shape) -> int:
         wanted = shape.n_rows / _ROWS_IN_A_DEEP_LEAF if self.is_deep else math.sqrt(shape.n_rows) / 5
         return int(np.clip(wanted, 8, self.most_leaves))
-
-
-def _affordable_features(rows: LabelledRows, generator: np.random.Generator) -> np.ndarray:
-    count = max(1, CLASSES_TIMES_FEATURES // rows.n_classes)
-    if rows.n_features <= count:
-        return np.arange(rows.n_features)
-    relevance = grow_extra_trees(rows.at_most(_RELEVANCE_ROWS, generator), _RELEVANCE_TREES, generator)[1]
-    return np.sort(np.argsort(-relevance, kind="stable")[:count])
 
 
 def _copy_trees(text: str, features: np.ndarray, n_classes: int) -> Trees:

@@ -11,6 +11,7 @@ from dgse.runtime.experts import FittedExpert
 
 # No effort is so small that an expert gets fewer rows.
 FEWEST_ROWS = 2_000
+_QUICK_ROWS, _QUICK_EFFORT = 6_000, 1 / 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,10 @@ class Expert(ABC):
     def with_rounds(self, rounds: float) -> Self:
         """The expert for a final fit, whose trials found so many rounds best on average."""
         return self
+
+    def quick(self) -> Self:
+        """The expert on a small sample, which shows cheaply whether a long table suits it."""
+        return self.with_effort(min(_QUICK_ROWS / self.max_rows, _QUICK_EFFORT))
 
     def with_effort(self, effort: float) -> Self:
         """The expert that spends about `effort` times as much on a long table."""

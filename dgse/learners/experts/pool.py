@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.optimize import minimize
 
+from dgse.runtime.arrays import log_softmax
+
 # The Gaussian prior: equal weights that add up to a little over 1, and no intercepts.
 _PRIOR_TOTAL = 1.1
 _PRECISION_OF_EQUALITY = 6.0
@@ -46,6 +48,18 @@ def fit_pool(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tu
     )
     pool, intercepts = np.split(best.x * units, [n_experts])
     return pool, intercepts
+
+
+def pooled_losses(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each row's log loss under the best pool of these scores."""
+    pool, intercepts = fit_pool(scores, targets, weights)
+    return -log_softmax(np.tensordot(pool, scores, 1) + intercepts)[np.arange(len(targets)), targets]
+
+
+def mean_and_error(values: np.ndarray, shares: np.ndarray) -> tuple[float, float]:
+    """A mean, by weights that add up to 1, and its standard error."""
+    mean = shares @ values
+    return float(mean), float(np.linalg.norm(shares * (values - mean)))
 
 
 def fit_pair_pool(log_odds: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:

@@ -16,6 +16,7 @@ from dgse.support.threads import stop_if_abandoned
 
 # About what the best of a few random cuts gains on labels that are pure noise.
 CHANCE_GAIN = 0.75
+_RELEVANCE_ROWS, _RELEVANCE_TREES = 10_000, 20
 
 
 def grow_extra_trees(
@@ -48,6 +49,14 @@ def grow_extra_trees(
     starts = starts[: sizes[1] + 1].copy()
     leaves = starts, classes[: starts[-1]].copy(), shares[: starts[-1]].copy()
     return Trees(roots, features, thresholds, children, *leaves, n_classes), relevance
+
+
+def most_relevant(rows: LabelledRows, count: int, generator: np.random.Generator) -> np.ndarray:
+    """The positions, in order, of the `count` features that trees gain most from."""
+    if rows.n_features <= count:
+        return np.arange(rows.n_features)
+    relevance = grow_extra_trees(rows.at_most(_RELEVANCE_ROWS, generator), _RELEVANCE_TREES, generator)[1]
+    return np.sort(np.argsort(-relevance, kind="stable")[:count])
 
 
 def growing_cost(shape: Shape, n_trees: int, largest_leaf: int = 1) -> float:
