@@ -141,6 +141,14 @@ def choose_panel(
     return Panel(chosen, seconds(chosen), left_out, max(0.0, budget - seconds(chosen)))
 
 
+def names_regions(choice: ExpertChoice) -> bool:
+    """Whether these experts include the regions. A malformed choice is left for `fit` to refuse."""
+    try:
+        return any(isinstance(expert, RegionExpert) for expert in _named_experts(choice).values())
+    except (TypeError, ValueError):
+        return False
+
+
 def keeps_trial(expert: Expert, n_rows: int, n_parts: int, n_held_out: int) -> bool:
     """Whether its one trial has so nearly all the rows that it can use that no final fit is needed."""
     seen = min(expert.max_rows, n_rows * (1 - 1 / n_parts))
