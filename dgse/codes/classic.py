@@ -7,6 +7,11 @@ import numpy as np
 from dgse.codes.subsets import equidistant_code
 from dgse.codes.validation import check_class_count
 
+SPARSE_CANDIDATES = 10_000
+# Comparing codewords is quadratic in the classes, so from about 50 on there are fewer candidates.
+MOST_COMPARED_ENTRIES = 2 * 10**9
+ENTRIES_AT_ONCE = 2**20
+
 
 def one_vs_one_code(n_classes: int) -> np.ndarray:
     """Build the code with one column per pair of classes, in round-robin order.
@@ -79,3 +84,45 @@ def random_code(n_classes: int, random_state: int | None = None) -> np.ndarray:
         code = 1 + np.column_stack(list(splits.values())).astype(np.int32)
         if len(np.unique(code, axis=0)) == n_classes:
             return code
+
+
+def sparse_random_code(n_classes: int, random_state: int | None = None) -> np.ndarray:
+    """Draw Allwein, Schapire and Singer's sparse random code.
+
+    An entry is 0 with probability 1/2, and either symbol with probability 1/4. Of 10,000 such codes (fewer
+    above about 50 classes), the one is kept whose two nearest codewords are farthest apart, by the Hamming
+    distance in which a 0 counts one half.
+
+    Parameters
+    ----------
+    n_classes : int
+    random_state : int, optional
+
+    Returns
+    -------
+    ndarray of shape (n_classes, n_members)
+        ``15 * log2(n_classes)`` columns, each with both symbols. With few classes, columns repeat.
+
+    Examples
+    --------
+    >>> sparse_random_code(10, random_state=0).shape
+    (10, 50)
+    """
+    check_class_count(n_classes)
+    generator, length = np.random.default_rng(random_state), ceil(15 * log2(n_classes))
+    wanted = min(SPARSE_CANDIDATES, MOST_COMPARED_ENTRIES // (int(n_classes) ** 2 * length))
+    first, second = np.triu_indices(n_classes, k=1)
+    best, least_overlap = np.empty(0), np.inf
+    while wanted > 0:
+        draws = generator.integers(2, size=(2, ENTRIES_AT_ONCE // n_classes, n_classes), dtype=np.int8)
+        columns = draws[0] - draws[1]
+        columns = columns[(columns > 0).any(axis=1) & (columns < 0).any(axis=1)].astype(np.float32)
+        codes = columns[: min(wanted, len(columns) // length) * length].reshape(-1, length, n_classes)
+        # The distance of two codewords is (length - their product) / 2.
+        products, shared = ((c.transpose(0, 2, 1) @ c)[:, first, second] for c in (codes, np.abs(codes)))
+        is_valid = (products < shared).all(axis=1)
+        overlaps = np.where(is_valid, products.max(axis=1), np.inf)
+        if overlaps.min() < least_overlap:
+            best, least_overlap = codes[overlaps.argmin()], overlaps.min()
+        wanted -= is_valid.sum()
+    return best.T.astype(np.int32) % 3

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
+from itertools import repeat
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from sklearn.utils import Tags, check_random_state, gen_even_slices, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dgse.codes.decoding import Rule, Tally, check_rule, start_tally
+from dgse.codes.decoding import DECODINGS, Rule, Tally, check_rule, needs_class_accuracy, start_tally
 from dgse.codes.validation import MAX_MEMBERS
 from dgse.ensembles.inputs import Inputs, TrainingSet, check_features
 from dgse.ensembles.learner import check_learner, extract_class_weights
@@ -153,6 +154,7 @@ class BaseEnsemble(ClassifierMixin, BaseEstimator, ABC):
         self.weights_ = np.array([member.weight for member in members])
         self.code_matrix_ = np.column_stack([member.column for member in members])
         self.estimators_features_ = [member.features for member in members]
+        self._class_accuracy = [member.class_accuracy for member in members]
         self._scaling = training.inputs.scaling
 
     def to_runtime(self) -> Classifier:
@@ -160,15 +162,15 @@ class BaseEnsemble(ClassifierMixin, BaseEstimator, ABC):
         if not decides_by_tally(self):
             raise NotDataError(type(self).__name__)
         if callable(rule := self._rule()):
-            raise NotDataError(getattr(rule, "__name__", "decoding"))
-        voting = Voting([to_voter(self._member(i)) for i in range(len(self.estimators_))], rule)
+            raise NotDataError(getattr(rule, "__name__", type(rule).__name__))
+        voting = Voting([to_voter(member) for member in self._members()], rule)
         return voting if self._scaling is None else Chain(self._scaling, voting)
 
     def _learner(self) -> Any:
         return TanhMLPClassifier() if self.estimator is None else self.estimator
 
     def _rule(self) -> Rule:
-        return check_rule(self.decoding, ("majority", "hamming", "likelihood"))
+        return check_rule(self.decoding, ("majority", *DECODINGS))
 
     def _train(self, plan: Plan, training: TrainingSet) -> list[Any]:
         n_jobs = 1 if isinstance(plan, SequentialPlan) else effective_n_jobs(self.n_jobs)
@@ -180,9 +182,10 @@ class BaseEnsemble(ClassifierMixin, BaseEstimator, ABC):
         )
         return [member for share in shares for member in share]
 
-    def _member(self, index: int) -> FittedMember:
-        column, features = self.code_matrix_[:, index], self.estimators_features_[index]
-        return FittedMember(self.estimators_[index], column, features, self.weights_[index])
+    def _members(self) -> Iterator[FittedMember]:
+        accuracy = self._class_accuracy if needs_class_accuracy(self._rule()) else repeat(None)
+        columns, features = self.code_matrix_.T, self.estimators_features_
+        return map(FittedMember, self.estimators_, columns, features, self.weights_, accuracy)
 
     def _tallies(self, X: Any) -> Iterator[Tally]:
         check_is_fitted(self, "estimators_")
@@ -191,8 +194,8 @@ class BaseEnsemble(ClassifierMixin, BaseEstimator, ABC):
         validate_data(self, X, reset=False, skip_check_array=True)
         inputs = Inputs.for_prediction(X, self._scaling)
         tally = start_tally(len(self.classes_), inputs.n_rows, self._rule())
-        for index in range(len(self.estimators_)):
-            tally.add(cast_ballot(self._member(index), inputs))
+        for member in self._members():
+            tally.add(cast_ballot(member, inputs))
             yield tally
 
 
@@ -223,6 +226,10 @@ def train_members(plan: Plan, training: TrainingSet, indices: range) -> list[Any
 
 def learner_of(ensemble: BaseEnsemble) -> Any:
     return ensemble._learner()
+
+
+def rule_of(ensemble: BaseEnsemble) -> Rule:
+    return ensemble._rule()
 
 
 def splits_into_members(estimator: Any) -> bool:

@@ -60,8 +60,8 @@ class ParallelEnsemble(_SizedEnsemble):
 
     Attributes
     ----------
-    decoding : {"majority", "hamming", "likelihood"} or callable, default="majority"
-        Set it on your class to say how votes are combined; see `SubclassEnsembleClassifier`.
+    decoding : str or callable, default="majority"
+        Set it on your class to any decoding of `SubclassEnsembleClassifier`, to combine the votes by that.
     nested : bool, default=True
         Set it to False on your class if members depend on `n_estimators`. There is then no size curve.
     classes_, estimators_, estimators_features_, weights_, code_matrix_

@@ -65,6 +65,8 @@ class FittedMember:
         The positions of its features, or None for all.
     weight : float
         What its vote counts for.
+    class_accuracy : ndarray of shape (n_classes,) or None
+        Its accuracy on each class's training rows, and 0 for a class that it leaves out. dgse fills it in.
 
     Examples
     --------
@@ -77,6 +79,7 @@ class FittedMember:
     column: np.ndarray
     features: np.ndarray | None = None
     weight: float = 1.0
+    class_accuracy: np.ndarray | None = None
 
     def mistakes(self, training: TrainingSet) -> np.ndarray:
         """Mark the training rows that it gets wrong. Those of classes that it leaves out are unmarked."""
@@ -143,7 +146,7 @@ def cast_ballot(member: FittedMember, inputs: Inputs) -> Ballot:
     else:
         scores = predict_scaled(estimator, inputs.scaled, features=member.features)
         votes = scores.argmax(axis=1)
-    return Ballot.of(member.column, member.weight, estimator.classes_, votes, scores)
+    return Ballot.of(member, estimator.classes_, votes, scores)
 
 
 def to_voter(member: FittedMember) -> Voter:
@@ -153,9 +156,8 @@ def to_voter(member: FittedMember) -> Voter:
     if member.features is not None:
         part = Chain(Selection(member.features), part)
     column = np.where(member.column != 0, symbols.searchsorted(member.column) + 1, 0).astype(np.int32)
-    return Voter(
-        part, column, symbols.searchsorted(estimator.classes_).astype(np.int32) + 1, float(member.weight)
-    )
+    learnt = symbols.searchsorted(estimator.classes_).astype(np.int32) + 1
+    return Voter(part, column, learnt, float(member.weight), member.class_accuracy)
 
 
 def _balanced(targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dgse.codes.decoding import Rule
+from dgse.codes.decoding import Rule, needs_class_accuracy
 from dgse.ensembles.inputs import TrainingSet, is_compiled, scaling_asked_by
-from dgse.ensembles.member import FittedMember, Member, fit_member
+from dgse.ensembles.member import FittedMember, Member, fit_member, predict_symbols
 from dgse.learners.weights import check_weights
 
 
@@ -92,7 +92,17 @@ class Plan:
         raise NotImplementedError
 
     def train(self, training: TrainingSet, indices: range) -> Iterator[Any]:
-        return (self.fit_member(index, training) for index in indices)
+        return self._for_rule((self.fit_member(index, training) for index in indices), training)
+
+    def accuracies(self, member: FittedMember, training: TrainingSet) -> tuple[float, np.ndarray]:
+        """On the training rows of the member's classes: in all, and for each class."""
+        rows, weights = self.rows_of(Member(column=member.column), training)
+        if not len(rows):
+            return 0.0, np.zeros(training.n_classes)
+        targets, counts = training.targets[rows], np.ones(len(rows)) if weights is None else weights
+        right = predict_symbols(member, training.inputs, rows) == member.column[targets]
+        hits, totals = (np.bincount(targets, each, training.n_classes) for each in (counts * right, counts))
+        return float(np.average(right, weights=weights)), hits / np.where(totals > 0, totals, 1)
 
     def code_of(self, columns: list[np.ndarray]) -> np.ndarray | None:
         """The code matrix of members with these columns; None if they all just learn every class."""
@@ -118,6 +128,14 @@ class Plan:
             rows = rows[takes_part[rows]]
         return rows, None if weights is None else weights[rows]
 
+    def _for_rule(self, members: Iterator[Any], training: TrainingSet) -> Iterator[Any]:
+        """It costs a prediction of the training rows, so only a decoding that asks gets the accuracies."""
+        for member in members:
+            if needs_class_accuracy(self.rule) and member.class_accuracy is None:
+                yield replace(member, class_accuracy=self.accuracies(member, training)[1])
+            else:
+                yield member
+
 
 class SequentialPlan(Plan):
     """Each member needs those before it, so all are trained in one place."""
@@ -126,7 +144,7 @@ class SequentialPlan(Plan):
         raise NotImplementedError
 
     def train(self, training: TrainingSet, indices: range) -> Iterator[FittedMember]:
-        return islice(self.members(training), indices.start, indices.stop)
+        return self._for_rule(islice(self.members(training), indices.start, indices.stop), training)
 
 
 class StagedPlan(Plan):

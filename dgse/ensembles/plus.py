@@ -45,6 +45,17 @@ class SubclassPlusClassifier(SubclassEnsembleClassifier):
         Each member's accuracy on held-out rows, which shows the pairs that are hard to tell apart; 0 where
         no row could be held out. Decoding does not use it.
 
+    Notes
+    -----
+    A member deals its rows into four parts, with groups whole. Its experts are 100 extra trees, four
+    networks, four Gaussian SVMs whose features are scaled by what the trees gained from them, and one plain
+    Gaussian SVM. A logistic regression with non-negative weights blends their held-out log odds. An SVM
+    trains on at most 4,000 rows, and is stored on at most 400 blended centres in place of its support
+    vectors.
+
+    If the member for classes i and j gives i the probability r(i, j), then p(i) is proportional to 1 / (1 + Σ
+    r(j, i) / r(i, j)). So a member has little say about a row of neither of its classes.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris

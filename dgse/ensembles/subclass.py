@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dgse.codes import code_imbalance, shortest_valid_prefix
-from dgse.codes.decoding import Rule, check_rule
+from dgse.codes.decoding import DECODINGS, Rule, check_rule
 from dgse.codes.validation import check_code_size
 from dgse.ensembles.base import BaseEnsemble, check_n_estimators
 from dgse.ensembles.coding import build_code
 from dgse.ensembles.inputs import TrainingSet
-from dgse.ensembles.member import FittedMember, Member, predict_symbols
+from dgse.ensembles.member import FittedMember, Member
 from dgse.ensembles.plan import Common, Plan
 
 # From about 55 classes on, the default code is longer than this.
@@ -29,13 +29,9 @@ class SubclassPlan(Plan):
         return Member(column=self.code[:, index % self.code.shape[1]])
 
     def fit_member(self, index: int, training: TrainingSet) -> FittedMember:
-        member = self.member(index)
-        fitted = self.fit(member, index, training)
-        rows, weights = self.rows_of(member, training)
-        if not len(rows):
-            return replace(fitted, weight=0.0)
-        right = predict_symbols(fitted, training.inputs, rows) == member.column[training.targets[rows]]
-        return replace(fitted, weight=float(np.average(right, weights=weights)))
+        fitted = self.fit(self.member(index), index, training)
+        accuracy, by_class = self.accuracies(fitted, training)
+        return replace(fitted, weight=accuracy, class_accuracy=by_class)
 
     def code_of(self, columns: list[np.ndarray]) -> np.ndarray:
         return np.column_stack(columns)
@@ -50,9 +46,10 @@ class SubclassEnsembleClassifier(BaseEnsemble):
         The base learner; by default `TanhMLPClassifier`. A ``class_weight`` dict on it is keyed by your
         labels, and is applied as row weights.
     coding : str, callable or array-like of shape (n_classes, n_members), default="equidistant"
-        "equidistant", "exhaustive", "distance", "mutual_information", "ovo", "ova" or "random" (see
-        `dgse.codes`), or your own integer matrix, with rows in the order of ``classes_``. A 0 leaves a
-        class out of a column; classes that share any other symbol form one meta-class.
+        "equidistant", "exhaustive", "distance", "mutual_information", "ovo", "ova", "random",
+        "sparse_random" or "decoc" (see `dgse.codes`), or your own integer matrix, with rows in the order of
+        ``classes_``. A 0 leaves a class out of a column; classes that share any other symbol form one
+        meta-class.
         A function ``(X, y, random_state)`` returns such a matrix from the training rows; `y` holds
         positions in ``classes_``, and `random_state` is an integer.
     block_sizes : sequence of int, optional
@@ -60,18 +57,23 @@ class SubclassEnsembleClassifier(BaseEnsemble):
     n_estimators : int, optional
         Number of members; by default the code's own length. More repeat the code with fresh seeds. Fewer
         take its first columns, which must still tell every pair of classes apart.
-    decoding : {"hamming", "likelihood"} or callable, default="hamming"
+    decoding : str or callable, default="hamming"
         "hamming" picks the codeword with the least weighted mismatch per column it takes part in; ties go
         to the members' probabilities, then to class order. "likelihood" uses the probabilities alone.
+        "plain_hamming", "euclidean", "loss_based" and "loss_weighted" are the ECOC decodings of Escalera,
+        Pujol and Radeva, the last two with the exponential loss; their ties go to class order.
         A function ``(code, support, weights)`` returns non-negative scores of shape (n_samples,
         n_classes), which are scaled to probabilities. ``support[row, class, member]`` is the probability
-        that the member gives to the class's symbol, and 0 where the code leaves the class out.
+        that the member gives to the class's symbol, and 0 where the code leaves the class out. With
+        further parameters named ``margins`` and ``class_accuracy``, it also gets that symbol's log odds
+        against the likeliest other, and each member's training accuracy by class and member.
+        The decoding can be changed after `fit`.
     class_weight : "balanced" or dict, optional
         Weights the rows of each class: inversely to its size, or by a dict of label to weight.
     n_jobs : int, optional
         Members to train at once, through joblib.
     random_state : int or RandomState, optional
-        Seeds the members, the random code and the mutual information's sample.
+        Seeds the members, the random codes and the mutual information's sample.
 
     Attributes
     ----------
@@ -85,6 +87,19 @@ class SubclassEnsembleClassifier(BaseEnsemble):
         The most columns that any pair of classes shares, less the fewest: 0 for an equidistant code.
     linkage_ : ndarray of shape (n_classes - 1, 4) or None
         The class dendrogram behind a hierarchical code, in SciPy's format.
+
+    Notes
+    -----
+    Members are trained on code symbols, not on your labels. An encoder inside the learner sees only its
+    member's classes, so let it ignore unknown categories, or put it in front of the ensemble. A learner
+    without ``predict_proba`` gives the softmax of its ``decision_function``, or else 1 for its vote. A
+    learner that does not take ``sample_weight`` is refused if rows are weighted.
+
+    The equidistant code has all pairs in round-robin order, the smallest balanced layer of triples and, up to
+    6 classes, all quadruples. A layer of larger blocks is exact up to 70 subsets, and otherwise a
+    near-balanced cover. The hierarchical codes use average linkage on standardised rows. Their mutual
+    information is Torkkola's quadratic one, on up to 100 rows a class and with equal priors, since rare
+    classes would otherwise merge first.
 
     References
     ----------
@@ -149,4 +164,4 @@ class SubclassEnsembleClassifier(BaseEnsemble):
         self.linkage_ = plan.linkage
 
     def _rule(self) -> Rule:
-        return check_rule(self.decoding, ("hamming", "likelihood"))
+        return check_rule(self.decoding, DECODINGS)

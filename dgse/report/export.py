@@ -82,6 +82,12 @@ def export_tables(
     -------
     list of pathlib.Path
 
+    Notes
+    -----
+    A sweep has the tables summary, scores, t_tests, win_tie_loss, wilcoxon and ranks, and where they apply
+    kept_features, enough_features and chosen_params. A choice has methods, every_score, classes, confusion,
+    importance and pair_columns. CSV and Markdown give scores as fractions, except in the summary.
+
     Examples
     --------
     >>> from tempfile import TemporaryDirectory

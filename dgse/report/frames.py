@@ -88,6 +88,15 @@ def corrected_t_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.Da
         ``p_holm`` is corrected for the pairs of that dataset. ``outcome`` is "win", "tie" or "loss" by
         ``p_holm`` at the 5% level, or "untested" if a fold is missing or there is only one.
 
+    Notes
+    -----
+    The bootstrap has 1,000 seeded resamples, of which a scorer of your own gets 25 to 100. If two methods
+    differ on only m rows or groups, p is at least 2^(1 - m).
+
+    For differences d over J folds, the corrected test has t = mean(d) / √((1/J + n_test/n_train) var(d)) and
+    J - 1 degrees of freedom. A constant d varies as if one fold differed by one row. If pooling moves the
+    difference by over a tenth of its standard error, the move is added to the error in quadrature.
+
     Examples
     --------
     >>> from dgse.sweep import sweep_ensembles

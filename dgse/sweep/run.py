@@ -17,6 +17,7 @@ from dgse.sweep.errors import SweepInterrupted
 from dgse.sweep.folder import ResultsFolder, open_folder
 from dgse.sweep.scheduling.packing import CellQueue
 from dgse.sweep.spec.counting import count_fits
+from dgse.sweep.spec.sharing import share_members
 from dgse.sweep.spec.sweep import Cell, Sweep
 from dgse.sweep.store.database import Manifest, Store, open_for_writing
 from dgse.sweep.store.grid import build_grid
@@ -89,7 +90,7 @@ def finished_grid(sweep: Sweep, store: Store) -> xr.Dataset:
 
 def count_without_training(sweep: Sweep) -> xr.Dataset:
     folds, fits = defaultdict(list), np.zeros((len(sweep.datasets), len(sweep.methods)), dtype=int)
-    for cell in sweep.distinct_cells():
+    for cell in share_members(sweep, sweep.distinct_cells()):
         folds[cell.dataset, cell.method].append(cell.fold)
     for (dataset, method), own in folds.items():
         fits[dataset, method] = count_fits(sweep.methods[method], sweep.datasets[dataset], own, sweep.sizes)

@@ -130,6 +130,7 @@ def test_hierarchical_code_of_a_known_tree():
 def test_mutual_information_matches_its_formula():
     targets = np.repeat([0, 1, 2], [3, 20, 9])
     points = np.random.default_rng(0).normal(size=(32, 2)) + targets[:, None]
+    points /= points.std(axis=0)
     bandwidth = np.median(pdist(points, "sqeuclidean"))
 
     def overlap(a, b):

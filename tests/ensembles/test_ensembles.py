@@ -226,7 +226,7 @@ def test_a_hundred_classes():
         (SubclassEnsembleClassifier(coding="gray"), "one of equidistant"),
         (SubclassEnsembleClassifier(coding=TABLE_ONE), "6 rows but there are 5 classes"),
         (SubclassEnsembleClassifier(coding="ovo", block_sizes=[3]), "applies only"),
-        (SubclassEnsembleClassifier(decoding="soft"), "'hamming' or 'likelihood'"),
+        (SubclassEnsembleClassifier(decoding="soft"), "one of hamming, likelihood, plain_hamming"),
         (SubclassEnsembleClassifier(SVR()), "classifier"),
         (SubclassEnsembleClassifier(SVC(kernel="precomputed")), "precomputed"),
         (BaggingEnsembleClassifier(n_estimators=0), "at least 1"),

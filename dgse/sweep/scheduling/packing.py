@@ -16,6 +16,7 @@ from dgse.learners.pipelines import last_step
 from dgse.selection.base import measurement_of
 from dgse.sweep.scheduling.jobs import one_task, spread_members
 from dgse.sweep.scheduling.pace import BatchSizer, longest_whole_seconds
+from dgse.sweep.spec.sharing import share_members
 from dgse.sweep.spec.sweep import Cell, Sweep
 from dgse.sweep.work import tasks
 from dgse.sweep.work.members import Progress
@@ -39,7 +40,7 @@ class CellQueue:
     def __init__(self, sweep: Sweep, cells: list[Cell], batch: int | None) -> None:
         self._waiting: deque[Waiting] = deque()
         self._paces: dict[Any, BatchSizer] = {}
-        for index, dataset_cells in groupby(cells, key=lambda cell: cell.dataset):
+        for index, dataset_cells in groupby(share_members(sweep, cells), key=lambda cell: cell.dataset):
             workload = Shared(partial(_ship, sweep.session, Workload(sweep, index)))
             measurements: dict[Any, Shared] = {}
             for cell in dataset_cells:
@@ -102,14 +103,18 @@ class CellQueue:
         results = result if isinstance(result, list) else [result] * len(taken)
         self._hand_back(taken[len(results) :])
         for waiting, own in zip(taken, results, strict=False):
+            cells = waiting.cell, *waiting.cell.twins
             if isinstance(own, Progress):
                 waiting.pace.time_members(own.seconds / own.n_members)
                 self._hand_back([replace(waiting, paused=own)])
             elif isinstance(own, Outcome):
                 waiting.pace.time_cell(own.seconds, own.members_trained)
-                yield waiting.cell, own
+                yield from zip(cells, (own, *own.twins), strict=True)
+            elif len(cells) > 1 and not isinstance(own, WorkerKilled):
+                # One faulty decoding must not fail the others.
+                self._hand_back([replace(waiting, cell=replace(c, twins=()), paused=None) for c in cells])
             else:
-                yield waiting.cell, TaskFailed(*own.args)
+                yield from ((cell, TaskFailed(*own.args)) for cell in cells)
 
     def _hand_back(self, cells: list[Waiting]) -> None:
         self._waiting.extendleft(reversed(cells))

@@ -16,12 +16,12 @@ from dgse.learners.adapting import AdaptedClassifier
 from dgse.learners.pipelines import last_step, with_last_step
 from dgse.support.redaction import redact
 from dgse.sweep.store.rows import pack_array, pack_predictions, pack_probabilities
-from dgse.sweep.work.members import CODE_COLUMNS_KEPT, Progress
+from dgse.sweep.work.members import CODE_COLUMNS_KEPT, Decoded, Progress, twin_rules
 from dgse.sweep.work.outcome import Outcome, Summary
 from dgse.sweep.work.scoring import Answers, FoldScorer, Point
 from dgse.sweep.work.starting import Started
 
-Scored = tuple[FoldScorer, Answers, Summary]
+Scored = tuple[FoldScorer, Answers, Decoded, Summary]
 # A cell whose size curve would need more than this, for the sake of a scorer, keeps none of it.
 MOST_ANSWER_BYTES = 200_000_000
 
@@ -43,17 +43,27 @@ def finish(workload: Any, started: Started, progress: Progress) -> Any:
             return replace(
                 started, plan=following, fit_seconds=spent, members_before=started.members_before + plan.size
             )
-        model = _ensemble_of(workload, started, progress.members, plan.size)
+        model = _ensemble_of(workload, started, started.model, progress.members, plan.size)
     if started.cell is None:
         return model, started.facts
     fit_seconds = started.fit_seconds + progress.fit_seconds + perf_counter() - began
+    facts = started.facts | {"fit_seconds": fit_seconds, "split_id": started.cell.split_id}
     if model is None:
-        scorer, answers, facts = _score_tally(workload, started, progress)
+        scored = [_score_tally(workload, started, progress, decoded) for decoded in progress.decoded]
     else:
-        scorer, answers, facts = _score_model(workload, started, progress, model)
-    facts |= started.facts | {"fit_seconds": fit_seconds, "split_id": started.cell.split_id}
-    own, size = scorer.scores(answers, progress.score_errors), max(1, facts["n_members"])
-    curve = dict(zip(started.sizes, progress.curve, strict=True))
+        models = [model, *(_with_ensemble(model, decoding=rule) for rule in twin_rules(workload, started))]
+        scored = [_score_model(workload, started, progress, each) for each in models]
+    own, *twins = (_outcome(workload, started, progress, each, facts) for each in scored)
+    seconds = started.fit_seconds + progress.seconds + perf_counter() - began
+    return replace(own, seconds=seconds, twins=tuple(twins))
+
+
+def _outcome(workload: Any, started: Started, progress: Progress, scored: Scored, facts: Summary) -> Outcome:
+    assert started.cell
+    scorer, answers, decoded, model_facts = scored
+    plan, facts = started.plan, model_facts | facts | {"score_errors": decoded.score_errors}
+    own, size = scorer.scores(answers, decoded.score_errors), max(1, facts["n_members"])
+    curve = dict(zip(started.sizes, decoded.curve, strict=True))
     if not (plan and plan.has_size_curve) and size in (workload.sizes or [size]):
         curve = {size: own}
     values = scorer.values([own, *curve.values()])
@@ -69,8 +79,8 @@ def finish(workload: Any, started: Started, progress: Progress) -> Any:
         pack_probabilities(answers.probabilities, scorer.known, scorer.truth),
         pack_array(np.column_stack([list(curve), [point.totals for point in curve.values()]])),
         _answers_by_size(curve),
-        started.fit_seconds + progress.seconds + perf_counter() - began,
-        max(1, started.members_before + progress.n_members),
+        seconds=0.0,
+        members_trained=max(1, started.members_before + progress.n_members),
     )
 
 
@@ -80,33 +90,42 @@ def _answers_by_size(curve: dict[int, Point]) -> list[tuple[int, bytes, bytes | 
     return kept if n_bytes <= MOST_ANSWER_BYTES else []
 
 
-def _ensemble_of(workload: Any, started: Started, members: list[Any], size: int) -> Any:
+def _with_ensemble(model: Any, **settings: Any) -> Any:
+    """A copy of the model whose ensemble has these settings, and shares all else."""
+    ensemble = copy(last_step(model))
+    vars(ensemble).update(settings)
+    return with_last_step(model, ensemble)
+
+
+def _ensemble_of(workload: Any, started: Started, model: Any, members: list[Any], size: int) -> Any:
     assert started.plan
-    ensemble, fold, plan = copy(last_step(started.model)), started.fold(workload), started.plan
-    if size != plan.size:
-        plan, ensemble.n_estimators = replace(plan, size=size), size
-    validate_data(ensemble, fold.X_train, fold.y_train, skip_check_array=True)
-    ensemble.adopt(plan, members[:size], started.training(workload))
-    return with_last_step(started.model, ensemble)
+    fold, plan = started.fold(workload), started.plan
+    if size == plan.size:
+        model = _with_ensemble(model)
+    else:
+        model, plan = _with_ensemble(model, n_estimators=size), replace(plan, size=size)
+    validate_data(last_step(model), fold.X_train, fold.y_train, skip_check_array=True)
+    last_step(model).adopt(plan, members[:size], started.training(workload))
+    return model
 
 
-def _score_tally(workload: Any, started: Started, progress: Progress) -> Scored:
+def _score_tally(workload: Any, started: Started, progress: Progress, decoded: Decoded) -> Scored:
     assert started.plan
     scorer = started.scorer(workload, started.training(workload).classes)
-    last = scorer.answers_from(progress.tally.probabilities())
-    if n_missing := len(started.sizes) - len(progress.curve):
+    last = scorer.answers_from(decoded.tally.probabilities())
+    if n_missing := len(started.sizes) - len(decoded.curve):
         # Boosting stopped early. All larger sizes are then the ensemble that it stopped at.
-        progress.curve += [scorer.scores(last, progress.score_errors)] * n_missing
-    answers = last if progress.at_own_size is None else scorer.answers_from(progress.at_own_size)
-    return scorer, answers, {"n_members": min(progress.n_members, started.plan.size)}
+        decoded.curve += [scorer.scores(last, decoded.score_errors)] * n_missing
+    answers = last if decoded.at_own_size is None else scorer.answers_from(decoded.at_own_size)
+    return scorer, answers, decoded, {"n_members": min(progress.n_members, started.plan.size)}
 
 
 def _score_model(workload: Any, started: Started, progress: Progress, model: Any) -> Scored:
-    classifier = last_step(model)
+    classifier, decoded = last_step(model), Decoded()
     scorer = started.scorer(workload, classifier.classes_ if hasattr(model, "predict_proba") else [])
     for size in started.sizes:
-        smaller = _ensemble_of(workload, started, progress.members, size)
-        progress.curve.append(scorer.scores(scorer.answers_of(smaller), progress.score_errors))
+        smaller = _ensemble_of(workload, started, model, progress.members, size)
+        decoded.curve.append(scorer.scores(scorer.answers_of(smaller), decoded.score_errors))
     if isinstance(classifier, AdaptedClassifier):
         classifier = last_step(classifier.estimator_)
     code = getattr(classifier, "code_matrix_", getattr(classifier, "code_", None))
@@ -116,7 +135,7 @@ def _score_model(workload: Any, started: Started, progress: Progress, model: Any
     if hasattr(classifier, "best_params_"):
         chosen = json.dumps(classifier.best_params_, default=_plain, ensure_ascii=False)
         facts["chosen_params"] = redact(chosen, classifier, classifier.best_params_)
-    return scorer, scorer.answers_of(model), facts
+    return scorer, scorer.answers_of(model), decoded, facts
 
 
 def _plain(value: Any) -> Any:
@@ -126,10 +145,7 @@ def _plain(value: Any) -> Any:
 def _summary(started: Started, progress: Progress, scorer: FoldScorer, answers: Answers) -> Summary:
     n_classes = len(scorer.classes)
     pairs, counts = np.unique(scorer.truth.astype(int) * n_classes + answers.predicted, return_counts=True)
-    summary: Summary = {
-        "score_errors": progress.score_errors,
-        "confusion": [part.tolist() for part in (*np.divmod(pairs, n_classes), counts)],
-    }
+    summary: Summary = {"confusion": [part.tolist() for part in (*np.divmod(pairs, n_classes), counts)]}
     if answers.probabilities is not None:
         summary["calibration"] = scorer.calibration(answers).tolist()
     if started.plan and progress.columns and (columns := started.plan.code_of(progress.columns)) is not None:

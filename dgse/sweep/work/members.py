@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgse.codes.decoding import Ballot, start_tally
+from dgse.codes.decoding import Ballot, Rule, start_tally
+from dgse.ensembles.base import rule_of
 from dgse.ensembles.inputs import is_compiled
 from dgse.ensembles.member import cast_ballot
 from dgse.learners.mlp.classifier import warm_up
+from dgse.learners.pipelines import last_step
 from dgse.support.threads import stop_if_abandoned
 from dgse.sweep.work.scoring import Point
 from dgse.sweep.work.starting import Started
@@ -42,18 +44,30 @@ class Batch:
 
 
 @dataclass(repr=False)
-class Progress:
-    """A cell's members so far: the members themselves, or else their tally and its scores on the way."""
+class Decoded:
+    """What one decoding has made of a cell's members so far."""
 
-    n_members: int = 0
-    members: list[Any] = field(default_factory=list)
-    tally: Any = None
-    columns: list[np.ndarray] = field(default_factory=list)
+    tally: Any = None  # None if the members themselves are kept
     curve: list[Point] = field(default_factory=list)
     score_errors: dict[str, str] = field(default_factory=dict)
     at_own_size: np.ndarray | None = None
+
+
+@dataclass(repr=False)
+class Progress:
+    """A cell's members so far: the members themselves, or else their tallies and scores on the way."""
+
+    n_members: int = 0
+    members: list[Any] = field(default_factory=list)
+    decoded: list[Decoded] = field(default_factory=list)  # for the cell, then for each of its twins
+    columns: list[np.ndarray] = field(default_factory=list)
     fit_seconds: float = 0.0
     seconds: float = 0.0
+
+
+def twin_rules(workload: Any, started: Started) -> list[Rule]:
+    twins = started.cell.twins if started.cell else ()
+    return [rule_of(last_step(workload.methods[twin.method].unpack().classifier)) for twin in twins]
 
 
 def train(workload: Any, started: Started, indices: range) -> Iterator[Trained]:
@@ -86,22 +100,25 @@ def add_up(
     if not started.keeps_members:
         training, test = started.fold(workload).for_members(plan.common.learner)
         scorer = started.scorer(workload, training.classes)
-        progress.tally = progress.tally or start_tally(training.n_classes, test.n_rows, plan.rule)
+        progress.decoded = progress.decoded or [
+            Decoded(start_tally(training.n_classes, test.n_rows, rule))
+            for rule in (plan.rule, *twin_rules(workload, started))
+        ]
     for result, fit_seconds, seconds in more:
         began = perf_counter()
         size = progress.n_members = progress.n_members + 1
         progress.fit_seconds += fit_seconds * (size <= plan.size)
         if started.keeps_members:
             progress.members.append(result)
-        else:
-            progress.tally.add(result)
-            if size <= min(plan.size, CODE_COLUMNS_KEPT):
-                progress.columns.append(result.column)
+        elif size <= min(plan.size, CODE_COLUMNS_KEPT):
+            progress.columns.append(result.column)
+        for decoded in progress.decoded:
+            decoded.tally.add(result)
             if size == plan.size:
-                progress.at_own_size = progress.tally.probabilities()
+                decoded.at_own_size = decoded.tally.probabilities()
             if size in sizes:
-                answers = scorer.answers_from(progress.tally.probabilities())
-                progress.curve.append(scorer.scores(answers, progress.score_errors))
+                answers = scorer.answers_from(decoded.tally.probabilities())
+                decoded.curve.append(scorer.scores(answers, decoded.score_errors))
         progress.seconds += seconds + perf_counter() - began
         if progress.seconds >= limit:
             return
