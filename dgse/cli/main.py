@@ -8,10 +8,13 @@ from dgse import __version__
 from dgse.cli import choose, evaluate, fit, predict, report, sweep
 from dgse.cli.messages import plain_messages
 from dgse.cli.process import run
+from dgse.support.modules import search_working_folder
 
 
 class PlainGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if "--trust" in ctx.args:  # The model's classes may be in a file beside the user.
+            search_working_folder()
         with plain_messages():
             return super().invoke(ctx)
 

@@ -34,23 +34,28 @@ POSITIVE = click.IntRange(min=1)
     "--methods",
     type=Names(),
     help="single, bagging, rsm, adaboost, subclass_equidistant, subclass_distance, subclass_mi (the default "
-    "seven), subclass_auto, subclass_plus, ovo, ova, ecoc, random_forest, extra_trees, largest_class, or any "
-    "learner. Each may have parameters: 'ovo(learner=tree)', 'tuned=logistic(C=tune(0.1,1,10))'. With --k: "
+    "seven), subclass_auto, subclass_plus, ovo, ova, ecoc, sparse_ecoc, decoc, random_forest, extra_trees, "
+    "largest_class, any learner, or MODULE:NAME of your own classifier or code. Each may have parameters: "
+    "'ovo(learner=tree, decoding=mine:decode)', 'tuned=logistic(C=tune(0.1,1,10))'. With --k: "
     "pam, pam_relevance, anova, random, all (the default five), pam_discriminant, mrmr, pam_raw, "
     "pam_correlation, hierarchical, clarans, dbscan.",
 )
 @click.option(
     "--learner",
     metavar="NAME",
-    help="Base learner: mlp (the default), svm, tree, nb, logistic, knn or gradient_boosting, with any "
-    "parameters. With --k, the classifier: any method, by default nb.",
+    help="Base learner: mlp (the default), svm, tree, nb, logistic, knn, gradient_boosting or MODULE:NAME, "
+    "with any parameters. With --k, the classifier: any method, by default nb.",
 )
 @click.option("--sizes", type=Numbers(), help="Ensemble sizes to score, such as 1-50 or 5-50:5.")
 @click.option("--k", type=Counts(), help="Compare feature selectors that keep this many, such as 20,50,auto.")
 @click.option(
     "--metric", metavar="NAME", help="The score of the verdict, and of tuning.  [default: accuracy]"
 )
-@click.option("--scoring", type=Names(), help="More scores, by scikit-learn's names, such as roc_auc_ovr.")
+@click.option(
+    "--scoring",
+    type=Names(),
+    help="More scores: scikit-learn's names, such as roc_auc_ovr, or a scorer as [LABEL=]MODULE:NAME.",
+)
 @class_weight_option
 @click.option("--folds", type=click.IntRange(min=2), metavar="N", default=10, help="Stratified folds.")
 @click.option("--repeats", type=POSITIVE, metavar="N", default=1, help="Times to reshuffle the folds.")

@@ -17,8 +17,10 @@ import dask.config
 from dask.delayed import Delayed
 from distributed import Client, Future, KilledWorker
 
+from dgse.engine.context import TaskContext
 from dgse.engine.errors import ClusterError, ResultLost, TaskFailed, WorkerKilled, describe_error
 from dgse.engine.monitor import WorkerMonitor
+from dgse.engine.own_code import OwnCode, Sealed, modules_in, run_with, sealed_if_needed
 from dgse.engine.runner import SECONDS_PER_THREAD
 
 # One running and two queued, so that a thread never waits for the client.
@@ -53,6 +55,8 @@ class DaskBackend:
         self._placeholders: list[Future] = []
         self._alive: weakref.WeakSet[Future] = weakref.WeakSet()
         self._stranded: weakref.WeakSet[Future] = weakref.WeakSet()
+        self._code, self._modules = OwnCode(self._run), set[str]()
+        self._shipped_code: Future | None = None
         self._next_check = self._last_done = -inf
         with self._talking():
             self._monitor = WorkerMonitor(client, wait, self._run)
@@ -121,7 +125,7 @@ class DaskBackend:
         try:
             if future.status in ("lost", "pending"):
                 raise TimeoutError
-            return future.result(timeout=FETCH_SECONDS)
+            result = future.result(timeout=FETCH_SECONDS)
         except (TaskFailed, ClusterError):
             raise
         except KilledWorker:
@@ -139,6 +143,7 @@ class DaskBackend:
                 raise
             self._lost.append(future)
             raise ResultLost from None
+        return result.open() if isinstance(result, Sealed) else result
 
     def failed(self, future: Future) -> bool:
         return future.status in ("error", "cancelled") or future in self._stranded
@@ -156,9 +161,30 @@ class DaskBackend:
     def _submit(
         self, name: str, function: Callable[..., Any], args: tuple[Any, ...], **options: Any
     ) -> Future:
-        key = f"dgse_{name}-{self._run}-{next(self._serial)}"
+        call = [function, *args]
         with self._talking():
-            return self._watched(self._client.submit(function, *args, key=key, **options))
+            self._provide_for([part for part in call if not isinstance(part, Future)])
+            if self._shipped_code is not None:
+                own = self._code.sources
+                call = [part if isinstance(part, Future) else sealed_if_needed(part, own) for part in call]
+                call = [run_with, self._shipped_code, *call]
+            return self._watched(self._client.submit(*call, key=self._key(name), **options))
+
+    def _provide_for(self, values: list[Any]) -> None:
+        """See that the workers have the modules that these need: the user's are sent, the rest required."""
+        objects = [each for value in values if isinstance(value, TaskContext) for each in value.objects]
+        modules = modules_in([values, objects]) - self._modules
+        if not (modules or objects):
+            return
+        code, needs = self._code.extended(modules, objects)
+        self._monitor.require(needs)
+        self._modules |= modules
+        if code != self._code:
+            self._code, key = code, self._key(f"code_{next(self._serial)}")
+            self._shipped_code = self._watched(self._client.submit(_identity, code, key=key, priority=1))
+
+    def _key(self, name: str) -> str:
+        return f"dgse_{name}-{self._run}-{next(self._serial)}"
 
     def _watched(self, future: Future) -> Future:
         future.add_done_callback(self._done.put)

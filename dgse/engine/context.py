@@ -1,13 +1,11 @@
-"""The conditions that every task runs under: the client's code and settings, and one thread."""
+"""The conditions that every task runs under: the client's versions and settings, and one thread."""
 
-import os
 import pickle
-import sys
 import uuid
 import weakref
 from collections.abc import Callable
 from copy import deepcopy
-from functools import cached_property, wraps
+from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import cloudpickle
@@ -15,7 +13,6 @@ import numba
 import sklearn
 
 from dgse.engine.errors import ClusterError, TaskFailed, describe_error
-from dgse.support.fingerprints import Import, fingerprint_here, imports_of
 from dgse.support.redaction import secrets_of
 from dgse.support.threads import one_thread, stop_if_abandoned
 from dgse.support.versions import critical_versions
@@ -23,14 +20,11 @@ from dgse.support.versions import critical_versions
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_LOAD_ID = uuid.uuid4().hex
 _packed_here: "weakref.WeakValueDictionary[str, Packed]" = weakref.WeakValueDictionary()
-# A learner may keep a counter or a cache in its module. That is no edit, so its state when first met counts.
-_first_met: dict[Import, tuple[Any, str]] = {}
 
 
 class Packed:
-    """Pickled apart from the data, so that a learner a worker cannot import fails only its own cells."""
+    """Pickled apart from the data, so that each task unpacks a copy of its own."""
 
     def __init__(self, value: Any, name: str) -> None:
         try:
@@ -50,39 +44,14 @@ class Packed:
 
 
 class TaskContext:
-    """The first argument of every task. It says what the client has, given the user's `objects`."""
+    """The first argument of every task. `objects` are those of the user's that the tasks will use."""
 
     def __init__(self, *objects: Any) -> None:
         self.versions, self.settings = critical_versions(), sklearn.get_config()
-        self.imports, self.origin = imports_of(*objects), (_LOAD_ID, os.getpid())
-        self.secrets = secrets_of(*objects)
-
-    @cached_property
-    def objection(self) -> str | None:
-        """Why this process must not run the client's tasks."""
-        # A worker that joins mid-sweep can be given a task before the client has looked at it.
-        if self.versions != critical_versions():
-            return f"A worker has {critical_versions()}, but the client has {self.versions}."
-        packages = {wanted.module.partition(".")[0] for wanted in self.imports}
-        for wanted, expected in () if self.origin == (_LOAD_ID, os.getpid()) else self.imports.items():
-            try:
-                found = fingerprint_here(wanted, packages)
-            except ImportError:
-                continue  # the cells that need it will fail, and say so
-            load = sys.modules[wanted.module].__spec__  # a reload makes a new one
-            if wanted not in _first_met or _first_met[wanted][0] is not load:
-                _first_met[wanted] = load, found
-            if expected not in (found, _first_met[wanted][1]):
-                return (
-                    f"A worker's copy of {'.'.join(wanted)}, or of something that it uses, differs from this "
-                    "process's, so its results would be of other code. If you edited the module, restart the "
-                    "workers or send it with client.upload_file(), and reload it here. To send this "
-                    f"process's copy with every sweep: cloudpickle.register_pickle_by_value({wanted.module})."
-                )
-        return None
+        self.objects, self.secrets = objects, secrets_of(*objects)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "objection"}
+        return vars(self) | {"objects": ()}
 
 
 def task(function: Callable[P, R]) -> Callable[P, R]:
@@ -92,8 +61,9 @@ def task(function: Callable[P, R]) -> Callable[P, R]:
     def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
         stop_if_abandoned()
         context: Any = args[0]
-        if context.objection:
-            raise ClusterError(context.objection)
+        # A worker that joins mid-sweep can be given a task before the client has looked at it.
+        if context.versions != critical_versions():
+            raise ClusterError(f"A worker has {critical_versions()}, but the client has {context.versions}.")
         numba_threads = numba.get_num_threads()
         try:
             numba.set_num_threads(1)

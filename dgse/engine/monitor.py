@@ -2,9 +2,10 @@
 
 import logging
 import uuid
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
+from importlib import import_module, invalidate_caches, util
 from math import inf
 from time import monotonic
 from typing import Any
@@ -14,6 +15,8 @@ from distributed import Client, Scheduler
 from distributed.scheduler import TaskState
 
 from dgse.engine.errors import ClusterError, describe_error
+from dgse.support.messages import listed
+from dgse.support.modules import Needs
 from dgse.support.versions import critical_versions
 
 # However short the wait for workers, a busy scheduler gets this long to answer.
@@ -29,6 +32,8 @@ AGREEMENT = {
     "numpy": ("NumPy", 1),
     "pandas": ("pandas", 1),
 }
+# Every task's pickle names some of these.
+ALWAYS_THERE = {"cloudpickle", "dask", "distributed"}
 
 logger = logging.getLogger("dgse")
 
@@ -43,6 +48,7 @@ class WorkerMonitor:
         self.threads: dict[str, int] = {}  # of the workers that can take tasks
         self.differences: set[str] = set()  # in versions, that are allowed but may be the cause of a failure
         self._checked: set[str] = set()
+        self._packages: set[str] = set()  # that the run's own code needs
         self._has_had_workers = False
         self._waiting_since, self._told = inf, ""
         self._patience = max(wait, LATE_SECONDS)  # with a worker that has stopped answering
@@ -73,6 +79,36 @@ class WorkerMonitor:
         else:
             self._wait_for_workers(sorted(paused), any_joined=bool(threads))
         return is_held_up and bool(self.threads)
+
+    def require(self, needs: Needs) -> None:
+        """Refuse a run whose workers lack a package, before it has given them any work."""
+        packages = needs.packages - self._packages - ALWAYS_THERE
+        self._packages |= packages
+        missing = self._check_packages(list(self.threads), packages | needs.later.keys())
+        for package in sorted(missing):
+            warnings.warn(f"{needs.later[package]} imports {package!r}, which a worker lacks.", stacklevel=2)
+
+    def _check_packages(self, workers: list[str], packages: set[str]) -> set[str]:
+        """Return the missing ones, if none of them is required."""
+        answers = self._ask(workers, _missing_of, sorted(packages)) if packages else {}
+        missing = {address: found for address, found in answers.items() if isinstance(found, set)}
+        for address, found in missing.items():
+            if lacking := sorted(found & self._packages):
+                raise ClusterError(
+                    f"The worker at {address} lacks {listed(lacking)}, which this run needs. Install the "
+                    "same packages on every worker."
+                )
+        return set().union(*missing.values())
+
+    def _ask(self, workers: list[str], function: Callable[..., Any], *args: Any) -> dict[str, Any]:
+        """Each worker's answer or error; or nothing, if one does not answer in time."""
+        timeout = min(self._wait, LATE_SECONDS)
+        with suppress(TimeoutError):
+            if workers:
+                return self._client.run(
+                    function, *args, workers=workers, on_error="return", callback_timeout=timeout
+                )
+        return {}
 
     def _wait_for_workers(self, paused: list[str], *, any_joined: bool) -> None:
         if paused:
@@ -134,12 +170,8 @@ class WorkerMonitor:
         if not workers:
             return
         self._check_python("worker", self._client.run_on_scheduler(_as_registered, workers))
-        timeout = min(self._wait, LATE_SECONDS)
-        with suppress(TimeoutError):
-            answers = self._client.run(
-                _version_reader(), workers=workers, on_error="return", callback_timeout=timeout
-            )
-            self._check_libraries("worker", answers)
+        self._check_libraries("worker", self._ask(workers, _version_reader()))
+        self._check_packages([name for name in workers if name in self._checked], self._packages)
 
     def _check_python(self, role: str, reports: dict[str, Any]) -> None:
         """This goes first, and by Dask's own reports: a function sent to another Python can crash it."""
@@ -187,6 +219,11 @@ def _version_reader() -> Callable[[], dict[str, str]]:
         return found
 
     return versions
+
+
+def _missing_of(packages: list[str]) -> set[str]:
+    invalidate_caches()  # It may have been installed since the worker last looked.
+    return {package for package in packages if util.find_spec(package) is None}
 
 
 # These run on the scheduler.

@@ -6,11 +6,8 @@ Pickles and Dask's tokens are not: they depend on object identity, and on where 
 import dis
 import hashlib
 import sys
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from contextvars import ContextVar
-from functools import cache
-from importlib import import_module, metadata, util
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -19,15 +16,13 @@ import pandas as pd
 from cloudpickle import list_registry_pickle_by_value
 from scipy import sparse
 
-# The code version covers dgse and scikit-learn; the others hold data, not behaviour.
-KNOWN_PACKAGES = {"dgse", "sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_names}
-IGNORED_CLASS_ENTRIES = {"__doc__", "__firstlineno__", "__module__", "__slotnames__", "_abc_impl"}
+from dgse.support.modules import library_version
 
-_users_packages: ContextVar[Container[str]] = ContextVar("users_packages", default=())
+IGNORED_CLASS_ENTRIES = {"__doc__", "__firstlineno__", "__module__", "__slotnames__", "_abc_impl"}
 
 
 class Import(NamedTuple):
-    """Something of the user's that a worker takes from its own copy of a module."""
+    """Something of the user's that a worker finds by importing a module."""
 
     module: str
     name: str
@@ -55,17 +50,11 @@ def imports_of(*values: Any) -> dict[Import, str]:
     return found
 
 
-def fingerprint_here(wanted: Import, packages: set[str]) -> str:
-    """Of this process's copy. `packages` go by what they say, even if they are installed here."""
-    token = _users_packages.set(packages)
-    try:
-        return fingerprint(getattr(import_module(wanted.module), wanted.name, None))
-    finally:
-        _users_packages.reset(token)
-
-
 def _parts(value: Any, ancestors: tuple[int, ...], seen: dict[Any, int]) -> Iterator[Any]:
-    yield value if isinstance(value, Import) else type(value).__name__
+    if isinstance(value, Import):
+        yield value
+        return
+    yield type(value).__name__
     if value is None or isinstance(value, bool | int | float | complex | str | bytes | np.generic | np.dtype):
         yield repr(value)
     elif id(value) in ancestors:
@@ -111,7 +100,7 @@ def _children(value: Any) -> list[Any]:
     if isinstance(value, type | FunctionType | BuiltinFunctionType):
         return _definition(value)
     if callable(value) and "__wrapped__" in getattr(value, "__dict__", ()):  # cached or compiled
-        return [type(value), _import_of(value), value.__wrapped__]
+        return [type(value), *_import_of(value), value.__wrapped__]
     if hasattr(value, "get_params") and hasattr(value, "__dict__"):
         return [type(value), vars(value)]
     return _state(value)
@@ -121,8 +110,8 @@ def _definition(value: Any) -> list[Any]:
     """Library code goes by its name and version; the user's own code by what it says."""
     # A decorator's wrapper takes the name of what it wraps, but keeps the globals of its own module.
     module = getattr(value, "__globals__", {}).get("__name__") or value.__module__ or "builtins"
-    version = _library_version(module.partition(".")[0])
-    known = [module, value.__qualname__, version, _import_of(value)]
+    version = library_version(module.partition(".")[0])
+    known = [module, value.__qualname__, version, *_import_of(value)]
     if version is None and isinstance(value, type):
         body = {key: entry for key, entry in vars(value).items() if key not in IGNORED_CLASS_ENTRIES}
         return [*known, value.__bases__, body]
@@ -132,7 +121,10 @@ def _definition(value: Any) -> list[Any]:
     if version is None:
         codes = list(_codes(value.__code__))
         names = {name for code in codes for name in code.co_names}
-        used += [value.__globals__[name] for name in sorted(names & value.__globals__.keys())]
+        is_importable = getattr(sys.modules.get(module), "__dict__", None) is value.__globals__
+        for name in sorted(names & value.__globals__.keys()):
+            is_data = not (callable(item := value.__globals__[name]) or isinstance(item, ModuleType))
+            used += [Import(module, name), item] if is_data and is_importable else [item]
         used += [module for code in codes for module in _imported_by(code, value.__globals__)]
         used = [_module(item, names) if isinstance(item, ModuleType) else item for item in used]
         used += [value.__code__, value.__defaults__, value.__kwdefaults__]
@@ -141,23 +133,24 @@ def _definition(value: Any) -> list[Any]:
 
 def _module(module: ModuleType, names: set[str]) -> list[Any]:
     """A user's module goes by those of its contents that are named, or by all if none is."""
-    if (version := _library_version(module.__name__.partition(".")[0])) is not None:
+    if (version := library_version(module.__name__.partition(".")[0])) is not None:
         return [module.__name__, version]
     contents = {name: item for name, item in vars(module).items() if not name.startswith("__")}
     found: list[Any] = [module.__name__]
     for name in sorted(names & contents.keys() or contents):
         if not isinstance(contents[name], ModuleType):
-            is_importable = sys.modules.get(module.__name__) is module
-            found += [Import(module.__name__, name) if is_importable else name, contents[name]]
+            found += [name, contents[name]]
+            if sys.modules.get(module.__name__) is module:
+                found.append(Import(module.__name__, name))
         else:
             found.append(_module(contents[name], names - {name}) if name in names else contents[name])
     return found
 
 
-def _import_of(value: Any) -> Import | None:
+def _import_of(value: Any) -> list[Import]:
     module, name = str(getattr(value, "__module__", "")), getattr(value, "__qualname__", "")
     is_importable = getattr(sys.modules.get(module), name, None) is value
-    return Import(module, name) if is_importable and _library_version(module.split(".")[0]) is None else None
+    return [Import(module, name)] if is_importable and library_version(module.split(".")[0]) is None else []
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -173,27 +166,9 @@ def _imported_by(code: CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
     for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
         if step.opname == "IMPORT_NAME":
             with suppress(ImportError):
-                version = None if level.argval else _library_version(step.argval.partition(".")[0])
+                version = None if level.argval else library_version(step.argval.partition(".")[0])
                 arguments = step.argval, namespace, None, members.argval or (), level.argval
                 yield __import__(*arguments) if version is None else version
-
-
-def _library_version(package: str) -> str | None:
-    """None for code that is not in an installed library: a notebook's, a script's, an editable install's."""
-    if package in KNOWN_PACKAGES:
-        return ""
-    if package in _users_packages.get():
-        return None
-    spec = (
-        getattr(sys.modules[package], "__spec__", None) if package in sys.modules else util.find_spec(package)
-    )
-    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
-    return _installed_version(package) if "-packages" in str(places) else None
-
-
-@cache
-def _installed_version(package: str) -> str | None:
-    return " ".join(map(metadata.version, metadata.packages_distributions().get(package, ()))) or None
 
 
 def _state(value: Any) -> list[Any]:

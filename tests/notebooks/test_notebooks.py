@@ -8,7 +8,7 @@ from nbclient import NotebookClient
 from dgse.model import load_model
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
-CLUSTER, PAM, PAPERS, CHOOSE = sorted(FOLDER.glob("*.ipynb"))
+CLUSTER, PAM, PAPERS, CHOOSE = (next(FOLDER.glob(f"{number}-*.ipynb")) for number in range(1, 5))
 
 LISTENS_ON_LOOPBACK = """
 import psutil
@@ -34,7 +34,7 @@ def run(notebook, folder):
     return printed, sum("image/png" in output.get("data", {}) for output in outputs)
 
 
-@pytest.mark.parametrize("path", [CLUSTER, PAM, PAPERS, CHOOSE], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks_are_stored_without_outputs(path):
     notebook = nbformat.read(path, 4)
     nbformat.validate(notebook)

@@ -5,12 +5,11 @@ import sys
 
 import pytest
 import sklearn
-from distributed import Client, LocalCluster
+from distributed import LocalCluster
 from sklearn.tree import DecisionTreeClassifier
 
 from dgse.support.fingerprints import fingerprint
 from dgse.sweep import ClusterError, load_results, sweep_ensembles
-from tests.clusters import PATIENCE
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*earlier sweep")
 
@@ -124,25 +123,31 @@ def test_what_metadata_a_learner_asks_for_is_part_of_its_fingerprint():
     assert fingerprint(asking[0]) == fingerprint(asking[1]) != fingerprint(asking[2])
 
 
-def test_a_worker_with_an_older_module_is_refused_until_it_has_the_new(
-    iris, write_helpers, processes, tmp_path
-):
-    def run(client):
-        return is_deep(
-            iris, notebook("import helpers", "depth = helpers.plain()")["Mine"](), client=client, out=out
-        )
+def test_long_lived_workers_run_what_the_client_has(iris, write_helpers, cluster, tmp_path):
+    def run():
+        learner = notebook("import helpers", "depth = helpers.plain()")["Mine"]()
+        return is_deep(iris, learner, client=cluster, out=tmp_path / "out")
 
-    out, address = tmp_path / "out", processes.scheduler().address
+    def import_own_copy(folder):
+        sys.path.insert(0, folder)
+        importlib.import_module("helpers")
+
     write_helpers(1)
-    processes.worker(address, PYTHONDONTWRITEBYTECODE="1")  # it starts in the helpers' folder
-    with Client(address, set_as_default=False) as client:
-        client.wait_for_workers(1, timeout=PATIENCE)
-        assert not run(client)
-        out = tmp_path / "again"
-        assert not run(client)  # the worker's CALLS has grown, which is no edit
-        write_helpers(4)
-        with pytest.raises(ClusterError, match=r"copy of helpers\.plain.*upload_file"):
-            run(client)
-        assert (load_results(out).status == "pending").all()
-        client.upload_file(str(tmp_path / "helpers.py"))
-        assert run(client)
+    cluster.run(import_own_copy, str(tmp_path))
+    assert not run()
+    write_helpers(4)
+    assert run()
+    sys.modules["helpers"].DEPTH = 1  # which no file says
+    sys.modules["helpers"].CALLS.append("here")
+    assert not run()
+    assert set(cluster.run(lambda: sys.modules.pop("helpers").DEPTH).values()) == {1}
+    cluster.run(lambda folder: sys.path.remove(folder), str(tmp_path))
+
+
+def test_a_file_that_was_edited_after_its_import_is_refused(iris, write_helpers, cluster, tmp_path):
+    write_helpers(1)
+    learner = notebook("import helpers", "depth = helpers.cached()")["Mine"]()
+    (tmp_path / "helpers.py").write_text(HELPERS.format(depth=4))
+    with pytest.raises(ClusterError, match=r"helpers\.cached.*reload it"):
+        is_deep(iris, learner, client=cluster, out=tmp_path / "out")
+    assert (load_results(tmp_path / "out").status == "pending").all()

@@ -23,7 +23,13 @@ from dgse.data.encoding import TableEncoder
 from dgse.data.ref import TableRef
 from dgse.ensembles.auto.classifier import SubclassAutoClassifier
 from dgse.ensembles.learner import check_classifier, parameters_named, seeded_where_unset
-from dgse.ensembles.named import DEFAULT_METHODS, METHOD_NAMES, make_method, takes_base_learner
+from dgse.ensembles.named import (
+    DEFAULT_METHODS,
+    METHOD_NAMES,
+    make_method,
+    names_own_code,
+    takes_base_learner,
+)
 from dgse.ensembles.weighting import for_classes, methods_to_weight
 from dgse.learners.copies import for_one_thread, fresh_copy
 from dgse.learners.pipelines import last_step
@@ -32,6 +38,7 @@ from dgse.selection.counts import with_count
 from dgse.selection.named import DEFAULT_SELECTORS, make_selector
 from dgse.selection.search import scoring_for
 from dgse.support.messages import as_tuple, listed, option
+from dgse.support.modules import is_reference
 from dgse.support.redaction import redact, redacted_repr
 
 ENCODERS = (
@@ -108,8 +115,9 @@ def make_methods(
         check_classifier(classifier, name)
         if not (has_learner := is_named and takes_base_learner(entry)):
             ignoring.append(name)
-        built_in = is_named and (isinstance(estimator, str | None) or not has_learner)
-        recipe = redact(entry) if is_named and (estimator is None or not has_learner) else None
+        parts = [entry, estimator] if has_learner and estimator is not None else [entry]
+        built_in = all(isinstance(part, str) and not names_own_code(part) for part in parts)
+        recipe = redact(entry) if built_in and len(parts) == 1 else None
         made.append(Method(name, seeded_where_unset(classifier, seed), seed, built_in, recipe))
     if estimator is not None and ignoring:
         warnings.warn(f"--learner (estimator= in Python) is ignored by {', '.join(ignoring)}.", stacklevel=2)
@@ -121,7 +129,8 @@ def make_selections(
     selectors: Any, classifier: Any, seed: int, *, class_weight: Any, scorer: Any, metric: str | None
 ) -> list[Method]:
     classifier = "nb" if classifier is None else classifier
-    if isinstance(classifier, str) and (name := parse_request(classifier).name) not in METHOD_NAMES:
+    name = parse_request(classifier).name if isinstance(classifier, str) else None
+    if name is not None and name not in METHOD_NAMES and not is_reference(name):
         raise ValueError(f"Unknown classifier {name!r}. Choose from {', '.join(METHOD_NAMES)}.")
     (method,) = make_methods({"classifier": classifier}, seed, class_weight=class_weight, scorer=scorer)
     entries = named_entries(DEFAULT_SELECTORS if selectors is None else selectors)

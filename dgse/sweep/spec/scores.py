@@ -12,6 +12,7 @@ from sklearn.metrics import cohen_kappa_score, get_scorer, get_scorer_names, mak
 from dgse.scores.metrics import METRICS, Metric, find_metric
 from dgse.scores.scorers import standard_name
 from dgse.support.fingerprints import fingerprint
+from dgse.support.modules import is_reference, load_object, takes_arguments
 from dgse.sweep.store.layout import BUILT_IN_SCORES, RESERVED_NAMES, score_attributes
 
 # A scikit-learn scorer shows its function in its repr. These functions give a share of the rows.
@@ -43,7 +44,8 @@ def make_scores(scoring: Any, metric: str | None) -> list[Score]:
         names = [scoring] if isinstance(scoring, str) or callable(scoring) else list(scoring or ())
         if not all(isinstance(name, str) for name in names):
             raise ValueError("scoring must be scikit-learn scorer names, or a dict of name to scorer.")
-        scoring = {name: name for name in names}
+        labelled = [name.rpartition("=") for name in names]
+        scoring = {label.strip() or name.strip(): name.strip() for label, _, name in labelled}
     wanted = {**({} if metric is None else {metric: metric}), **scoring}
     own = [
         _score(name, scorer)
@@ -70,6 +72,8 @@ def _score(name: Any, scorer: Any) -> Score:
         )
     if RESERVED_NAMES.fullmatch(name):
         raise ValueError(f"The grid already uses the name {name!r}. Give that score another.")
+    if is_reference(scorer):
+        scorer = load_object(scorer)
     if isinstance(scorer, str) and scorer in METRICS and scorer not in get_scorer_names():
         scorer = METRICS[scorer] if scorer in BUILT_IN_SCORES else find_metric(scorer)
     if isinstance(scorer, Metric):
@@ -87,7 +91,9 @@ def _score(name: Any, scorer: Any) -> Score:
             )
             raise ValueError(f"Unknown score {formula!r}. {hint}")
         scorer = get_scorer(formula)
-    elif not callable(scorer) or (isfunction(scorer) and scorer.__module__.startswith("sklearn.metrics")):
+    elif not takes_arguments(scorer, 3) or (
+        isfunction(scorer) and scorer.__module__.startswith("sklearn.metrics")
+    ):
         raise ValueError(
             f"scoring[{name!r}] must be a scorer(estimator, X, y). Wrap a metric in make_scorer."
         )
