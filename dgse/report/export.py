@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
@@ -18,7 +18,7 @@ from dgse.report.blocks import Block, Curve, Figure, Section, TableBlock
 from dgse.report.plots.canvas import add_key, draw_figure
 from dgse.report.statistics.comparison import PAIR, Comparison
 from dgse.report.statistics.grid import is_feature_sweep
-from dgse.report.words.phrases import ALL_FEATURES, sentence_case
+from dgse.report.words.phrases import ALL_FEATURES, p_text, sentence_case
 from dgse.scores.metrics import METRICS, Metric
 from dgse.support.files import replacing
 
@@ -44,14 +44,24 @@ HEADINGS = {
     "fit_seconds": "Fit (s)",
     "p_value": "p",
     "p_holm": "p, Holm",
-    "low": "CI low",
-    "high": "CI high",
     "chosen_params": "Setting",
     "stand_ins": "Stand-ins",
     "is_recommended": "Recommended",
     "stopped_at": "Stopped at (rows)",
     "k": "k",
-    "t": "t",
+    "first": "Class A",
+    "second": "Class B",
+    "in_first": "In A",
+    "in_second": "In B",
+    "is_clear": "Clear",
+}
+AS_TEXT: dict[str, Callable[[Any], str]] = {
+    **dict.fromkeys(["p_value", "p_holm"], p_text),
+    **dict.fromkeys(["mean_rank", "separation"], "{:.2f}".format),
+    **dict.fromkeys(["is_recommended", "is_clear", "beats_baseline"], lambda holds: "yes" if holds else "no"),
+    "fit_seconds": "{:.3f}".format,
+    "metric": lambda name: METRICS[name].heading,
+    "chosen_params": frames.setting_text,
 }
 
 
@@ -200,7 +210,7 @@ def _choice_tables(choice: Choice) -> dict[str, pd.DataFrame]:
         "classes": choice.evaluation.by_class.rename_axis("class"),
         "confusion": choice.evaluation.confusion.rename_axis("true_class"),
         "importance": choice.importance.rename_axis("column"),
-        "pair_columns": choice.pair_columns,
+        "pair_columns": choice.pair_columns.reset_index(drop=True),
     }
 
 
@@ -208,19 +218,36 @@ def _for_print(name: str, table: pd.DataFrame, metric: Metric) -> pd.DataFrame:
     """With headings in words, and every score in the unit that the report gives it."""
     if name == "confusion":  # its headings are the user's classes
         return table.rename_axis("True class")
-    flat, metric = formats.flattened(table), METRICS["accuracy"] if name == "classes" else metric
-    scores = [column for column in flat.columns if IN_SCORE_UNITS.fullmatch(column)]
-    headings = {
-        column: HEADINGS.get(column, sentence_case(column.replace("_", " "))) for column in flat.columns
-    }
-    if name == "every_score":  # each row has its own unit
-        metrics = [METRICS[each] for each in flat["metric"]]
-        flat[scores] = flat[scores].mul([each.scale for each in metrics], axis=0)
-        flat["metric"] = [each.heading for each in metrics]
-    elif metric.is_percent:
-        flat[scores] = flat[scores].map(metric.number, na_action="ignore")
-        headings |= {column: f"{headings[column]} (%)" for column in scores}
+    flat, headings = _essentials(name, formats.flattened(table)), dict(HEADINGS)
+    metric = METRICS["accuracy"] if name == "classes" else metric
+    units = [METRICS[each] for each in flat["metric"]] if name == "every_score" else [metric] * len(flat)
+    for column in flat.columns:
+        headings.setdefault(column, sentence_case(column.replace("_", " ")))
+        if column in AS_TEXT:
+            flat[column] = flat[column].map(AS_TEXT[column], na_action="ignore")
+        elif IN_SCORE_UNITS.fullmatch(column):
+            numbers = zip(units, flat[column], strict=True)
+            flat[column] = [None if pd.isna(value) else unit.number(value) for unit, value in numbers]
+            if metric.is_percent and name != "every_score":  # there, each row names its own unit
+                headings[column] += " (%)"
+    for low in [column for column in flat.columns if column.endswith("low")]:
+        ends = zip(flat[low], flat.pop(low.removesuffix("low") + "high"), strict=True)
+        flat[low] = [None if pd.isna(least) else f"{least} to {most}" for least, most in ends]
+        headings[low] = "95% CI"
     return flat.rename(columns=headings)
+
+
+def _essentials(name: str, flat: pd.DataFrame) -> pd.DataFrame:
+    """A page is narrow, so a test keeps only the difference that it is about, and empty columns go."""
+    if tested := {"t_tests": "pooled_difference", "wilcoxon": "typical_difference"}.get(name):
+        flat["difference"] = flat[tested].astype(float).fillna(flat["difference"].astype(float))
+        names = [column for column in flat.columns if column in ("dataset", *PAIR, "n_datasets")]
+        return flat[[*names, "difference", "low", "high", "p_value", "p_holm", "outcome"]].copy()
+    if name == "scores" and flat["status"].eq("done").all():
+        return flat.drop(columns=["n_done", "status"]).rename(columns={"n_folds": "folds"})
+    if name == "methods" and flat["stopped_at"].isna().all():
+        return flat.drop(columns="stopped_at")
+    return flat
 
 
 def _summary(table: TableBlock, format: str, booktabs: bool) -> str:
@@ -230,11 +257,13 @@ def _summary(table: TableBlock, format: str, booktabs: bool) -> str:
     flat = pd.DataFrame(zip(*texts, strict=True), columns=table.headings)
     if format != "latex":
         return formats.format_table(flat, format)
-    cells = formats.escaped(flat, formats.latex_text)
+    cells = formats.latex_cells(flat)
     cells[0][0] = "Dataset"
+    for line in cells[1 + len(table.rows) :]:
+        line[0] = sentence_case(line[0])
     for place, column in enumerate(columns[table.n_names :], table.n_names):
         for line, cell in zip(cells[1:], column.cells, strict=True):
-            line[place] = LATEX_MARKS.get(cell.mark, "%s") % line[place].replace("-", "$-$")
+            line[place] = LATEX_MARKS.get(cell.mark, "%s") % line[place]
     legend = f"% Bold is the best of its row; an arrow is significantly worse ({table.worse_by}).\n"
     tabular = formats.tabular(flat, cells, booktabs=booktabs, n_footer_rows=len(table.footer))
     return f"% {table.title}.\n{legend if table.worse_by else ''}{tabular}"

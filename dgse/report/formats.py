@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 import pandas as pd
@@ -14,6 +15,7 @@ SUFFIXES = {"csv": "csv", "markdown": "md", "latex": "tex"}
 # An underscore inside a word is no emphasis. A colon or www. would start links.
 MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]|~$:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
 HTML_SYNTAX = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_SIGNS = ("pm", "leq", "geq", "neq", "approx", "infty")
 LATEX_SYNTAX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
     # A line break reads a following [ or * as its own argument.
@@ -26,9 +28,12 @@ LATEX_SYNTAX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
-        "±": r"$\pm$",
+        '"': r"\texttt{\char34}",
     }
+    | {char: f"$\\{name}$" for char, name in zip("±≤≥≠≈∞", _SIGNS, strict=True)}
 )
+# pdfLaTeX has Greek only in mathematics, which suits a letter that stands alone, as in a parameter's name.
+GREEK_LETTER = re.compile("(?<![\u0370-\u03ff])[\u03b1-ξπρσ-ωΓΔΘΛΞΠΣΦΨΩ](?![\u0370-\u03ff])")
 
 
 def format_table(table: pd.DataFrame | pd.Series, format: str, *, booktabs: bool = False) -> str:
@@ -64,8 +69,8 @@ def format_table(table: pd.DataFrame | pd.Series, format: str, *, booktabs: bool
     if format == "csv":
         return _csv(flat)
     if format == "latex":
-        return tabular(flat, escaped(flat, latex_text), booktabs=booktabs)
-    heading, *rows = (f"| {' | '.join(row)} |" for row in escaped(flat, _markdown_text))
+        return tabular(flat, latex_cells(flat), booktabs=booktabs)
+    heading, *rows = (f"| {' | '.join(row)} |" for row in _escaped(flat, _markdown_text))
     rule = "|" + "".join("---:|" if right else ":---|" for right in _flush_right(flat))
     return "\n".join([heading, rule, *rows]) + "\n"
 
@@ -98,7 +103,7 @@ def tabular(flat: pd.DataFrame, cells: list[list[str]], *, booktabs: bool, n_foo
 
 def _flush_right(flat: pd.DataFrame) -> list[bool]:
     """Tell the columns of numbers, and of what stands in for them in the summary."""
-    figure = re.compile(r"-?[\d. ±]*|n/a|not run|auto|(failed|pending) \d+/\d+")
+    figure = re.compile(r"(-|< )?[\d. ±]*( to -?[\d.]+)?|n/a|not run|auto|(failed|pending) \d+/\d+")
     return [
         all(not isinstance(value, str) or figure.fullmatch(value) for value in column)
         for _, column in flat.items()
@@ -111,7 +116,7 @@ def _csv(flat: pd.DataFrame) -> str:
     return safe.rename(columns=inert).to_csv(index=False, lineterminator="\r\n")
 
 
-def escaped(flat: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
+def _escaped(flat: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
     def text(value: object) -> str:
         if pd.isna(value):
             return "n/a"
@@ -126,5 +131,19 @@ def _markdown_text(text: str) -> str:
     return MARKDOWN_SYNTAX.sub(r"\\\g<0>", text).translate(HTML_SYNTAX)
 
 
-def latex_text(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", text.translate(LATEX_SYNTAX))
+def latex_cells(flat: pd.DataFrame) -> list[list[str]]:
+    """The heading and the rows, with true minus signs and powers of ten in the columns of numbers."""
+    cells = _escaped(flat, _latex_text)
+    for place in (place for place, is_number in enumerate(_flush_right(flat)) if is_number):
+        for row in cells[1:]:
+            row[place] = re.sub(r"e-0?(\d+)$", r"$\\times10^{-\1}$", re.sub("(?<!e)-", "$-$", row[place]))
+    return cells
+
+
+def _latex_text(text: str) -> str:
+    return GREEK_LETTER.sub(_greek, re.sub("-(?=-)", "-{}", text.translate(LATEX_SYNTAX)))
+
+
+def _greek(letter: re.Match[str]) -> str:
+    name = unicodedata.name(letter[0]).split()[-1].lower().replace("lamda", "lambda")
+    return f"$\\{name.capitalize() if letter[0].isupper() else name}$"

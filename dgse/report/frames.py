@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from itertools import product
 from typing import TYPE_CHECKING
@@ -304,3 +305,7 @@ def chosen_params(results: xr.Dataset) -> pd.DataFrame:
         counts = Counter(filter(None, texts[row, method]))
         found += [(*rows.iloc[row], methods[method], *each, counts.total()) for each in counts.most_common()]
     return pd.DataFrame(found, columns=[*rows.columns, "method_name", "chosen_params", "folds", "n_folds"])
+
+
+def setting_text(chosen: str) -> str:
+    return ", ".join(f"{name}={value}" for name, value in json.loads(chosen).items())

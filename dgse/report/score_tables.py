@@ -12,7 +12,7 @@ from dgse.report.statistics.comparison import Comparison, Entry, best_methods, o
 from dgse.report.statistics.grid import is_feature_sweep, read_by_row
 from dgse.report.statistics.metrics import metric_names
 from dgse.report.statistics.scores import Scores, mean_where, overall_status, read_scores
-from dgse.report.words.phrases import counted
+from dgse.support.messages import counted
 
 PROBABILITY_SCORES = {"log_loss": "log loss", "calibration_error": "calibration error (%)"}
 

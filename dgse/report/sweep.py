@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +12,7 @@ import pandas as pd
 
 from dgse.report import score_tables, shared
 from dgse.report.blocks import Block, Figure, Paragraph, Report, Section, TableBlock, TableCell
-from dgse.report.frames import chosen_params
+from dgse.report.frames import chosen_params, setting_text
 from dgse.report.plots import canvas, codes, comparisons, curves
 from dgse.report.statistics import classes, grid
 from dgse.report.statistics.comparison import Comparison, Entry
@@ -21,9 +20,10 @@ from dgse.report.statistics.features import read_clusters
 from dgse.report.statistics.intervals import score_intervals
 from dgse.report.statistics.scores import Scores, read_curves
 from dgse.report.words.features import Recommendation
-from dgse.report.words.phrases import counted, p_text, sentence_case
+from dgse.report.words.phrases import p_text, sentence_case
 from dgse.report.words.verdict import Verdict
 from dgse.scores.metrics import Metric
+from dgse.support.messages import counted
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -150,9 +150,9 @@ def _tests(tests: pd.DataFrame, metric: Metric, difference: str) -> TableBlock:
 
 
 def _dataset_section(verdict: Verdict, name: str, others: list[Scores]) -> Section:
-    nouns = {"n_rows": "row", "n_features": "feature", "n_classes": "class"}
+    nouns = {"n_rows": ["row"], "n_features": ["feature"], "n_classes": ["class", "classes"]}
     results = grid.at(verdict.comparison.results[list(nouns)], dataset=name)
-    sizes = ", ".join(counted(int(grid.read(results, size)), noun) for size, noun in nouns.items())
+    sizes = ", ".join(counted(int(grid.read(results, size)), *noun) for size, noun in nouns.items())
     is_closed = len(verdict.datasets) > MOST_OPEN_DATASETS
     return Section(f"{name}: {sizes}", (), _dataset(verdict, name, others), is_closed, name)
 
@@ -260,7 +260,7 @@ def _searches(results: xr.Dataset) -> Iterator[Block]:
     places = chosen.groupby(list(chosen.columns[:-3]), sort=False).cumcount()
     for row in chosen.iloc[np.argsort(places, kind="stable")].itertuples():
         method = f"{row.method_name} at k = {row.k}" if "k" in chosen else row.method_name
-        setting = ", ".join(f"{name}={value}" for name, value in json.loads(row.chosen_params).items())
+        setting = setting_text(row.chosen_params)
         items.append(
             f"On {row.dataset}, {method} chose {setting} in {row.folds} of {counted(row.n_folds, 'fold')}."
         )

@@ -4,8 +4,9 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
-from dgse.report import export_figures, export_tables, format_table, score_table, summary
+from dgse.report import export_figures, export_tables, format_table, plot_scores, score_table, summary
 from tests.report.grids import make_grid, noisy, with_score, with_status
 
 
@@ -51,10 +52,11 @@ def test_markdown(name, escaped):
         ("[1]*", "{[}1{]}{*}"),
         ("^^5c~", r"\textasciicircum{}\textasciicircum{}5c\textasciitilde{}"),
         ("a--b < c", r"a-{}-b \textless{} c"),
+        ('"λ≥Δ" Αθήνα', r"\texttt{\char34}$\lambda$$\geq$$\Delta$\texttt{\char34} Αθήνα"),
     ],
 )
 def test_latex(name, escaped):
-    assert f"\\hline\n{escaped} & -0.5 \\\\\n" in format_table(one_name(name), "latex")
+    assert f"\\hline\n{escaped} & $-$0.5 \\\\\n" in format_table(one_name(name), "latex")
 
 
 def test_the_summary_file_is_the_printed_table(tmp_path):
@@ -122,7 +124,7 @@ def test_latex_has_headings_in_words_and_one_unit(tmp_path):
     scores, tests = (path.read_text("utf-8") for path in paths[1:3])
     assert r"Dataset & Method & Mean (\%) & SD (\%)" in scores
     assert "d0 & m0 & 85.00 & 7.07" in scores
-    assert "d0 & m0 & m1 & 25.00 &" in tests
+    assert "d0 & m0 & m1 & 25.00 & $-$" in tests
     assert r"\_" not in scores + tests
 
 
@@ -134,6 +136,19 @@ def test_figures_are_exported_as_svg_and_as_pdf_with_truetype_fonts(tmp_path):
     for pdf in tmp_path.glob("*.pdf"):
         assert b"/FontFile2" in pdf.read_bytes()
         assert b"/Type3" not in pdf.read_bytes()
+
+
+def test_latex_writes_a_small_number_with_a_power_of_ten():
+    assert r"$-$2.5$\times10^{-7}$ \\" in format_table(pd.DataFrame({"p": [-2.5e-7]}), "latex")
+
+
+@pytest.mark.parametrize(("folds", "ends"), [([0.9, 1, 1], (0, 1)), ([-0.1, 0, 0], (-1, 0))])
+def test_the_interval_of_a_users_score_stays_in_its_range(folds, ends):
+    grid = with_score(make_grid([[[0.5] * 3]]), "own", folds)
+    ax = plot_scores(grid, metric="own", ax=Figure().subplots())
+    low, high = ax.collections[0].get_segments()[0][:, 0]
+    assert ends[0] < low < min(folds)
+    assert high == ends[1]
 
 
 def test_an_unknown_format_is_refused():

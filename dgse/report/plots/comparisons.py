@@ -79,6 +79,9 @@ def draw_intervals(ax: Axes, intervals: pd.DataFrame, metric: Metric, baseline: 
             ax.plot([], [], "--", color=canvas.ORANGE, linewidth=1.2, label=f"{text}, off the scale")
         canvas.legend_above(ax)
     ax.locator_params(axis="x", nbins=6)
+    # The margins may pass the end of the score's range, but no tick does.
+    least, most = np.clip(ax.get_xlim(), *(metric.scale * np.array(metric.limits))) + np.array([-1e-9, 1e-9])
+    ax.set_xticks([tick for tick in ax.get_xticks() if least <= tick <= most])
     ax.set_xlabel(label(metric.heading))
 
 

@@ -21,8 +21,9 @@ from dgse.report.statistics.features import Clusters, read_clusters, require_fea
 from dgse.report.statistics.grid import choose, is_feature_sweep
 from dgse.report.statistics.metrics import find_metric
 from dgse.report.statistics.scores import read_curves
-from dgse.report.words.phrases import ALL_FEATURES, counted
+from dgse.report.words.phrases import ALL_FEATURES
 from dgse.scores.metrics import Metric
+from dgse.support.messages import counted
 from dgse.sweep.store.migrations import upgraded
 
 if TYPE_CHECKING:
@@ -53,7 +54,8 @@ def plot_size_curves(
 
     Examples
     --------
-    >>> from dgse.sweep import sweep_ensembles
+    >>> from dgse.support.messages import counted
+from dgse.sweep import sweep_ensembles
     >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
     >>> plot_size_curves(results).get_xlabel()
     'Ensemble size'
@@ -80,7 +82,8 @@ def plot_k_curves(
     Examples
     --------
     >>> from sklearn.datasets import load_wine
-    >>> from dgse.sweep import sweep_features
+    >>> from dgse.support.messages import counted
+from dgse.sweep import sweep_features
     >>> results = sweep_features({"wine": load_wine(return_X_y=True)}, [2, 4], ["anova", "all"], cv=3)
     >>> plot_k_curves(results).get_xlabel()
     'Features selected (k)'
@@ -163,7 +166,8 @@ def plot_feature_clusters(
 
     Examples
     --------
-    >>> from dgse.sweep import sweep_features
+    >>> from dgse.support.messages import counted
+from dgse.sweep import sweep_features
     >>> results = sweep_features(["wine"], 4, ["pam"], cv=3, progress=False)
     >>> len(plot_feature_clusters(results).get_yticks())
     4

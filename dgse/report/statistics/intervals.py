@@ -46,14 +46,26 @@ def _interval(comparison: Comparison, entry: Entry) -> tuple[float, float, float
         sizes = sizes * min(1, scores.n_test[entry.place].sum() / sizes.sum())
         by_rows = wilson_interval(score, metric.effective_rows(sizes))
         low, high = np.fmin(low, by_rows[0]), np.fmax(high, by_rows[1])
-    return score, np.maximum(low, metric.limits[0]), np.minimum(high, metric.limits[1])
+    return score, low, high
+
+
+def _limits(comparison: Comparison, entry: Entry) -> tuple[float, float]:
+    """A user's score has no stated range. Nearly all end at -1, 0 or 1: at one that no value passes, here."""
+    if comparison.metric.limits != (-math.inf, math.inf):
+        return comparison.metric.limits
+    found = comparison.resamples.at(entry.place)
+    seen = np.r_[
+        comparison.by_row.values.ravel(), comparison.by_row.overall.ravel(), found.draws if found else []
+    ]
+    least = max((end for end in (-1, 0) if end <= np.nanmin(seen)), default=-math.inf)
+    return least, min((end for end in (0, 1) if end >= np.nanmax(seen)), default=math.inf)
 
 
 def score_intervals(comparison: Comparison, dataset: str) -> pd.DataFrame:
     """Each method's `score` at its best k, and the `low` and `high` of its 95% interval, best first."""
     entries = comparison.best_entries(dataset)
     return pd.DataFrame(
-        [_interval(comparison, entry) for entry in entries],
+        [np.clip(_interval(comparison, entry), *_limits(comparison, entry)) for entry in entries],
         [entry.name for entry in entries],
         ["score", "low", "high"],
         dtype=float,
