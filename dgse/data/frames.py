@@ -19,6 +19,11 @@ def is_text(column: pd.Series) -> bool:
     return not is_numeric_dtype(column.dtype) and column.dtype.kind not in "mM"
 
 
+def is_dask_frame(X: Any) -> bool:
+    """Told without importing Dask, which takes a second."""
+    return hasattr(type(X), "map_partitions") and hasattr(type(X), "to_delayed") and X.ndim == 2
+
+
 def as_named_frame(X: Any) -> pd.DataFrame | None:
     """Convert a table whose columns have names: pandas, polars, Arrow and the like. None for any other."""
     if isinstance(X, pd.DataFrame):

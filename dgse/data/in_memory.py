@@ -13,9 +13,9 @@ from dgse.data.values.typer import FeatureTyper
 from dgse.support.messages import listed
 
 
-def cells_of(X: pd.DataFrame) -> Cells:
+def cells_of(X: pd.DataFrame, start: int = 0) -> Cells:
     frame = X.set_axis(range(X.shape[1]), axis=1).reset_index(drop=True).infer_objects()
-    return Cells(frame, lambda row: f"row {row} (counted from 0)", has_types=True, is_frame=True)
+    return Cells(frame, lambda row: f"row {start + row} (counted from 0)", has_types=True, is_frame=True)
 
 
 def is_plain(dtype: Any) -> bool:

@@ -8,14 +8,10 @@ from typing import Any
 import pandas as pd
 
 from dgse.data.checks import check_values
-from dgse.data.formats.base import Cells
 from dgse.data.frames import as_named_frame
 from dgse.data.labels import doubts_about_labels
 from dgse.data.new_rows import RowReader
-from dgse.data.new_rows.checks import Screening
-from dgse.data.new_rows.converting import Converter, Untyped
-from dgse.data.new_rows.matching import Matched, matching
-from dgse.data.read import dataset_name
+from dgse.data.new_rows.matching import matching
 from dgse.data.rows import load_labelled_rows
 from dgse.data.schema import Schema
 from dgse.data.table import FileLayout, Table
@@ -60,9 +56,9 @@ def read_like(
             any_label="?" in schema.class_order,
             classes=schema.class_order,
         )
-        X, notes = _features(reader, matched, rows.cells)
+        X, notes = reader.features(rows.cells, matched.found, matched.request)
         table = Table(
-            dataset_name(location.name) if location else "table",
+            location.dataset_name if location else "table",
             X,
             rows.labels,
             *(as_text(rows.cells.frame[position], ("?",)) for position in group_columns),
@@ -84,13 +80,4 @@ def select_features(X: Any, schema: Schema, **options: Any) -> pd.DataFrame:
     """Take the schema's features from a frame by name, or from an array by position, and type them."""
     reader = RowReader(schema)
     with matching(X, reader.needs, options, in_batches=False) as matched:
-        return _features(reader, matched, matched.opened.load(set()))[0]
-
-
-def _features(reader: RowReader, matched: Matched, cells: Cells) -> tuple[pd.DataFrame, list[str]]:
-    needs = reader.needs
-    untyped = Untyped.of_cells(cells, matched.found, needs, {})
-    converter = Converter(needs, matched.request, lambda: [untyped])
-    batch = reader.typed(untyped, converter, Screening(needs, {}))
-    converter.check_percentages()
-    return batch.frame(), converter.notes
+        return reader.features(matched.opened.load(set()), matched.found, matched.request)[0]

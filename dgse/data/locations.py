@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from glob import has_magic
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,10 +20,18 @@ _URL = re.compile(r"(?:[a-z][a-z0-9+]+::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _BETWEEN_LINKS = re.compile(r"::(?=\w+://)")
 # A password may hold any character, so it runs to the last @ before the query or, failing that, in it.
 _SECRET = re.compile(r"(?<=://)(?:[^/@:]*:(?:(?!\?\w+=).)*|[^/@:]*:(?!\d+/).*|[^/@?]*)@|\?.*")
+_READ_AHEAD = 1 << 23  # s3fs would fetch 50 MB for a look at a file's first rows.
 
 
 def is_url(source: object) -> bool:
     return isinstance(source, str) and bool(_URL.match(source))
+
+
+def is_fetched_whole(source: object) -> bool:
+    """A web server's file or an archive's member cannot be read a piece at a time."""
+    return is_url(source) and bool(
+        re.match(r"https?://|[^/]*::", str(source)) or _BETWEEN_LINKS.search(str(source))
+    )
 
 
 def without_secrets(source: str | os.PathLike[str]) -> str:
@@ -56,8 +65,21 @@ class Location:
     def is_local(self) -> bool:
         return isinstance(self.fs, LocalFileSystem)
 
+    @property
+    def dataset_name(self) -> str:
+        """The name without its extensions, or the folder of a glob. The 5 of ``dose-0.5.csv`` is none."""
+        is_glob = has_magic(self.path) and not self.fs.exists(self.path)
+        name = Path(re.split(r"[^/]*[*?[]", self.path)[0]).name if is_glob else self.name
+        return re.sub(r"(?<=.)(\.[A-Za-z][A-Za-z0-9]*)+$", "", name)
+
+    def at(self, path: str) -> "Location":
+        """A file in this folder."""
+        return Location(self.fs.unstrip_protocol(path) if is_url(self.shown) else path, self.fs, path)
+
     def open(self) -> IO[bytes]:
-        return open(self.path, "rb") if self.is_local else self.fs.open(self.path, "rb")
+        if self.is_local:
+            return open(self.path, "rb")
+        return self.fs.open(self.path, "rb", block_size=_READ_AHEAD)
 
     def __str__(self) -> str:
         return self.shown

@@ -1,16 +1,17 @@
 """Read a labelled table from a file."""
 
-import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from dgse.data.checks import check_target_is_categorical, check_values, label_findings
 from dgse.data.columns import column_names
 from dgse.data.formats import open_table
-from dgse.data.formats.base import Request
-from dgse.data.locations import reading
+from dgse.data.formats.base import OpenTable, Request
+from dgse.data.locations import Location, reading
 from dgse.data.not_data import index_note
 from dgse.data.roles import Roles
 from dgse.data.rows import load_labelled_rows
@@ -18,6 +19,8 @@ from dgse.data.table import FileLayout, Table
 from dgse.data.values.column import as_text
 from dgse.data.values.typer import FeatureTyper
 from dgse.support.messages import as_tuple, listed
+
+_ROLES = "drop", "keep", "categorical", "aside"
 
 
 def read_table(
@@ -50,8 +53,8 @@ def read_table(
     Parameters
     ----------
     path : str or path-like
-        Delimited text, ARFF, KEEL or LIBSVM (plain, or as .gz, .bz2, .xz or .zip), xlsx, or a Parquet
-        file or folder. A path, or any fsspec URL such as ``s3://bucket/table.csv``.
+        Delimited text, ARFF, KEEL or LIBSVM (plain, or as .gz, .bz2, .xz or .zip), xlsx, or Parquet;
+        or a folder or glob of Parquet or CSV files. A path, or any fsspec URL such as ``s3://bucket/table.csv``.
     target : str or int, default=None
         The class column. By default the last, or the one that the file designates.
     groups : str, int or False, default=None
@@ -115,9 +118,14 @@ def read_table(
     >>> table.X["kg"].tolist(), table.y.tolist()
     ([4.5, nan], ['None', '01'])
     """
-    drop, keep, categorical, aside = map(as_tuple, (drop, keep, categorical, aside))
-    named = (target, groups, *drop, *keep, *categorical, *aside)
-    request = Request.of(
+    options = ReadOptions.of(
+        target,
+        groups,
+        drop=drop,
+        keep=keep,
+        categorical=categorical,
+        aside=aside,
+        skip_unlabelled=skip_unlabelled,
         sep=sep,
         decimal=decimal,
         header=header,
@@ -128,30 +136,61 @@ def read_table(
         day_first=day_first,
         year_first=year_first,
         keep_index=keep_index,
-        known_names=frozenset(column for column in named if isinstance(column, str)),
     )
     with reading(path, storage_options) as location:
-        opened = open_table(location, request)
-        names = column_names(opened)
-        roles = Roles.find(
-            opened,
-            names,
-            target=target,
-            groups=groups,
-            drop=drop,
-            keep=keep,
-            categorical=categorical,
-            aside=aside,
+        return options.table(open_table(location, options.request), location)
+
+
+@dataclass(frozen=True, repr=False)
+class ReadOptions:
+    """`read_table`'s options, sorted by what they are for."""
+
+    target: Any
+    groups: Any
+    columns: dict[str, tuple[Any, ...]]  # by role
+    skip_unlabelled: bool
+    storage_options: Mapping[str, Any] | None
+    request: Request
+
+    @classmethod
+    def of(
+        cls,
+        target: Any = None,
+        groups: Any = None,
+        *,
+        skip_unlabelled: bool = False,
+        storage_options: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> Self:
+        columns = {role: as_tuple(options.pop(role, None)) for role in _ROLES}
+        named = frozenset(
+            name for name in chain([target, groups], *columns.values()) if isinstance(name, str)
         )
+        return cls(
+            target,
+            groups,
+            columns,
+            skip_unlabelled,
+            storage_options,
+            Request.of(**options, known_names=named),
+        )
+
+    def roles(self, opened: OpenTable) -> Roles:
+        return Roles.find(
+            opened, column_names(opened), target=self.target, groups=self.groups, **self.columns
+        )
+
+    def table(self, opened: OpenTable, location: Location) -> Table:
+        names, roles, request = column_names(opened), self.roles(opened), self.request
         rows = load_labelled_rows(
             opened,
             roles.as_written,
             roles.target,
-            skip_unlabelled=skip_unlabelled,
+            skip_unlabelled=self.skip_unlabelled,
             any_label=roles.target in roles.text,
         )
         cells, notes = rows.cells, [*opened.notes, *rows.notes]
-        index = [] if keep_index else roles.row_index(opened, cells)
+        index = [] if request.keep_index else roles.row_index(opened, cells)
         if index:
             notes.append(index_note([opened.written_names[position] for position in index]))
         if ignored := roles.ignored(opened):
@@ -161,17 +200,18 @@ def read_table(
         features = {position: name for position, name in enumerate(names) if position not in left_out}
         apart = {position: names[position] for position in roles.aside}
         typed = typer.convert(features | apart, roles.text | opened.declared_text)
+        typed.index = typed.index if cells.positions is None else cells.positions
         dropped = sorted(roles.dropped.union(ignored) - {roles.groups})
         table = Table(
-            dataset_name(location.name),
+            location.dataset_name,
             typed.iloc[:, : len(features)] if apart else typed,
             rows.labels,
             None if roles.groups is None else as_text(cells.frame[roles.groups], ("?",)),
             target=names[roles.target],
             keep=[names[position] for position in sorted(roles.kept)],
-            day_first=day_first,
-            year_first=year_first,
-            may_group=groups is not False,
+            day_first=request.day_first,
+            year_first=request.year_first,
+            may_group=self.groups is not False,
             dropped=cells.frame[dropped].set_axis([names[i] for i in dropped], axis=1) if dropped else None,
             aside=typed.iloc[:, len(features) :] if apart else None,
             class_order=opened.declared_orders.get(roles.target, ()),
@@ -187,9 +227,4 @@ def read_table(
         if roles.target in roles.text:
             return table
         check_target_is_categorical(table)
-    return table.updated(findings=(*table.findings, *label_findings(table, rows.likely_gaps)))
-
-
-def dataset_name(file_name: str) -> str:
-    """A file's name without its extensions. The 5 of ``dose-0.5.csv`` is not one."""
-    return re.sub(r"(?<=.)(\.[A-Za-z][A-Za-z0-9]*)+$", "", file_name)
+        return table.updated(findings=(*table.findings, *label_findings(table, rows.likely_gaps)))

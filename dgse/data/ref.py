@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import isqrt
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from dgse.data.table import Table
 from dgse.runtime.embedding import Embeddings, TextEncoder
 from dgse.support.fingerprints import fingerprint
 from dgse.support.messages import option
+
+if TYPE_CHECKING:
+    from dgse.data.whole import WholeTable
 
 ROWS_TO_ENCODE = 2000
 LEAST_BLOCKS_OF_TIME, USUAL_BLOCKS_OF_TIME = 5, 20
@@ -90,7 +93,8 @@ class TableRef:
     aside: pd.Series | None  # the column by which `holdout` splits
     contents: Contents | None
     handle: Any = None
-    # Which part of the handle's table this is.
+    whole: "WholeTable | None" = None  # If these rows are only a sample of a large table.
+    # Which part of the table that was opened this is.
     rows: np.ndarray | None = None
     kept_columns: list[str] | None = None
     embeddings: Embeddings | None = None  # of its texts, if a text encoder was asked for
@@ -125,6 +129,15 @@ class TableRef:
     @property
     def n_rows(self) -> int:
         return len(self.targets)
+
+    @property
+    def n_all_rows(self) -> int:
+        """About how many rows there are to train on, with those that a sample stands for."""
+        return (
+            self.n_rows
+            if self.whole is None
+            else max(self.n_rows, round(self.whole.share_left * self.whole.n_rows))
+        )
 
     @property
     def n_groups(self) -> int | None:
@@ -192,7 +205,13 @@ class TableRef:
         )
 
     def sample(self, n_rows: int, seed: int) -> Self:
-        return self if n_rows >= self.n_rows else self.take(sample_rows(self.targets, n_rows, seed))
+        """At most about so many rows, with none beyond them."""
+        table = self if n_rows >= self.n_rows else self.take(sample_rows(self.targets, n_rows, seed))
+        return (
+            table
+            if self.whole is None
+            else replace(table, whole=None, fingerprint=fingerprint(table.fingerprint))
+        )
 
     def holding(self, whole: Contents) -> Self:
         """The same table with its features, cut from those that its handle stands for."""

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field, replace
+from glob import has_magic
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +15,8 @@ from dgse.data.catalog import CATALOG_NAMES, is_catalog_name, load_dataset
 from dgse.data.frames import as_named_frame
 from dgse.data.holdout import Holdout
 from dgse.data.locations import is_url
-from dgse.data.read import read_table
+from dgse.data.partitions import Partitions, find_partitions
+from dgse.data.read import ReadOptions, read_table
 from dgse.data.ref import Contents, TableRef
 from dgse.data.table import Table
 from dgse.support.messages import as_tuple, listed
@@ -48,9 +50,35 @@ class TableSource:
             data_dir=self.data_dir and _absolute(self.data_dir),
         )
 
+    @property
+    def file_options(self) -> dict[str, Any]:
+        aside = as_tuple(self.read_options.get("aside"))
+        return self.read_options | ({} if self._aside is None else {"aside": [self._aside, *aside]})
+
+    def frame_options(self, columns: pd.Index) -> dict[str, Any]:
+        """The labels are in the last column that does not say how to split."""
+        last = columns.drop([self._aside_among(columns)], errors="ignore")[-1]
+        return {"name": self.name or "table", "target": last} | self.read_options
+
+    def partitions(self, least_cells: int) -> Partitions | None:
+        """Of a file, folder or glob that may have so many cells."""
+        if not names_a_file(self.data) or _is_mistyped_name(self.data):
+            return None
+        options = ReadOptions.of(**self.file_options)
+        return find_partitions(self.data, options.storage_options, options.request, least_cells)
+
     def open(self) -> TableRef:
+        return self.audited(self._read())
+
+    def contents_of(self, table: Table) -> Contents:
+        """For a table that was read from this source."""
+        if self.is_location and names_a_file(self.data):
+            return Contents(table)
+        aside = self._aside_among(self.data.columns) if hasattr(self.data, "columns") else self._aside
+        return Contents(_set_aside(table, aside))
+
+    def audited(self, contents: Contents) -> TableRef:
         holdout = self.holdout
-        contents = self._read(None if holdout is None else holdout.column)
         table = audit(
             contents.table,
             group_copies=self.group_copies,
@@ -67,25 +95,28 @@ class TableSource:
             holdout = holdout.named(str(table.aside.columns[0]))
         return TableRef.of(contents.audited_as(table), self.name or table.name, description, holdout)
 
-    def _read(self, aside: str | int | None) -> Contents:
-        if self.is_location and names_a_file(self.data) and aside is not None:
-            apart: dict[str, Any] = {"aside": [aside, *as_tuple(self.read_options.get("aside"))]}
-            return Contents(open_table(self.data, **self.read_options | apart))
+    @property
+    def _aside(self) -> str | int | None:
+        return None if self.holdout is None else self.holdout.column
+
+    def _aside_among(self, columns: pd.Index) -> Any:
+        aside = self._aside
+        return (
+            columns[aside]
+            if isinstance(aside, int) and aside not in columns and abs(aside) < len(columns)
+            else aside
+        )
+
+    def _read(self) -> Contents:
         if self.is_location:
-            contents = Contents(open_table(self.data, data_dir=self.data_dir, **self.read_options))
-        elif isinstance(self.data, Table):
-            contents = Contents(self.data)
-        elif (frame := as_named_frame(self.data)) is not None:
-            if isinstance(aside, int) and aside not in frame.columns and abs(aside) < frame.shape[1]:
-                aside = frame.columns[aside]
-            # The labels are in the last column that does not say how to split.
-            last: dict[str, Any] = {"target": frame.columns.drop([aside], errors="ignore")[-1]}
-            contents = Contents(
-                Table.from_frame(frame, name=self.name or "table", **last | self.read_options)
-            )
-        else:
-            contents = self._in_memory()
-        return replace(contents, table=_set_aside(contents.table, aside))
+            return self.contents_of(open_table(self.data, data_dir=self.data_dir, **self.file_options))
+        if isinstance(self.data, Table):
+            return self.contents_of(self.data)
+        if (frame := as_named_frame(self.data)) is not None:
+            table = Table.from_frame(frame, **self.frame_options(frame.columns))
+            return replace(self, data=frame).contents_of(table)
+        contents = self._in_memory()
+        return replace(contents, table=_set_aside(contents.table, self._aside))
 
     def _in_memory(self) -> Contents:
         X, y, *groups = self.data
@@ -121,13 +152,20 @@ def open_table(location: Location, *, data_dir: Location | None = None, **read_o
     if not names_a_file(location):
         table = load_dataset(str(location), data_dir=data_dir)
         return table.updated(groups=None, may_group=False) if read_options.get("groups") is False else table
-    path = Path(os.path.expanduser(location))
-    if not is_url(location) and not path.exists() and not path.suffix and len(path.parts) == 1:
+    if _is_mistyped_name(location):
         raise FileNotFoundError(
             f"{str(location)!r} is neither a file nor a dataset of the catalog: {', '.join(CATALOG_NAMES)} "
             "or openml:ID."
         )
     return read_table(location, **read_options)
+
+
+def _is_mistyped_name(location: Location) -> bool:
+    path = Path(os.path.expanduser(location))
+    return (
+        not (is_url(location) or path.exists() or path.suffix or has_magic(path.name))
+        and len(path.parts) == 1
+    )
 
 
 def _set_aside(table: Table, column: str | int | None) -> Table:

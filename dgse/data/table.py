@@ -162,9 +162,9 @@ class Table:
         if frame.columns.empty:
             raise ValueError(f"{name}: the table has no columns.")
         names = frame.columns
-        label = len(names) - 1 if target is None else _position(names, target, "the target")
-        grouping = [] if groups is None or groups is False else [_position(names, groups, "groups")]
-        dropped = [_position(names, column, "drop") for column in as_tuple(drop)]
+        label = len(names) - 1 if target is None else column_position(names, target, "the target")
+        grouping = [] if groups is None or groups is False else [column_position(names, groups, "groups")]
+        dropped = [column_position(names, column, "drop") for column in as_tuple(drop)]
         if label in (*grouping, *dropped):
             raise ValueError(f"Column {names[label]!r} is the target, so it cannot have another role too.")
         return cls(
@@ -302,7 +302,7 @@ class Table:
         }
 
 
-def _position(names: pd.Index, column: Hashable, role: str) -> int:
+def column_position(names: pd.Index, column: Hashable, role: str) -> int:
     """A column's position, given its name or else its position."""
     if len(found := [i for i, name in enumerate(names) if name == column]) == 1:
         return found[0]

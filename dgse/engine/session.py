@@ -1,20 +1,33 @@
 """Open a table here or on a worker, and run functions where it is. No caller needs to know which."""
 
-import errno
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
 from typing import Any, Self, TypeVar
 
+from dgse.data import partitions as limits
+from dgse.data.frames import is_dask_frame
+from dgse.data.large import open_large
 from dgse.data.locations import is_url
+from dgse.data.partitions import Partitions, TableTooLarge
 from dgse.data.ref import TableRef
 from dgse.data.source import TableSource
 from dgse.engine.connection import Connection
 from dgse.engine.context import TaskContext, task
 from dgse.engine.errors import ClusterError, TaskFailed
+from dgse.engine.partitions import (
+    PartitionRunner,
+    collect_frame,
+    raised,
+    result_or_error,
+    run_task,
+    split_frame,
+)
 from dgse.engine.runner import Backend, Job, Shared, Step, run_job
+from dgse.support.memory import available_memory
 
 R = TypeVar("R")
 
@@ -65,6 +78,12 @@ class Session:
             self._connect = partial(self._connect, workers=0)
             self.restart()
 
+    def _prepare_to_shuffle(self) -> None:
+        """Make even this process's threads a Dask cluster, since only that can shuffle on disk."""
+        if self.connection.given is None and not self.connection.workers and not self.connection.shuffles:
+            self._connect = partial(self._connect, shuffles=True)
+            self.restart()
+
     @contextmanager
     def quiet(self) -> Iterator[None]:
         progress, self.progress = self.progress, False
@@ -77,11 +96,17 @@ class Session:
         if self.progress:
             print(text, file=sys.stderr, flush=True)
 
-    def open(self, source: TableSource) -> TableRef:
-        if not source.is_location:
+    def open(self, source: TableSource, whole: bool = False) -> TableRef:
+        """A large table gives a sample of itself. With `whole` it is read like any other, or else refused."""
+        partitions = self._partitions_of(source)
+        if partitions is not None and self._is_left_in_partitions(partitions, source, whole):
+            table = open_large(source, partitions, lambda parts, *call: self.reading(parts).map(*call))
+            self._prepare_to_shuffle()
+        elif is_dask_frame(source.data):
+            return replace(source, data=collect_frame(source.data, self.connection)).open()
+        elif not source.is_location:
             return source.open()
-        is_shared = self.connection.given is not None and is_url(source.data)
-        if self._read_on == "workers" or (self._read_on is None and is_shared):
+        elif self.reads_on_workers(source.data):
             handle = _Handle(source.for_another_process())
             try:
                 table = self._run(lambda: self.backend.follow(_without_features, self._whole(handle)))
@@ -92,6 +117,13 @@ class Session:
             table = source.open()
         self.say(table.description)
         return table
+
+    def reading(self, partitions: Partitions) -> PartitionRunner:
+        return PartitionRunner(partitions, self.connection, self._read_on)
+
+    def reads_on_workers(self, location: Any) -> bool:
+        is_shared = self.connection.given is not None and is_url(location)
+        return self._read_on == "workers" or (self._read_on is None and is_shared)
 
     def ship(self, table: TableRef) -> Any:
         """A future of the table with its features."""
@@ -104,8 +136,8 @@ class Session:
         """Return ``function(table, *args)``, computed where the features are."""
         if table.handle is None:
             return function(table, *args)
-        (result,) = self.map(partial(_result_or_error, _call_with, function), table, [args])
-        return _raised(result)
+        (result,) = self.map(partial(result_or_error, _call_with, function), table, [args])
+        return raised(result)
 
     def map(
         self,
@@ -139,6 +171,38 @@ class Session:
             backend.backlog = float
         return [results[position] for position in range(len(items))]
 
+    def _partitions_of(self, source: TableSource) -> Partitions | None:
+        if is_dask_frame(source.data):
+            return split_frame(source.data, self.connection)
+        if not source.is_location:
+            return None
+        if self.reads_on_workers(source.data):
+            return run_task(self.backend, source.for_another_process().partitions, limits.LARGE_CELLS)
+        return source.partitions(limits.LARGE_CELLS)
+
+    def _is_left_in_partitions(self, partitions: Partitions, source: TableSource, whole: bool) -> bool:
+        if partitions.is_large and not whole:
+            return True
+        holders: dict[str, float] = (
+            {} if self.reads_on_workers(source.data) else {"this process": available_memory()}
+        )
+        if self.connection.given is not None and self.backend and (client := self.connection.client):
+            workers = client.scheduler_info()["workers"].values()
+            holders["a worker"] = min((each["memory_limit"] or inf for each in workers), default=inf)
+        holder = min(holders, key=holders.__getitem__, default=None)
+        if holder is None or partitions.n_bytes <= holders[holder]:
+            return False
+        if whole:
+            name = source.name or (partitions.location.dataset_name if partitions.location else "The table")
+            raise TableTooLarge(
+                f"{name} has {partitions.n_rows:,} rows of {len(partitions.header.names):,} columns. This "
+                f"method needs them all in one process, which takes about {partitions.n_bytes / 1e9:,.1f} "
+                f"GB, but {holder} has {holders[holder] / 1e9:,.1f} GB. Use subclass_auto, which learns from "
+                "every row without holding them; or `dgse choose`, which gives other methods a sample; or "
+                "more memory."
+            )
+        return True
+
     def _whole(self, handle: _Handle) -> Any:
         if handle not in self._read:
             self._read[handle] = Shared(lambda backend: backend.submit(read_source, handle.source))
@@ -148,11 +212,11 @@ class Session:
         def job() -> Job:
             return (yield Step(submit(), wait=True))
 
-        return _raised(run_job(job, self.backend))
+        return raised(run_job(job, self.backend))
 
 
 def read_source(source: TableSource) -> TableRef | Exception:
-    return _result_or_error(source.open)
+    return result_or_error(source.open)
 
 
 def hold_table(table: TableRef, whole: TableRef | Exception, fingerprint: str) -> TableRef:
@@ -176,27 +240,3 @@ def _without_features(whole: TableRef | Exception) -> TableRef | Exception:
 
 def _call_with(function: Callable[..., R], table: TableRef, args: tuple[Any, ...]) -> R:
     return function(table, *args)
-
-
-def _result_or_error(function: Callable[..., R], *args: Any) -> R | Exception:
-    """A library's own error may not survive pickling. Its kind and number tell whether a failure may pass."""
-    try:
-        return function(*args)
-    except (ValueError, ImportError) as error:
-        return (ImportError if isinstance(error, ImportError) else ValueError)(str(error))
-    except OSError as error:
-        kind = next(k for k in type(error).__mro__ if k.__module__ == "builtins" and issubclass(k, OSError))
-        if error.errno == errno.ENOSPC:
-            return kind(error.errno, error.strerror or str(error))
-        return kind(str(error))
-
-
-def _raised(result: R | Exception) -> R:
-    if isinstance(result, FileNotFoundError):
-        raise FileNotFoundError(
-            f"The workers cannot see the table: {str(result).rstrip('.')}. Put it where they can, or have "
-            "this process read it with --read-on client (read_on='client')."
-        )
-    if isinstance(result, Exception):
-        raise result
-    return result

@@ -44,7 +44,7 @@ def evaluate_model(
     data : Table, DataFrame, path or URL
         The model's `required_features`, and the labels.
     metric : str or list of str, optional
-        Scores to put before accuracy, balanced accuracy, macro F1 and log loss. docs/decisions.md lists them.
+        Scores to put before accuracy, balanced accuracy, macro F1 and log loss. docs/models.md lists them.
     against : Model, str or path, optional
         An older model to compare with, on the rows that neither was trained on.
     costs : path, DataFrame or dict, optional

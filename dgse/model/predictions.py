@@ -103,7 +103,6 @@ def _format_of(path: Path) -> _Format:
     if suffix == ".json":
         return _Format(partial(_writing_json, as_array=True), _json_header)
     if suffix in (".parquet", ".pq", ".parq") and not is_compressed:
-        require_extra("pyarrow", "parquet", "writing Parquet")
         return _Format(_writing_parquet, _parquet_header)
     if suffix == ".xlsx" and not is_compressed:
         require_extra("openpyxl", "xlsx", "writing xlsx")

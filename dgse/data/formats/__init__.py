@@ -2,6 +2,7 @@
 
 import os
 import re
+from glob import has_magic
 from itertools import islice
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from fsspec.utils import infer_compression
 from dgse.data.formats.arff import is_arff, open_arff
 from dgse.data.formats.base import OpenTable, Request, open_bytes, open_text
 from dgse.data.formats.delimited import open_delimited
+from dgse.data.formats.folders import PARQUET_SUFFIXES, are_parquet, list_parts, match_parts
 from dgse.data.formats.libsvm import is_libsvm, open_libsvm
-from dgse.data.formats.limits import ALWAYS_BYTES, count_lines
-from dgse.data.formats.parquet import PARQUET_SUFFIXES, open_parquet
+from dgse.data.formats.limits import ALWAYS_BYTES, scan_lines
+from dgse.data.formats.parquet import open_parquet
+from dgse.data.formats.text_parts import open_text_parts
 from dgse.data.formats.workbook import open_workbook
 from dgse.data.locations import Location
 
@@ -62,10 +65,12 @@ def open_table(location: Location, request: Request) -> OpenTable:
     except (FileNotFoundError, NotADirectoryError):
         if location.is_local and os.path.exists(location.path):
             found = {"type": "other"}
+        elif has_magic(location.path) and (matched := match_parts(location))[1]:
+            return _open_parts(*matched, request)
         else:
             raise FileNotFoundError(f"There is no file {location}.") from None
     if found["type"] == "directory":
-        return open_parquet(location, request, is_folder=True)
+        return _open_parts(location, list_parts(location), request)
     if found["type"] != "file":
         raise ValueError("this is a pipe or a device, which cannot be read twice. Save the table to a file.")
     if found["size"] == 0:
@@ -76,16 +81,16 @@ def open_table(location: Location, request: Request) -> OpenTable:
     if suffix in (".xlsx", ".xlsm"):
         return open_workbook(location, request)
     if suffix in PARQUET_SUFFIXES:
-        return open_parquet(location, request, is_folder=False)
+        return open_parquet(location, request, [location.path])
     with location.open() as raw:
         # Hive's files have no extension, and pandas' manual saves to df.parquet.gzip.
         if re.match(b"PAR1[\0-\x08\x15]", raw.read(5)):
-            return open_parquet(location, request, is_folder=False)
+            return open_parquet(location, request, [location.path])
     with open_bytes(location) as raw:
         start = raw.read(32)
         _refuse_format(next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None))
     with open_bytes(location) as raw:
-        n_lines = count_lines(raw, found["size"] or ALWAYS_BYTES, must_fit=not request.in_batches)
+        cuts = scan_lines(raw, found["size"] or ALWAYS_BYTES, must_fit=not request.in_batches)
     with open_text(location, request.encoding) as stream:
         stripped = (line.strip() for line in islice(stream, request.skip_rows, None))
         head = [
@@ -93,10 +98,16 @@ def open_table(location: Location, request: Request) -> OpenTable:
             for line in islice((line for line in stripped if line and line[0] not in "%#"), 20)
         ]
     if is_arff(head):
-        return open_arff(location, request, n_lines)
+        return open_arff(location, request, cuts[-1].n_lines)
     if request.sep is None and is_libsvm(head):
-        return open_libsvm(location, request, n_lines)
-    return open_delimited(location, request, n_lines)
+        return open_libsvm(location, request, cuts[-1].n_lines)
+    return open_delimited(location, request, cuts)
+
+
+def _open_parts(folder: Location, paths: list[str], request: Request) -> OpenTable:
+    if are_parquet(folder, paths):
+        return open_parquet(folder, request, paths)
+    return open_text_parts(folder, request, paths, open_table)
 
 
 def _start_of(line: str) -> str:

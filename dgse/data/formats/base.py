@@ -4,12 +4,12 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
-from typing import IO, Any, Self
+from typing import IO, Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -86,6 +86,20 @@ class Cells:
     is_frame: bool = False
     date_formats: Mapping[int, str] = field(default_factory=dict)
     line: Callable[[int], str] | None = None  # From a row's position to its text.
+    positions: np.ndarray | None = None  # In the whole table, if these rows are only some of it.
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The rows of several text files."""
+        starts = np.cumsum([0, *(len(part.frame) for part in parts)])
+
+        def place(row: int) -> str:
+            position = int(np.searchsorted(starts, row, side="right")) - 1
+            return parts[position].place(row - starts[position])
+
+        decimal = next((part.decimal for part in parts if part.decimal), None)
+        frame = joined_frames([part.frame for part in parts])
+        return replace(parts[0], frame=frame, place=place, decimal=decimal, line=None)
 
     def without(self, marked: np.ndarray) -> Self:
         return self._at(np.flatnonzero(~marked)) if marked.any() else self
@@ -104,7 +118,36 @@ class Cells:
             frame=self.frame.iloc[kept].reset_index(drop=True),
             place=lambda row: self.place(kept[row]),
             line=None if line is None else lambda row: line(kept[row]),
+            positions=None if self.positions is None else self.positions[kept],
         )
+
+
+def joined_frames(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """A categorical column stays one, though each part has categories of its own."""
+    frames = [frame for frame in frames if len(frame)] or frames[:1]
+    frame = pd.concat(frames, ignore_index=True)
+    for position, dtype in enumerate(frames[0].dtypes):
+        if isinstance(dtype, pd.CategoricalDtype) and frame.dtypes.iloc[position] != "category":
+            frame.isetitem(position, frame.iloc[:, position].astype("category"))
+    return frame
+
+
+def partly_parsed(dtypes: Iterable[Sequence[Any]]) -> set[int]:
+    """Given each part's dtypes, the columns that some parsed as numbers, and others found to be text."""
+    return {
+        i for i, found in enumerate(zip(*dtypes, strict=True)) if len({d.kind in "iuf" for d in found}) > 1
+    }
+
+
+class Stretch(Protocol):
+    """Consecutive partitions that are quickest read in one go. It is small to pickle."""
+
+    @property
+    def sizes(self) -> list[int]:
+        """The rows of each partition. For text they are lines, of which some may prove to be no rows."""
+
+    def read(self, as_written: set[int], wanted: range, only: int | None = None) -> Iterator[Cells]:
+        """The cells of each wanted partition. With `only`, the other columns may be absent."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +157,9 @@ class OpenTable:
     names: list[str]
     load: Callable[[set[int]], Cells]
     stream: Callable[[set[int], int], Iterator[Cells]] | None = None  # See `batches`.
+    split: Callable[[], list[Stretch]] | None = None  # If the format can be read a partition at a time.
     has_header: bool = True
+    sep: str | None = None
     default_target: int = -1
     declared_text: frozenset[int] = frozenset()
     declared_ignored: frozenset[int] = frozenset()
@@ -124,7 +169,7 @@ class OpenTable:
     notes: tuple[str, ...] = ()
 
     def batches(self, as_written: set[int], n_rows: int) -> Iterator[Cells]:
-        """At least one batch, of up to `n_rows` each. Unlike `load`, this keeps rows of blank cells."""
+        """At least one batch, of up to `n_rows` each. Unlike `load`, this keeps blank rows amid others."""
         return self.stream(as_written, n_rows) if self.stream else self.load(as_written).split(n_rows)
 
     @property

@@ -5,16 +5,17 @@ import io
 import warnings
 from collections.abc import Container, Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice, pairwise
 from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
+from fsspec.utils import infer_compression
 
-from dgse.data.formats.base import Cells, OpenTable, Request, open_text
+from dgse.data.formats.base import Cells, OpenTable, Request, Stretch, open_bytes, open_text
 from dgse.data.formats.layout import Row, TextLayout, find_layout, head_rows, sample_rows
-from dgse.data.formats.limits import check_size
+from dgse.data.formats.limits import Cut, check_size
 from dgse.data.formats.separators import SPACES, find_separator, split_lines
 from dgse.data.locations import Location
 from dgse.data.values.column import folded
@@ -34,7 +35,24 @@ class _Record(NamedTuple):
     cells: Row
 
 
-def open_delimited(location: Location, request: Request, n_lines: int) -> OpenTable:
+def open_delimited(location: Location, request: Request, cuts: list[Cut]) -> OpenTable:
+    reader = _open(location, request)
+    if not request.in_batches:
+        check_size(cuts[-1].n_lines, len(reader.layout.names))
+    for record in reader.head:
+        reader.check_width(record)
+    if not reader.head and not request.in_batches:
+        raise ValueError("the file has a header but no rows.")
+    return OpenTable(
+        load=reader.load,
+        stream=reader.stream,
+        split=lambda: reader.split(cuts),
+        sep=reader.sep,
+        **reader.layout.described(),
+    )
+
+
+def _open(location: Location, request: Request) -> "_Reader":
     """Work out the separator and the layout from the first rows."""
     skip = request.skip_rows or 0
     lines: list[str] = []
@@ -66,14 +84,7 @@ def open_delimited(location: Location, request: Request, n_lines: int) -> OpenTa
     if layout.lacks_first_name:
         first = first._replace(cells=["", *first.cells])
     above = head[n_above - 1].last_line if n_above else skip
-    reader = _Reader(location, request, sep, layout, first, head[n_above:], above)
-    if not request.in_batches:
-        check_size(n_lines, len(layout.names))
-    for record in reader.head:
-        reader.check_width(record)
-    if not reader.head and not request.in_batches:
-        raise ValueError("the file has a header but no rows.")
-    return OpenTable(load=reader.load, stream=reader.stream, **layout.described())
+    return _Reader(location, request, sep, layout, first, head[n_above:], above)
 
 
 def _refuse_nul(text: str) -> None:
@@ -98,10 +109,13 @@ class _Watched(io.TextIOBase):
 
 
 def _records(
-    stream: Iterable[str], sep: str, skip: int, only: Container[int] | None = None
+    stream: Iterable[str], sep: str, skip: int, only: Container[int] | None = None, above: int = 0
 ) -> Iterator[_Record]:
-    """Yield the records after `skip` lines. Passing over those not in `only` is quick."""
-    lines = enumerate(islice(stream, skip, None), skip + 1)
+    """Yield the records after `skip` lines. Passing over those not in `only` is quick.
+
+    `above` is the number of the file's lines that come before the stream.
+    """
+    lines = enumerate(islice(stream, skip, None), above + skip + 1)
 
     def further_lines(taken: list[str]) -> Iterator[str]:
         for _, line in lines:
@@ -134,19 +148,38 @@ class _Reader:
     first: _Record  # The header, or else the first row of data.
     head: list[_Record]  # The first rows of data, without blank ones.
     skip: int  # The lines above the data.
+    above: int = 0  # If `location` is a piece of the file, the lines before it.
 
     def load(self, as_text: set[int]) -> Cells:
         numeric, decimal = self._numeric_columns(as_text)
         while True:
-            [cells] = self._parse(numeric, decimal, None)
+            [(cells, _)] = self._parse(numeric, decimal, None)
             # pandas parses a long file in pieces, so one odd cell leaves a column part numbers, part text.
             dtypes = cells.frame.dtypes.tolist()
             if not (unparsed := {i for i in numeric if dtypes[i].kind not in "iuf"}):
                 return cells
             numeric -= unparsed
 
-    def stream(self, as_text: set[int], n_rows: int) -> Iterator[Cells]:
-        return self._parse(*self._numeric_columns(as_text), n_rows)
+    def stream(self, as_text: set[int], n_rows: int, *, is_end: bool = True) -> Iterator[Cells]:
+        """Blank rows keep their places, but for those at the end, which spreadsheets leave behind."""
+        waiting: list[Cells] = []
+        for cells, is_blank in self._parse(*self._numeric_columns(as_text), n_rows):
+            is_last = np.logical_and.accumulate(is_blank[::-1])[::-1] & is_end
+            while waiting and not is_last.all():
+                yield waiting.pop(0)
+            yield cells.without(is_last)
+            waiting += [cells.without(~is_last)] if is_last.any() else []
+
+    def split(self, cuts: list[Cut]) -> list[Stretch]:
+        encoding = self.request.encoding or "utf-8"
+        has_byte_lines = len("ab".encode(encoding)) - len("a".encode(encoding)) == 1  # unlike UTF-16
+        cuts = [
+            Cut(0, 0),
+            *(cut for cut in cuts[:-1] if has_byte_lines and cut.n_lines > self.skip),
+            cuts[-1],
+        ]
+        runs = [cuts] if infer_compression(self.location.name) else map(list, pairwise(cuts))
+        return [_Lines(self.location, self.request, run, self.skip, run[-1] == cuts[-1]) for run in runs]
 
     def check_width(self, record: _Record) -> None:
         cells, columns = record.cells, self.layout.columns
@@ -165,7 +198,7 @@ class _Reader:
 
     def _line(self, number: int) -> str:
         with open_text(self.location, self.request.encoding) as stream:
-            return next(islice(stream, number - 1, None))
+            return next(islice(stream, number - self.above - 1, None))
 
     @property
     def _points_may_group(self) -> bool:
@@ -186,10 +219,12 @@ class _Reader:
 
     def _reread(self, rows: Container[int] | None) -> Generator[_Record, None, None]:
         with open_text(self.location, self.request.encoding) as stream:
-            yield from _records(stream, self.sep, self.skip, rows)
+            yield from _records(stream, self.sep, self.skip, rows, self.above)
 
-    def _parse(self, numeric: set[int], decimal: str | None, n_rows: int | None) -> Iterator[Cells]:
-        """Give batches of `n_rows`, or else all rows but the blank ones."""
+    def _parse(
+        self, numeric: set[int], decimal: str | None, n_rows: int | None
+    ) -> Iterator[tuple[Cells, np.ndarray]]:
+        """Give batches of `n_rows` with their blank rows marked, or else all rows but those."""
         inside = self.layout.columns
         # A spare column catches long rows, which pandas cuts short where one starts a chunk.
         width = max(len(record.cells) for record in (self.first, *self.head)) + 1
@@ -205,14 +240,14 @@ class _Reader:
             for frame in self._frames(text, width, parsed, decimal or ".", n_rows):
                 doubtful.clear()
                 doubtful.update(frame.index[self._doubtful_rows(frame, text.has_quotes)].tolist())
-                no_rows = []
+                no_rows, blank = list[int](), list[int]()
                 for record in islice(again, len(doubtful)):
                     self.check_width(record)
                     # An empty line is a row only in a table of one column.
-                    is_row = n_rows is not None and (len(record.cells) > 1 or inside.stop == 1)
-                    if not (is_row or any(record.cells)):
-                        no_rows.append(record.row)
-                yield self._cells(frame.drop(index=no_rows) if no_rows else frame, decimal)
+                    if not any(record.cells) and (n_rows is None or inside.stop > 1):
+                        (blank if n_rows and len(record.cells) > 1 else no_rows).append(record.row)
+                rows = frame.drop(index=no_rows) if no_rows else frame
+                yield self._cells(rows, decimal), rows.index.isin(blank)
 
     def _frames(
         self, text: _Watched, width: int, parsed: set[int], decimal: str, n_rows: int | None
@@ -277,3 +312,41 @@ class _Reader:
             points_may_group=self._points_may_group,
             line=lambda row: self._line(next(self._reread({rows[row]})).line),
         )
+
+
+@dataclass(frozen=True)
+class _Piece(Location):
+    """Some of a file's bytes, unpacked."""
+
+    content: bytes = field(repr=False)
+
+    def open(self) -> IO[bytes]:
+        return io.BytesIO(self.content)
+
+
+@dataclass(frozen=True, repr=False)
+class _Lines:
+    """A partition of a file; or all of them, if it must be unpacked from its start."""
+
+    location: Location
+    request: Request
+    cuts: list[Cut]
+    n_header_lines: int
+    is_end: bool
+
+    @property
+    def sizes(self) -> list[int]:
+        return np.diff([max(cut.n_lines, self.n_header_lines) for cut in self.cuts]).tolist()
+
+    def read(self, as_written: set[int], wanted: range, only: int | None = None) -> Iterator[Cells]:
+        reader = _open(self.location, self.request)
+        with open_bytes(self.location) as stream:
+            stream.seek(self.cuts[wanted.start].n_bytes)
+            for start, stop in pairwise(self.cuts[wanted.start : wanted.stop + 1]):
+                location = _Piece(
+                    "piece", self.location.fs, "piece", stream.read(stop.n_bytes - start.n_bytes)
+                )
+                piece = replace(reader, location=location, skip=0 if start.n_bytes else reader.skip)
+                piece.above, is_end = start.n_lines, self.is_end and stop == self.cuts[-1]
+                [cells] = piece.stream(as_written, stop.n_bytes, is_end=is_end)
+                yield cells

@@ -3,16 +3,18 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-from urllib.parse import unquote
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from math import ceil
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from dgse.data.formats.base import Cells, OpenTable, Request, require_extra
-from dgse.data.formats.limits import check_size
+from dgse.data.formats.base import Cells, OpenTable, Request, Stretch
+from dgse.data.formats.folders import folder_columns
+from dgse.data.formats.limits import check_size, partition_rows
 from dgse.data.labels import declared_order
 from dgse.data.locations import Location
 from dgse.data.not_data import index_note
@@ -22,104 +24,45 @@ if TYPE_CHECKING:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
-# Such a folder also holds files whose rows were deleted, replaced or never committed.
-_LOGS = {
-    "_delta_log": "a Delta Lake table",
-    ".hoodie": "a Hudi table",
-    "_spark_metadata": "the output of a Spark stream",
-    "metadata/*.metadata.json": "an Iceberg table",
-}
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
+_BUFFERED_BYTES = 1 << 26  # for all the columns of a remote file together
 
 
-def open_parquet(location: Location, request: Request, *, is_folder: bool) -> OpenTable:
+def open_parquet(location: Location, request: Request, paths: list[str]) -> OpenTable:
     """A categorical column is text, a named index comes first, and a folder's partition columns come last."""
-    paths = _list_parts(location) if is_folder else [location.path]
-    require_extra("pyarrow", "parquet", "reading Parquet")
     parts = [_Part.at(location, path, request) for path in paths]
     table = _Parts(parts, _common_schema(parts))
     whole = None if request.in_batches else table.load()
-    columns = whole.frame.select_dtypes("category").items() if whole else ()
-    categories = {i: declared_order(column) for i, column in columns}
+    categories = declared_categories(whole.frame) if whole else {}
     return OpenTable(
         names=table.schema.names,
         load=lambda _: whole or table.load(),
         stream=lambda _, n_rows: table.stream(n_rows),
+        split=table.split,
         declared_text=frozenset(categories),
         declared_orders=categories,
         notes=(index_note([]),) if any(part.skips_index for part in parts) else (),
     )
 
 
-def _list_parts(location: Location) -> list[str]:
-    fs, root = location.fs, location.path.rstrip("/")
-    _refuse_logged(location, root)
-    if not _holds_parquet(location, root):
-        raise IsADirectoryError(f"{location} is a folder, and holds no Parquet files.")
-    paths = [
-        path
-        for path, details in fs.find(root, detail=True).items()
-        if details["size"] and not any(map(_is_hidden, path[len(root) + 1 :].split("/")))
-    ]
-    if not paths:
-        raise ValueError("the folder holds no rows.")
-    # Dask numbers its parts without padding, so that part.10 would come before part.2.
-    return sorted(
-        paths, key=lambda path: [int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d+)", path))]
-    )
-
-
-def _is_hidden(name: str) -> bool:
-    """Spark's rule, under which _SUCCESS and _temporary are no data but the partition _day=1 is."""
-    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith("._COPYING_")
-
-
-def _refuse_logged(location: Location, folder: str) -> None:
-    """Look in the folder and, if it is a partition or Iceberg's data, in those above it."""
-    fs = location.fs
-    for log, kind in _LOGS.items():
-        name, _, pattern = log.partition("/*")
-        path = f"{folder}/{name}"
-        with suppress(PermissionError):  # The right to read may start at the folder that was named.
-            if fs.isdir(path) and any(pattern in entry for entry in fs.ls(path, detail=False)):
-                raise ValueError(
-                    f"this is {kind}, in which only the log tells current files from removed ones. Read it "
-                    "with its own library, and give dgse the frame or a plain Parquet copy."
-                )
-    if re.search(r"./([^/]*=[^/]*|data)$", folder) and "/" in (above := posixpath.dirname(folder)):
-        _refuse_logged(location, above)
-
-
-def _holds_parquet(location: Location, path: str) -> bool:
-    """Look at one level, and into its partitions, which keeps a mistaken home folder from being searched."""
-    entries = [
-        entry
-        for entry in location.fs.ls(path, detail=True)
-        if entry["name"].rstrip("/") != path and not _is_hidden(posixpath.basename(entry["name"].rstrip("/")))
-    ]
-    files = [entry["name"] for entry in entries if entry["type"] != "directory" and entry["size"]]
-    if any(name.lower().endswith(PARQUET_SUFFIXES) for name in files) or (
-        entries and location.suffix in PARQUET_SUFFIXES
-    ):
-        return True
-    if files and location.fs.cat_file(files[0], 0, 4) == b"PAR1":  # Hive's files have no extension.
-        return True
-    folders = [entry["name"].rstrip("/") for entry in entries if entry["type"] == "directory"]
-    return any(_holds_parquet(location, name) for name in folders if "=" in posixpath.basename(name))
+def declared_categories(frame: pd.DataFrame) -> dict[Any, tuple[str, ...]]:
+    """The categorical columns, each with its order if it has one."""
+    return {i: declared_order(column) for i, column in frame.select_dtypes("category").items()}
 
 
 @contextmanager
-def _opened(location: Location, path: str) -> Iterator["pq.ParquetFile"]:
+def _opened(location: Location, path: str, n_streams: int = 0) -> Iterator["pq.ParquetFile"]:
+    """Batches are read from `n_streams` columns in turn, so that each needs a buffer of its own."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with pa.OSFile(path) if location.is_local else location.fs.open(path, "rb") as stream:
+    is_buffered = n_streams and not location.is_local and location.fs.size(path) > _BUFFERED_BYTES / 8
+    options = {"cache_type": "none"} if is_buffered else {}
+    size = max(1 << 12, _BUFFERED_BYTES // max(n_streams, 16)) if is_buffered else 1 << 16
+    with pa.OSFile(path) if location.is_local else location.fs.open(path, "rb", **options) as stream:
         try:
             # In nanoseconds, the default, Spark's and Hive's 9999-12-31 wraps round to 1816.
-            yield pq.ParquetFile(
-                stream, coerce_int96_timestamp_unit="us", pre_buffer=False, buffer_size=1 << 16
-            )
+            yield pq.ParquetFile(stream, coerce_int96_timestamp_unit="us", pre_buffer=False, buffer_size=size)
         except (pa.ArrowException, OSError) as error:
             # pyarrow's own OSErrors have no number, unlike those of a disk or a network.
             if getattr(error, "errno", None) or isinstance(
@@ -142,6 +85,8 @@ class _Part:
     ranges: list[range]  # A named RangeIndex, which pandas notes in place of a column.
     partitions: list[str | None]
     skips_index: bool
+    groups: list[tuple[int, int, int]]  # Each row group's number, rows and bytes.
+    start: int = 0  # The rows before the first of `groups`.
 
     @classmethod
     def at(cls, location: Location, path: str, request: Request) -> "_Part":
@@ -149,6 +94,8 @@ class _Part:
 
         with _opened(location, path) as file:
             schema, n_rows = file.schema_arrow, file.metadata.num_rows
+            found = map(file.metadata.row_group, range(file.num_row_groups))
+            groups = [(i, group.num_rows, group.total_byte_size) for i, group in enumerate(found)]
         index, names = (schema.pandas_metadata or {}).get("index_columns", []), schema.names
         unnamed = {name for name in index if isinstance(name, str) and _UNNAMED_INDEX.fullmatch(name)}
         skipped = set() if request.keep_index or request.known_names & unnamed else unnamed
@@ -161,11 +108,8 @@ class _Part:
             if isinstance(level, dict) and level["name"] not in (None, *names)
             if len(values := range(level["start"], level["stop"], level["step"])) == n_rows
         }
-        folders = (name.partition("=") for name in path[len(location.path) :].split("/")[:-1] if "=" in name)
         partitions = {
-            unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-            for name, _, value in folders
-            if unquote(name) not in names
+            name: value for name, value in folder_columns(location, path).items() if name not in names
         }
         fields = [
             *(pa.field(name, pa.int64()) for name in ranges),
@@ -173,15 +117,19 @@ class _Part:
             *(pa.field(name, pa.string()) for name in partitions),
         ]
         added = list(ranges.values()), list(partitions.values())
-        return cls(location, path, n_rows, pa.schema(fields), stored, *added, bool(skipped))
+        return cls(location, path, n_rows, pa.schema(fields), stored, *added, bool(skipped), groups)
 
     def tables(self, schema: "pa.Schema", n_rows: int | None) -> Iterator["pa.Table"]:
         """The rows with the columns and types of `schema`, in batches or else all at once."""
         import pyarrow as pa
 
-        start = 0
-        with _opened(self.location, self.path) as file:
-            for batch in file.iter_batches(n_rows, use_threads=False) if n_rows else [file.read()]:
+        start, groups = self.start, [number for number, *_ in self.groups]
+        with _opened(self.location, self.path, len(schema) if n_rows else 0) as file:
+            if len(schema) == 1 and file.schema_arrow.names.count(schema.names[0]) == 1 and n_rows:
+                for batch in file.iter_batches(n_rows, groups, schema.names, use_threads=False):
+                    yield pa.table([batch.column(0)], names=schema.names).cast(schema, safe=False)
+                return
+            for batch in file.iter_batches(n_rows, groups, use_threads=False) if n_rows else [file.read()]:
                 counted = [values[start : start + len(batch)] for values in self.ranges]
                 columns = [
                     *(np.arange(values.start, values.stop, values.step) for values in counted),
@@ -190,6 +138,33 @@ class _Part:
                 ]
                 table, start = pa.table(columns, names=self.schema.names), start + len(batch)
                 yield table if self.schema == schema else table.select(schema.names).cast(schema, safe=False)
+
+
+@dataclass(frozen=True, repr=False)
+class _RowGroups:
+    """Small row groups that make one partition, or a large one, which can only be decoded from its start."""
+
+    part: _Part
+    schema: "pa.Schema"
+    sizes: list[int]
+    start: int  # The rows of the whole table before these.
+
+    def read(self, as_written: set[int], wanted: range, only: int | None = None) -> Iterator[Cells]:
+        import pyarrow as pa
+
+        names = self.schema.names
+        is_alone = only is not None and names.count(names[only]) == 1
+        schema = pa.schema([self.schema.field(only)]) if is_alone else self.schema
+        tables, held = self.part.tables(schema, self.sizes[0]), schema.empty_table()
+        for index, start in zip(range(wanted.stop), accumulate(self.sizes, initial=self.start), strict=False):
+            while len(held) < self.sizes[index]:
+                if (more := next(tables, None)) is None:
+                    raise ValueError("the table changed while it was in use.")
+                held = pa.concat_tables([held, more]) if len(held) else more
+            if index in wanted:
+                cells = _cells(held.slice(0, self.sizes[index]), start)
+                yield replace(cells, frame=cells.frame.set_axis([only], axis=1)) if is_alone else cells
+            held = held.slice(self.sizes[index])
 
 
 def _common_schema(parts: list[_Part]) -> "pa.Schema":
@@ -227,6 +202,28 @@ class _Parts:
         for table in self._tables(n_rows):
             yield _cells(table, start)
             start += len(table)
+
+    def split(self) -> list[Stretch]:
+        stretches: list[Stretch] = []
+        start = 0
+        for part in (part for part in self.parts if part.n_rows):
+            most = partition_rows(len(self.schema), sum(size for *_, size in part.groups) / part.n_rows)
+            runs: list[list[tuple[int, int, int]]] = []
+            n_rows, first = most, start
+            for group in (group for group in part.groups if group[1]):
+                if (n_rows := n_rows + group[1]) > most:
+                    runs.append([])
+                    n_rows = group[1]
+                runs[-1].append(group)
+            for run in runs:
+                n_rows = sum(group[1] for group in run)
+                step = ceil(n_rows / ceil(n_rows / most))
+                sizes = [min(step, n_rows - row) for row in range(0, n_rows, step)]
+                stretches.append(
+                    _RowGroups(replace(part, groups=run, start=start - first), self.schema, sizes, start)
+                )
+                start += n_rows
+        return stretches
 
     def _tables(self, n_rows: int | None) -> Iterator["pa.Table"]:
         if not (filled := [part for part in self.parts if part.n_rows]):

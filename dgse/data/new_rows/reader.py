@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from dgse.data.formats.base import Cells, Request
 from dgse.data.new_rows.checks import Screening, Vocabulary, warn
 from dgse.data.new_rows.converting import Converter, Untyped
 from dgse.data.new_rows.data_rows import DataRows
@@ -81,6 +82,16 @@ class RowReader:
         for name, (blank, dtype) in self._unread.items():
             columns[name] = np.full(numbers.shape[1], blank, dtype)
         return TypedBatch(needs.schema, [columns[name] for name in needs.schema.features], untyped.ids)
+
+    def features(
+        self, cells: Cells, found: dict[str, int], request: Request
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """Type all the rows at once, refusing no drift. Also say what was inferred."""
+        untyped = Untyped.of_cells(cells, found, self.needs, {})
+        converter = Converter(self.needs, request, lambda: [untyped])
+        batch = self.typed(untyped, converter, Screening(self.needs, {}))
+        converter.check_percentages()
+        return batch.frame(), converter.notes
 
     @cached_property
     def _unread(self) -> dict[str, tuple[Any, Any]]:

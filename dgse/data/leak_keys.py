@@ -1,0 +1,120 @@
+"""Hashes by which a row anywhere in a large table is known to give away one that is held out."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from dgse.data.audit.duplicates import recur_beyond_chance
+from dgse.data.audit.features import Features, sizes
+from dgse.data.findings import Finding
+from dgse.data.formats.base import Cells
+from dgse.data.frames import is_text
+from dgse.data.holdout import Holdout
+from dgse.data.table import Table
+from dgse.data.values.dates import as_naive_utc
+
+_ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+_LEAST_TWINS = 10  # Fewer in the sample cannot show that rows are equal by chance.
+
+
+class NamingColumn(NamedTuple):
+    """A column that is no feature, and whose equal values may be one subject's."""
+
+    name: str
+    position: int
+    is_numeric: bool
+    finding: Finding | None = None
+
+    def keys(self, values: pd.Series) -> np.ndarray:
+        if self.is_numeric:
+            values = pd.to_numeric(values, errors="coerce")
+        else:  # pandas writes 7 as 7.0 in a file where the column has a blank.
+            values = values.astype("string").str.strip().str.removesuffix(".0").replace(["", "?"], None)
+        return np.where(values.isna(), np.uint64(0), hash_rows(values.to_frame()))
+
+
+@dataclass(frozen=True)
+class LeakKeys:
+    naming: list[NamingColumn]
+    time: tuple[str, ...]  # The typed column that gives the order, or the year, month and day that do.
+    split: NamingColumn | None
+
+    @classmethod
+    def find(
+        cls, table: Table, sample: Cells, names: list[str], groups: str | None, holdout: Holdout | None
+    ) -> Self:
+        """`table` is the audited sample. A subject with few rows looks like a row's id in it."""
+
+        def column(name: str, finding: Finding | None = None) -> NamingColumn:
+            position = names.index(name)
+            is_numeric = sample.has_types and is_numeric_dtype(sample.frame[position])
+            return NamingColumn(name, position, is_numeric, finding)
+
+        naming = [] if groups is None else [column(groups)]
+        for found in table.findings if table.may_group else ():
+            if found.kind in ("id", "subjects") and found.action:
+                naming += [column(name, found) for name in found.columns if name in names]
+        split, time = None, tuple[str, ...]()
+        if holdout is not None and holdout.split is not None:
+            split = column(str(holdout.split))
+        elif holdout is not None and holdout.order_by is not None:
+            order = str(holdout.order_by)
+            time = (order,) if order in names else tuple(order.split("/"))
+        used = {*table.input_columns, table.target, *time, *(each.name for each in naming)}
+        for position, name in enumerate(names if table.may_group else ()):
+            with suppress(TypeError, NotImplementedError):  # A dropped column may hold lists.
+                if name not in used and 2 * sample.frame[position].nunique() > len(sample.frame):
+                    naming.append(column(name))
+        return cls(naming, time, split)
+
+    def of(self, X: pd.DataFrame, cells: Cells, hashes: np.ndarray) -> list[np.ndarray]:
+        """The key of duplicates, and then those of the naming columns. `hashes` are of the features."""
+        return [hashes, *(column.keys(cells.frame[column.position]) for column in self.naming)]
+
+    def places(self, X: pd.DataFrame, cells: Cells) -> np.ndarray:
+        """Each row's time as a number, or the key of its mark in the split column."""
+        if self.split is not None:
+            return self.split.keys(cells.frame[self.split.position])
+        return np.sum([_floats(X[name]) / 100**place for place, name in enumerate(self.time)], axis=0)
+
+
+def are_equal_by_chance(table: Table, targets: np.ndarray) -> np.ndarray:
+    """Mark the rows that new ones may well equal, so that their duplicates give nothing away.
+
+    A sample hides most twins. So it is chance only where the sample shows it, as it does if rows have few
+    possible values.
+    """
+    features = Features.of_table(table.X)
+    sets = features.number_rows()
+    if (has_twin := sizes(sets) > 1).sum() < _LEAST_TWINS:
+        return np.zeros(len(sets), dtype=bool)
+    is_record = recur_beyond_chance(features, sets, targets)
+    return has_twin & ~is_record if is_record.sum() >= _LEAST_TWINS else ~is_record
+
+
+def hash_rows(X: pd.DataFrame) -> np.ndarray:
+    """64 bits for each row's values, whatever their dtypes. Several times as quick as pandas' own."""
+    hashes = np.full(len(X), _ODD)
+    for _, column in X.items():
+        if is_text(column):
+            codes, texts = pd.factorize(column)
+            distinct = pd.util.hash_array(np.asarray(texts.astype(str), dtype=object), categorize=False)
+            hashes ^= np.append(distinct, np.float64("nan").view(np.uint64))[codes]
+        else:
+            values = _floats(column) + 0.0  # Zero and NaN each have more than one pattern of bits.
+            values[np.isnan(values)] = np.nan
+            hashes ^= values.view(np.uint64)
+        hashes ^= hashes >> _HALF
+        hashes *= _ODD
+    return pd.util.hash_array(hashes)
+
+
+def _floats(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind != "M":
+        return column.to_numpy(float, na_value=np.nan)
+    times = as_naive_utc(column).astype("datetime64[us]")
+    return np.where(np.isnat(times), np.nan, times.astype(float))
