@@ -1,6 +1,6 @@
 """Turn text, dates and missing values into numbers, inside each training fold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from numbers import Integral
 from typing import Any, Self
@@ -18,8 +18,11 @@ from dgse.data.columns import numbered_repeats
 from dgse.data.frames import as_array, as_column, as_frame, as_named_frame, is_text
 from dgse.data.labels import plain_labels
 from dgse.data.target_encoding import LEAST_ROWS, Targets, cross_fit, fit_target_encodings
+from dgse.data.text_encoding import SCORE_FOLDS, fit_text
 from dgse.data.values.column import spell
 from dgse.data.values.dates import as_naive_utc
+from dgse.data.values.text import is_prose
+from dgse.runtime.embedding import TextEncoder
 from dgse.runtime.encoding import (
     DATE_PARTS,
     BlankEncoding,
@@ -29,9 +32,13 @@ from dgse.runtime.encoding import (
     Encoding,
     Factorized,
     NumberEncoding,
+    ScoredText,
+    TextEncoding,
     as_numbers,
     date_part,
 )
+from dgse.runtime.text import Features
+from dgse.support.messages import as_tuple, listed
 
 MAX_CATEGORIES = 100
 # The share of the rows whose value occurs once estimates how often a new row will bring an unseen one.
@@ -55,12 +62,15 @@ def has_missing(X: Any) -> bool:
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
-    """Turn a table with text, dates and missing values into numbers.
+    """Turn a table with categories, text, dates and missing values into numbers.
 
     A numeric column stays in its place, unscaled. A date becomes days, and its weekday, month and hour
     where they vary. In both, a missing value takes the training median, and an indicator follows if
-    training had any. A text or categorical column is replaced, in its place, by one indicator per category.
+    training had any. A categorical column is replaced, in its place, by one indicator per category.
     A missing value counts as a category, and a category that was not learnt sets no indicator.
+
+    A column of free text becomes up to 64 scores: a ridge regression of the classes on TF-IDF of its word
+    and character n-grams or, without labels, their principal components. A cell is cut at 10,000 characters.
 
     Nothing is learnt that only one row has: such a median is averaged with the values beside it. Columns are
     taken by their dtypes: to type text that spells numbers or dates, use `Table`.
@@ -69,13 +79,17 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ----------
     max_categories : int, default=100
         The most indicators for one column. Given labels, a column with more categories is target encoded:
-        by the share of each class among the rows with its value, and with its words. It keeps indicators
-        only for values that fill 1% of the rows. Without labels it keeps the most frequent.
+        by the share of each class among the rows with its value. It keeps indicators only for values that
+        fill 1% of the rows. Without labels it keeps the most frequent.
+    text : list of str, default=None
+        The names of the columns of free text. By default, those that `Table` would take for it.
+    text_encoder, ngrams : object
+        Internal: a pretrained encoder, and whether to pass the n-grams on to a method that takes them.
 
     Attributes
     ----------
     categories_ : list of length n_features_in_
-        For a text column, its categories as strings, with ``""`` for a missing value. None for any other.
+        A categorical column's categories as strings, with ``""`` for a missing value. None for any other.
     fill_values_ : numpy.ndarray of shape (n_features_in_,)
         What fills the missing values of each numeric column.
     n_features_in_ : int
@@ -98,44 +112,50 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     _encoding: Encoding
 
-    def __init__(self, *, max_categories: int = MAX_CATEGORIES) -> None:
+    def __init__(
+        self,
+        *,
+        max_categories: int = MAX_CATEGORIES,
+        text: Sequence[str] | None = None,
+        text_encoder: TextEncoder | None = None,
+        ngrams: bool = False,
+    ) -> None:
         self.max_categories = max_categories
+        self.text = text
+        self.text_encoder = text_encoder
+        self.ngrams = ngrams
 
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Learn the medians and categories of `X`, a DataFrame or array, and from `y` its target encodings.
 
-        `groups` matters only to `fit_transform`.
+        Rows of one of the `groups` are held out together.
         """
-        self._fit(self._validated(X, reset=True), y)
+        self._fit(self._validated(X, reset=True), y, groups)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> np.ndarray:
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> Features:
         """Fit, and encode the training rows.
 
-        Unlike ``fit(X, y).transform(X)``, this takes each row's target encodings from other rows, and from
-        other `groups`, so that no row's features give its own label away.
+        Unlike ``fit(X, y).transform(X)``, this takes each row's target encodings and text scores from other
+        rows, and from other `groups`, so that no row's features give its own label away.
         """
-        frame = self._validated(X, reset=True)
-        check_consistent_length(frame, groups)
-        columns, targets = self._fit(frame, y)
-        encoded = self._encoding.transform(columns)
+        columns, scored, targets = self._fit(self._validated(X, reset=True), y, groups)
+        encoded = self._encoding.transform(columns, scored)
         if targets is None:
             return encoded
-        folds, positions = (
-            targets.folds(None if groups is None else np.asarray(groups)),
-            self.input_positions(),
-        )
+        folds, positions = targets.folds(groups), self.input_positions()
         for position, (part, column) in enumerate(zip(self._encoding.columns, columns, strict=True)):
             if isinstance(part, CategoryEncoding) and part.target_encodings:
                 codes, values = Factorized.of(column)
                 learnt = Factorized(codes, part.respell(values))
                 blocks = [cross_fit(encoding, learnt, targets, folds) for encoding in part.target_encodings]
-                encoded[:, np.flatnonzero(positions == position)[len(part.categories) :]] = np.hstack(blocks)
+                own = np.flatnonzero(positions == position)[len(part.categories) :]
+                np.asarray(encoded)[:, own] = np.hstack(blocks)
         return encoded
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any) -> Features:
         """Encode `X`, which has the columns seen in `fit`, as a float array without missing values."""
         encoding = self.to_runtime()
         return encoding.transform(runtime_columns(self._validated(X, reset=False), encoding))
@@ -148,7 +168,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     @classmethod
     def from_runtime(cls, encoding: Encoding, *, has_names: bool = True) -> Self:
         """Make the fitted encoder that `to_runtime` came from."""
-        encoder = cls()
+        encoder = cls(ngrams=encoding.gives_ngrams)
         encoder._encoding, encoder.n_features_in_ = encoding, len(encoding.columns)
         if has_names:
             encoder.feature_names_in_ = np.array(encoding.names, dtype=object)
@@ -192,30 +212,43 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         validate_data(self, X, reset=reset, skip_check_array=True)
         return as_frame(X)
 
-    def _fit(self, frame: pd.DataFrame, y: Any) -> tuple[list[np.ndarray | Factorized], Targets | None]:
-        """Give the columns as the encoding takes them, and the labels if a target encoding used them."""
+    def _fit(
+        self, frame: pd.DataFrame, y: Any, groups: Any
+    ) -> tuple[list[np.ndarray | Factorized], dict[int, ScoredText], Targets | None]:
+        """Give the columns as the encoding takes them, the texts' scores, and any labels to cross-fit on."""
         if not isinstance(self.max_categories, Integral) or self.max_categories < 1:
             raise ValueError(f"max_categories must be a positive integer, not {self.max_categories!r}.")
+        check_consistent_length(frame, groups)
         targets = cache(lambda: _targets(frame, y))  # Most tables never need their labels.
-        names = [str(name) for name in frame.columns]
-        columns = [_factorize(column) if is_text(column) else _plain(column) for _, column in frame.items()]
-        parts = [
-            _fit_categories(column, self.max_categories, targets)
-            if isinstance(column, Factorized)
-            else _fit_dates(column)
-            if column.dtype.kind == "M"
-            else _fit_numbers(as_numbers(column, name), name)
-            for name, column in zip(names, columns, strict=True)
-        ]
-        self._encoding = Encoding(names, parts)
+        names, declared = [str(name) for name in frame.columns], [str(name) for name in as_tuple(self.text)]
+        if absent := [name for name in declared if name not in names]:
+            raise ValueError(f"There is no column {listed(absent)} for text.")
+        columns: list[np.ndarray | Factorized] = []
+        parts: list[ColumnEncoding] = []
+        scored = {}
+        for position, (name, (_, series)) in enumerate(zip(names, frame.items(), strict=True)):
+            columns.append(
+                column := _factorize(series) if name in declared or is_text(series) else _plain(series)
+            )
+            if not isinstance(column, Factorized):
+                is_date = column.dtype.kind == "M"
+                parts.append(_fit_dates(column) if is_date else _fit_numbers(as_numbers(column, name), name))
+            elif name in declared or (self.text is None and is_prose(series)):
+                labels = targets()
+                folded = None if labels is None else (labels.codes, labels.folds(groups, SCORE_FOLDS))
+                part, scored[position] = fit_text(column, folded, self.text_encoder)
+                parts.append(part)
+            else:
+                parts.append(_fit_categories(column, self.max_categories, targets))
+        self._encoding = Encoding(names, parts, self.ngrams)
         is_used = any(isinstance(part, CategoryEncoding) and part.target_encodings for part in parts)
-        return columns, targets() if is_used else None
+        return columns, scored, targets() if is_used else None
 
 
 def runtime_columns(frame: pd.DataFrame, encoding: Encoding) -> list[np.ndarray | Factorized]:
     """A frame's columns in the forms that `encoding` takes most quickly."""
     return [
-        _factorize(column) if isinstance(part, CategoryEncoding) else _plain(column)
+        _factorize(column) if isinstance(part, CategoryEncoding | TextEncoding) else _plain(column)
         for part, (_, column) in zip(encoding.columns, frame.items(), strict=True)
     ]
 

@@ -82,7 +82,13 @@ class Holdout:
     def _read_test(self, schema: Schema, read_options: dict[str, Any]) -> Table:
         """The test table, with the training table's columns and types."""
         if isinstance(self.test, str):
-            unsuited = ("target", "groups", "keep", *([] if is_url(self.test) else ["storage_options"]))
+            unsuited = (
+                "target",
+                "groups",
+                "keep",
+                "text",
+                *([] if is_url(self.test) else ["storage_options"]),
+            )
             options = {name: value for name, value in read_options.items() if name not in unsuited}
             return read_like(self.test, schema, **options)
         if not isinstance(self.test, Table | tuple):

@@ -65,6 +65,7 @@ def read_like(
             target=names[target_column],
             class_order=schema.class_order,
             categorical=schema.categorical,
+            text=[name for name in schema.text if name in X.columns],
             source=FileLayout(Path(str(location or "table")), tuple(names), opened.has_header),
             conventions=Conventions(notes=(*opened.notes, *rows.notes, *notes)),
         )

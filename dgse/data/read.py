@@ -20,7 +20,7 @@ from dgse.data.values.column import as_text
 from dgse.data.values.typer import FeatureTyper
 from dgse.support.messages import as_tuple, listed
 
-_ROLES = "drop", "keep", "categorical", "aside"
+_ROLES = "drop", "keep", "categorical", "text", "aside"
 
 
 def read_table(
@@ -31,6 +31,7 @@ def read_table(
     *,
     keep: str | int | Iterable[str | int] | None = None,
     categorical: str | int | Iterable[str | int] = (),
+    text: str | int | Iterable[str | int] | None = None,
     missing: str | Iterable[str] = (),
     sep: str | None = None,
     decimal: str | None = None,
@@ -65,8 +66,10 @@ def read_table(
     keep : column or list of columns, default=None
         Columns to use as features, as they are, whatever the audit finds.
     categorical : column or list of columns, default=()
-        Columns to read as text even if they hold numbers. Naming the target accepts its values as
-        classes even if they look continuous, or include ``?``.
+        Columns to read as categories even if they hold numbers or phrases. Naming the target accepts its
+        values as classes even if they look continuous, or include ``?``.
+    text : column or list of columns, default=None
+        Columns to read as free text, beside those that are recognised as such.
     missing : str or list of str, default=()
         More marks of a missing feature value, such as ``"-999"``.
     sep : str, default=None
@@ -124,6 +127,7 @@ def read_table(
         drop=drop,
         keep=keep,
         categorical=categorical,
+        text=text,
         aside=aside,
         skip_unlabelled=skip_unlabelled,
         sep=sep,
@@ -209,6 +213,8 @@ class ReadOptions:
             None if roles.groups is None else as_text(cells.frame[roles.groups], ("?",)),
             target=names[roles.target],
             keep=[names[position] for position in sorted(roles.kept)],
+            categorical=[features[position] for position in sorted(roles.text & features.keys())],
+            text=[names[position] for position in roles.prose],
             day_first=request.day_first,
             year_first=request.year_first,
             may_group=self.groups is not False,

@@ -14,6 +14,7 @@ from dgse.data.encoding import TableEncoder, has_missing, has_text
 from dgse.data.findings import Finding
 from dgse.data.holdout import Holdout, Pair
 from dgse.data.table import Table
+from dgse.data.text_encoding import MOST_SCORES
 from dgse.runtime.embedding import Embeddings, TextEncoder
 from dgse.support.fingerprints import fingerprint
 from dgse.support.messages import option
@@ -83,7 +84,8 @@ class TableRef:
     left_out: list[str]  # columns that were given as features, and that the audit took out
     n_encoded: int  # about how many numbers the columns are encoded as
     is_frame: bool
-    has_text: bool
+    has_text: bool  # or categories or dates
+    text: tuple[str, ...]  # the columns of free text
     has_missing: bool
     classes: np.ndarray  # in the order to show
     targets: np.ndarray  # positions in `classes`
@@ -110,12 +112,13 @@ class TableRef:
         return cls(
             name=name,
             description=description,
-            fingerprint=fingerprint(X, contents.given, list(classes), targets, groups, aside),
+            fingerprint=fingerprint(X, contents.given, list(classes), targets, groups, aside, *table.text),
             columns=column_names(X),
             left_out=sorted(acted_on.intersection(table.input_columns).difference(column_names(X))),
             n_encoded=_encoded_width(table) if is_text else X.shape[1],
             is_frame=isinstance(X, pd.DataFrame),
             has_text=is_text,
+            text=table.text,
             has_missing=has_missing(X),
             classes=classes,
             targets=targets,
@@ -194,6 +197,7 @@ class TableRef:
             self,
             fingerprint=fingerprint(self.fingerprint, rows, columns),
             columns=[name for name in self.columns if columns is None or name in columns],
+            text=tuple(name for name in self.text if columns is None or name in columns),
             classes=self.classes[present],
             targets=targets.astype(np.int32),
             groups=None if self.groups is None else pd.factorize(self.groups[chosen])[0],
@@ -249,4 +253,8 @@ def size_of(X: Any) -> int:
 
 def _encoded_width(table: Table) -> int:
     sample = table.take(slice(None, None, 1 + len(table.y) // ROWS_TO_ENCODE))
-    return len(TableEncoder().fit(sample.X, sample.y).input_positions())
+    n_scores = len(table.text) * min(len(table.classes) - 1, MOST_SCORES)
+    others = sample.X.loc[:, ~sample.X.columns.map(str).isin(table.text)]
+    return n_scores + (
+        len(TableEncoder(text=()).fit(others, sample.y).input_positions()) if others.size else 0
+    )

@@ -16,7 +16,8 @@ class Roles:
     target: int
     groups: int | None
     dropped: set[int]
-    text: set[int]
+    text: set[int]  # to be read as strings
+    prose: set[int]  # those of them that are free text
     aside: list[int]
     kept: set[int]
 
@@ -24,22 +25,23 @@ class Roles:
     def find(
         cls, opened: OpenTable, names: list[str], *, target: Any, groups: Any, **lists: tuple[Any, ...]
     ) -> Self:
-        """`lists` are `read_table`'s `drop`, `categorical`, `aside` and `keep`."""
+        """`lists` are `read_table`'s `drop`, `categorical`, `text`, `aside` and `keep`."""
         found = {role: [find_column(column, opened, names, role) for column in lists[role]] for role in lists}
         roles = cls(
             find_column(opened.default_target if target is None else target, opened, names, "the target"),
             None if groups is None or groups is False else find_column(groups, opened, names, "groups"),
             set(found["drop"]),
-            set(found["categorical"]),
+            {*found["categorical"], *found["text"]},
+            set(found["text"]),
             found["aside"],
             set(found["keep"]),
         )
-        if roles.target in {*roles.dropped, roles.groups, *roles.aside}:
+        if roles.target in {*roles.dropped, roles.groups, *roles.aside, *roles.prose}:
             raise ValueError(
                 f"column {names[roles.target]!r} is the target, so it cannot have another role too. "
                 f"If the labels are in another column, name it with {option('target', 'COLUMN')}."
             )
-        if both := roles.kept & roles.not_features:
+        if both := (roles.kept | roles.prose) & roles.not_features:
             raise ValueError(
                 f"column {names[min(both)]!r} cannot be kept as a feature and have another role."
             )

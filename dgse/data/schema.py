@@ -22,7 +22,7 @@ class Schema:
     """Model files store these fields as JSON. A default stands for what an older file did not note."""
 
     features: list[str]
-    categorical: list[str]
+    categorical: list[str]  # All that are read as strings, so the `text` too.
     target: str | None
     file_columns: list[str]  # With the target, the groups and the dropped columns.
     has_header: bool
@@ -40,6 +40,7 @@ class Schema:
     input_columns: list[str] = field(default_factory=list)  # The features, and those that the audit left out.
     groups: str | None = None
     class_order: list[str] = field(default_factory=list)
+    text: list[str] = field(default_factory=list)
     unused: Sequence[str] = ()  # Features that the model's selection dropped, which new rows need not have.
 
     @classmethod
@@ -80,6 +81,7 @@ class Schema:
             category_typed=[name for name, column in text.items() if column.dtype == "category"],
             input_columns=given if given != features else [],
             groups=source.groups if source else None,
+            text=list(table.text),
             class_order=[spell(label) for label in table.classes],
         )
 

@@ -24,6 +24,7 @@ from dgse.data.labels import (
 from dgse.data.not_data import index_note, skipped_notes
 from dgse.data.values.column import spell
 from dgse.data.values.conventions import Conventions
+from dgse.data.values.text import text_columns
 from dgse.support.messages import as_tuple, listed
 
 
@@ -65,7 +66,9 @@ class Table:
     class_order : sequence of labels, default=()
         The order of `classes`. An ordered categorical `y` gives its own.
     categorical : column name or list of them, default=()
-        Columns to take as text even if they hold numbers or dates.
+        Columns to take as categories even if they hold numbers, dates or phrases.
+    text : column name or list of them, default=()
+        Columns to take as free text. The attribute also names those that were recognised as such.
     missing, decimal, day_first, year_first, keep_index, skip_unlabelled
         As for `read_table`.
     source, conventions, dropped, may_group, input_columns, is_audited : object
@@ -100,6 +103,7 @@ class Table:
     aside: pd.DataFrame | None = None
     class_order: Any = ()
     categorical: Any = ()
+    text: Any = ()
     missing: Any = ()
     decimal: str | None = None
     day_first: bool | None = None
@@ -201,13 +205,16 @@ class Table:
         """Give a copy with other fields, which are neither converted nor checked."""
         table = copy.copy(self)
         table._set(**fields)
+        if table.text and "X" in fields:
+            table._set(text=tuple(name for name in table.text if name in table.X.columns.map(str)))
         return table
 
     def describe(self) -> str:
         """Say in one line what the table holds: rows, features, classes and target."""
         n_text = sum(is_text(self.X.iloc[:, i]) for i, d in enumerate(self.X.dtypes) if d.kind not in "biufM")
         n_dates = sum(dtype.kind == "M" for dtype in self.X.dtypes)
-        kinds = [f"{n_text} categorical"] if n_text else []
+        kinds = [f"{len(self.text)} text"] if self.text else []
+        kinds += [f"{n_text - len(self.text)} categorical"] if n_text > len(self.text) else []
         kinds += [_counted(n_dates, "date")] if n_dates else []
         n_missing = int(self.X.isna().sum().sum())
         parts = [
@@ -263,7 +270,7 @@ class Table:
             self._set(**self._rows(~(headers | unlabelled)))
             self._set(y=plain_labels(self.y))
         notes = list(skipped_notes(int(headers.sum()), int(unlabelled.sum())))
-        wanted = (*as_tuple(self.categorical), *self.keep)
+        wanted = (*as_tuple(self.categorical), *as_tuple(self.text), *self.keep)
         if not self.keep_index and (index := row_index_columns(self.X, wanted)):
             notes.append(index_note(self.X.columns[index]))
             self._set(X=self.X.iloc[:, np.delete(np.arange(self.X.shape[1]), index)])
@@ -284,7 +291,12 @@ class Table:
         request = Request.of(
             missing=self.missing, decimal=self.decimal, day_first=self.day_first, year_first=self.year_first
         )
-        X, found = typed_frame(self.X, request, as_tuple(self.categorical))
+        categorical, declared = as_tuple(self.categorical), [str(name) for name in as_tuple(self.text)]
+        if absent := [name for name in declared if name not in self.X.columns.map(str)]:
+            raise ValueError(f"there is no feature {listed(absent)} for text.")
+        as_strings = [*categorical, *(name for name in self.X.columns if str(name) in declared)]
+        X, found = typed_frame(self.X, request, as_strings)
+        self._set(text=text_columns(X, declared, categorical))
         aside = None if self.aside is None else typed_frame(self.aside, request, ())[0]
         conventions = self.conventions.adding(found, notes)
         doubts = [Finding.doubt("values", doubt) for doubt in conventions.doubts]

@@ -1,14 +1,13 @@
-"""Encode text with too many values for indicators, by the share of each class among the rows with a value."""
+"""Encode categories that are too many for indicators, by the share of each class among their rows."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from numpy.typing import ArrayLike
 
-from dgse.runtime.encoding import Factorized, TargetEncoding, tokens_of
+from dgse.runtime.encoding import Factorized, TargetEncoding
 from dgse.support.folds import assign_folds
 
 # A value or word of fewer rows is not learnt, since the model would then disclose one row's value and class.
@@ -35,60 +34,44 @@ class Targets:
         digits = list(np.divmod(codes, base))
         return cls(codes, digits, [f"class set {i}" for i in range(sum(digit.max() + 1 for digit in digits))])
 
-    def folds(self, groups: np.ndarray | None) -> np.ndarray:
-        is_grouped = groups is not None and len(pd.unique(groups)) > 1
-        return assign_folds(self.codes, groups if is_grouped else None, _FOLDS, 0)
+    def folds(self, groups: ArrayLike | None, n_folds: int = _FOLDS) -> np.ndarray:
+        is_grouped = groups is not None and len(pd.unique(np.asarray(groups))) > 1
+        return assign_folds(self.codes, groups if is_grouped else None, n_folds, 0)
 
 
 def fit_target_encodings(column: Factorized, targets: Targets) -> list[TargetEncoding]:
-    """An encoding by whole values and, if many have several words, one by words; each if any token recurs."""
-    sample = column.values[:2000]
-    has_words = sum(len(tokens_of(value, True)) > 1 for value in sample) > 0.2 * len(sample)
-    encodings = []
-    for by_words in (False, True) if has_words else (False,):
-        counts: Counter[str] = Counter()
-        for value, count in zip(column.values, np.bincount(column.codes).tolist(), strict=True):
-            for token in tokens_of(value, by_words):
-                counts[token] += count
-        # Sorted, or the order of the words would spell out the first rows.
-        if tokens := sorted(token for token, count in counts.items() if count >= LEAST_ROWS):
-            empty = TargetEncoding(by_words, targets.names, tokens, np.empty(0))
-            excess = _learn(*_occurrences(empty, column), targets, np.arange(len(column.codes)))
-            encodings.append(replace(empty, excess=excess))
-    return encodings
+    """One encoding, or none if no value recurs."""
+    counts = zip(column.values, np.bincount(column.codes).tolist(), strict=True)
+    # Sorted, or their order would spell out the first rows.
+    if not (tokens := sorted(value for value, count in counts if count >= LEAST_ROWS)):
+        return []
+    places = pd.Index(tokens).get_indexer(column.values)[column.codes]
+    excess = _learn(places, len(tokens), targets, np.ones(len(places), dtype=bool))
+    return [TargetEncoding(False, targets.names, tokens, excess[:-1])]
 
 
 def cross_fit(
     encoding: TargetEncoding, column: Factorized, targets: Targets, folds: np.ndarray
 ) -> np.ndarray:
     """Encode each training row by the labels of the other folds."""
-    occurrences, lengths = _occurrences(encoding, column)
+    places = encoding.places(column.values)[column.codes]
     encoded = np.zeros((len(folds), len(encoding.class_names)))
     for fold in np.unique(folds):
-        train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        excess = _learn(occurrences, lengths, targets, train)
-        encoded[test] = occurrences[test] @ excess / np.maximum(lengths[test], 1)[:, None]
+        excess = _learn(places, len(encoding.tokens), targets, folds != fold)
+        encoded[folds == fold] = excess[places[folds == fold]]
     return encoded
 
 
-def _occurrences(encoding: TargetEncoding, column: Factorized) -> tuple[sparse.csr_array, np.ndarray]:
-    """Which learnt tokens each row has, and how many tokens it has in all."""
-    owners, tokens, lengths = encoding.tokenize(column.values)
-    shape = (len(column.values), len(encoding.tokens))
-    matrix = sparse.csr_array((np.ones(len(owners)), (owners, tokens)), shape=shape)
-    return matrix[column.codes], lengths[column.codes]
+def _learn(places: np.ndarray, n_tokens: int, targets: Targets, rows: np.ndarray) -> np.ndarray:
+    """Each token's smoothed class shares among `rows`, as in scikit-learn's TargetEncoder, less the prior.
 
-
-def _learn(
-    occurrences: sparse.csr_array, lengths: np.ndarray, targets: Targets, rows: np.ndarray
-) -> np.ndarray:
-    """Each token's smoothed class shares among `rows`, as in scikit-learn's TargetEncoder, less the prior."""
-    found, blocks = occurrences[rows].tocoo(), []
+    Zeros follow, for the rows whose place is -1.
+    """
+    known, blocks = rows & (places >= 0), []
     for digit in targets.digits:
-        n_tokens, n_classes, labels = found.shape[1], digit.max() + 1, digit[rows]
-        prior = np.bincount(labels, lengths[rows], n_classes) / max(lengths[rows].sum(), 1)
-        cells = found.col.astype(np.intp) * n_classes + labels[found.row]
-        counts = np.bincount(cells, minlength=n_tokens * n_classes).reshape(n_tokens, n_classes)
-        totals = counts.sum(axis=1, keepdims=True)
-        blocks.append((counts - totals * prior) / (totals + _PRIOR_ROWS))
+        n_classes = digit.max() + 1
+        prior = np.bincount(digit[rows], minlength=n_classes) / max(rows.sum(), 1)
+        counts = np.bincount(places[known] * n_classes + digit[known], minlength=(n_tokens + 1) * n_classes)
+        totals = counts.reshape(-1, n_classes).sum(axis=1, keepdims=True)
+        blocks.append((counts.reshape(-1, n_classes) - totals * prior) / (totals + _PRIOR_ROWS))
     return np.hstack(blocks)

@@ -12,6 +12,7 @@ from dgse.learners import TanhMLPClassifier
 from dgse.learners.mlp.scaling import fit_scaling
 from dgse.learners.weights import check_weights
 from dgse.runtime.network import Scaling
+from dgse.runtime.text import TextFeatures
 
 
 def is_compiled(learner: Any) -> bool:
@@ -131,6 +132,6 @@ class TrainingSet:
 def check_features(X: Any, *, numeric: bool) -> Any:
     if numeric:
         return check_array(X, dtype=[np.float64, np.float32], input_name="X", estimator="TanhMLPClassifier")
-    if isinstance(X, pd.DataFrame):
+    if isinstance(X, pd.DataFrame | TextFeatures):
         return X
     return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")

@@ -17,7 +17,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from dgse.runtime.chain import Chain, Selection, Standardising
+from dgse.learners.text import TextJoiner, standardising
+from dgse.runtime.chain import Chain, Selection, Standardising, TextJoining
 from dgse.runtime.classifiers import AveragedTrees, Constant, Logistic, NaiveBayes
 from dgse.runtime.part import Classifier
 from dgse.runtime.storage import NotDataError
@@ -34,12 +35,11 @@ def to_runtime(classifier: Any) -> Classifier:
     raise NotDataError(type(classifier).__name__)
 
 
-def step_to_runtime(step: Any) -> Selection | Standardising:
+def step_to_runtime(step: Any) -> Selection | Standardising | TextJoining:
     if type(step) is StandardScaler:
-        ones = np.ones(step.n_features_in_)
-        return Standardising(
-            step.mean_ if step.with_mean else 0 * ones, step.scale_ if step.with_std else ones
-        )
+        return standardising(step)
+    if type(step) is TextJoiner:
+        return step.joining_
     if isinstance(step, SelectorMixin) and _package_of(step) in ("dgse", "sklearn"):
         return Selection(step.get_support(indices=True))
     raise NotDataError(type(step).__name__)

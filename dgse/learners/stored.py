@@ -5,10 +5,11 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_array
 
+from dgse.learners.text import TextKeepingSelector
 from dgse.runtime.part import Classifier
+from dgse.runtime.text import TextFeatures
 
 
 class _Stored(BaseEstimator):
@@ -47,14 +48,14 @@ class StoredClassifier(ClassifierMixin, _Stored):
     def to_runtime(self) -> Classifier:
         return self.part
 
-    def _validated(self, X: ArrayLike) -> np.ndarray:
-        table = check_array(X, dtype=np.float64)
+    def _validated(self, X: ArrayLike) -> Any:
+        table = X if isinstance(X, TextFeatures) else check_array(X, dtype=np.float64)
         if table.shape[1] != self.n_features:
             raise ValueError(f"X has {table.shape[1]} features, but the classifier takes {self.n_features}.")
         return table
 
 
-class StoredSelector(SelectorMixin, _Stored):
+class StoredSelector(TextKeepingSelector, _Stored):
     """Keeps the features that `support` marks."""
 
     def __init__(self, support: np.ndarray) -> None:

@@ -21,7 +21,14 @@ from dgse.model.drift import check_profile
 from dgse.runtime.arrays import require_array
 from dgse.runtime.chain import FittedPipeline
 from dgse.runtime.decisions import Calibration
-from dgse.runtime.encoding import BlankEncoding, CategoryEncoding, DateEncoding, Encoding, NumberEncoding
+from dgse.runtime.encoding import (
+    BlankEncoding,
+    CategoryEncoding,
+    DateEncoding,
+    Encoding,
+    NumberEncoding,
+    TextEncoding,
+)
 from dgse.runtime.part import require
 from dgse.runtime.storage import DTYPES, NotDataError, construct, flatten, rebuild
 from dgse.support.files import replacing
@@ -70,7 +77,9 @@ class ModelContents:
 
     def _check_kinds(self, encoding: Encoding) -> None:
         kinds: dict[str, type] = dict.fromkeys(self.schema.categorical, CategoryEncoding)
-        kinds |= dict.fromkeys(self.schema.dates, DateEncoding)
+        kinds |= dict.fromkeys(self.schema.dates, DateEncoding) | dict.fromkeys(
+            self.schema.text, TextEncoding
+        )
         for name, column in zip(encoding.names, encoding.columns, strict=True):
             agrees = isinstance(column, (kinds.get(name, NumberEncoding), BlankEncoding))
             require(agrees, f"its encoder takes {name!r} for another kind of column")

@@ -47,7 +47,7 @@ def profile_of(table: Table, needed: list[str] | None = None) -> Profile:
         counts = pd.DataFrame({"value": values, "unit": units}).drop_duplicates()["value"].value_counts()
         shared = counts.index[counts >= LEAST_SHARING]
         marks: dict[str, Any] = (
-            {"categories": shared[:MOST_CATEGORIES].tolist()}
+            {"categories": [] if name in table.text else shared[:MOST_CATEGORIES].tolist()}
             if is_text(column)
             else {"cuts": _cuts(values[np.isfinite(values)], counts)}
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from dgse.runtime.arrays import require_array, require_indices
 from dgse.runtime.encoding import Encoding, Factorized
 from dgse.runtime.network import Scaling
 from dgse.runtime.part import Classifier, Part, require
+from dgse.runtime.text import WIDE_FORMS, Blocks, wide_form
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +44,24 @@ class Standardising(Part):
 
 
 @dataclass(frozen=True, eq=False)
+class TextJoining(Part):
+    """Puts the text columns' n-grams and embeddings after the dense features, for a linear classifier."""
+
+    scaling: Standardising
+    gain: float
+    n_wide: int
+
+    def check(self, n_inputs: int) -> int:
+        require(0 < self.gain < np.inf and self.n_wide >= 0, "the n-grams' gain or number is impossible")
+        return self.scaling.check(n_inputs) + self.n_wide
+
+    def apply(self, X: Any) -> Any:
+        return Blocks([self.scaling.apply(np.asarray(X)), *(wide_form(X, *WIDE_FORMS) * self.gain).blocks])
+
+
+@dataclass(frozen=True, eq=False)
 class Chain(Classifier):
-    step: Selection | Standardising | Scaling
+    step: Selection | Standardising | Scaling | TextJoining
     classifier: Classifier
 
     def check(self, n_inputs: int) -> int:
@@ -73,5 +91,5 @@ class FittedPipeline(Part):
 
     def answer(self, columns: Sequence[np.ndarray | Factorized]) -> tuple[np.ndarray, np.ndarray]:
         """The position of each row's class, and the probabilities, from one array for each input column."""
-        X = self.encoding.transform(columns)
+        X: Any = self.encoding.transform(columns)
         return self.classifier.answer(X if self.selection is None else self.selection.apply(X))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -11,7 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dgse.runtime.arrays import require_array
+from dgse.runtime.embedding import TextEncoder
 from dgse.runtime.part import Part, require
+from dgse.runtime.text import Blocks, Features, Ngrams, TextColumn, TextFeatures
 
 DATE_PARTS = ("weekday", "month", "hour")
 _WORD = re.compile(r"[^\W_]+")
@@ -36,6 +39,11 @@ class Factorized(NamedTuple):
         places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
         codes = np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
         return cls(codes, [cell if isinstance(cell, str) else _as_category(cell) for cell in places])
+
+
+class ScoredText(NamedTuple):
+    scores: np.ndarray
+    wide: Blocks
 
 
 class ColumnEncoding(Part):
@@ -79,9 +87,7 @@ class NumberEncoding(ColumnEncoding):
 class DateEncoding(ColumnEncoding):
     """Days from `origin`, then some of `DATE_PARTS`, then whether the date is missing."""
 
-    origin: (
-        int  # Microseconds since 1970. Near the dates, so that single precision still tells seconds apart.
-    )
+    origin: int  # Microseconds since 1970; near the dates, so that single precision tells seconds apart.
     parts: list[str]
     fills: list[float]  # for each of the parts
     marks_missing: bool
@@ -117,39 +123,31 @@ class DateEncoding(ColumnEncoding):
 class TargetEncoding(Part):
     """For each value or word, the share of each class among its rows, less the whole table's share."""
 
-    by_words: bool  # A value then gets the mean over its words, so that a new "red chair" has an answer.
+    by_words: bool  # Only in old files, in place of a `TextEncoding`: a value gets the mean over its words.
     class_names: list[str]
     tokens: list[str]
     excess: np.ndarray  # tokens by classes; an unseen token counts as 0
 
     def check(self, n_inputs: int) -> int:
         shape = (len(self.tokens), len(self.class_names))
-        require(self.excess.shape == shape, "a target encoding lacks a number for each token and class")
-        require(
-            self.excess.dtype.kind == "f" and np.isfinite(self.excess).all(),
-            "a target encoding is not finite",
-        )
+        require_array(self.excess, "a target encoding", shape)
         return len(self.class_names)
 
     def encode(self, values: list[str]) -> np.ndarray:
-        owners, tokens, lengths = self.tokenize(values)
         encoded = np.zeros((len(values), len(self.class_names)))
         if not self.by_words:
-            encoded[owners] = self.excess[tokens]
-        elif len(owners) < _LEAST_BLOCK_ROWS:
-            np.add.at(encoded, owners, self.excess[tokens] / lengths[owners, None])
-        else:  # the same sums, without a copy of the encoding for every word
-            for place, excess in enumerate(self.excess.T):
-                encoded[:, place] = np.bincount(owners, excess[tokens] / lengths[owners], len(values))
+            places = self.places(values)
+            encoded[places >= 0] = self.excess[places[places >= 0]]
+            return encoded
+        for row, value in enumerate(values):
+            words = list(dict.fromkeys(_WORD.findall(value.casefold())))[:_MOST_WORDS]
+            places = self.places(words)
+            encoded[row] = self.excess[places[places >= 0]].sum(axis=0) / max(1, len(words))
         return encoded
 
-    def tokenize(self, values: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each known token in `values`, its value's place and its own; and each value's count of any."""
-        parted = [tokens_of(value, self.by_words) for value in values]
-        lengths, places = np.fromiter(map(len, parted), np.intp, len(parted)), self._places
-        tokens = np.array([places.get(token, -1) for token in chain.from_iterable(parted)], dtype=np.intp)
-        is_known = tokens >= 0
-        return np.arange(len(values)).repeat(lengths)[is_known], tokens[is_known], lengths
+    def places(self, values: list[str]) -> np.ndarray:
+        """Each value's position among the tokens, or -1."""
+        return np.array([self._places.get(value, -1) for value in values], dtype=np.intp)
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -212,6 +210,42 @@ class CategoryEncoding(ColumnEncoding):
         return set(self.known), folded
 
 
+@dataclass(frozen=True, eq=False)
+class TextEncoding(ColumnEncoding):
+    """A few scores, each a weighted sum of the text's n-grams and embedding; then whether it is missing."""
+
+    ngrams: Ngrams
+    text_encoder: TextEncoder | None
+    strength: float  # How well the text told held-out rows' classes. Its wide forms have that length.
+    projection: np.ndarray
+    marks_missing: bool
+
+    @property
+    def suffixes(self) -> list[str]:
+        scores = [f":text {number + 1}" for number in range(self.projection.shape[1])]
+        return [*scores, ":missing"] if self.marks_missing else scores
+
+    def check(self, n_inputs: int) -> int:
+        width = self.ngrams.check(1) + (self.text_encoder.check(1) if self.text_encoder else 0)
+        require_array(self.projection, "a text column's projection", (width, None))
+        require(0 < self.strength < np.inf, "a text column's strength is not positive")
+        return len(self.suffixes)
+
+    def write(self, column: Factorized, out: np.ndarray, scored: ScoredText | None) -> Blocks:
+        """Also give the wide forms."""
+        wide = scored.wide if scored else widen(column, self.ngrams, self.text_encoder)
+        out[:, : self.projection.shape[1]] = scored.scores if scored else wide @ self.projection
+        if self.marks_missing:
+            out[:, -1] = np.array([not value for value in column.values], dtype=bool)[column.codes]
+        return wide
+
+
+def widen(column: Factorized, ngrams: Ngrams, text_encoder: TextEncoder | None) -> Blocks:
+    """Each row's n-grams and, given an encoder, its embedding."""
+    counted = ngrams.vectorize(column.values)[column.codes]
+    return Blocks([counted, text_encoder.embed(column.values)[column.codes]] if text_encoder else [counted])
+
+
 class _Layout(NamedTuple):
     """Where each column's outputs go. Numeric columns are written together, since there may be thousands."""
 
@@ -221,7 +255,7 @@ class _Layout(NamedTuple):
     fills: np.ndarray
     marked: np.ndarray  # places in `numeric` of the columns that have an indicator
     marked_slots: np.ndarray
-    others: list[tuple[int, DateEncoding | CategoryEncoding]]
+    others: list[tuple[int, DateEncoding | CategoryEncoding | TextEncoding]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,6 +264,7 @@ class Encoding(Part):
 
     names: list[str]
     columns: list[ColumnEncoding]
+    gives_ngrams: bool = False  # If so, a table with text becomes `TextFeatures`.
 
     def check(self, n_inputs: int) -> int:
         require(
@@ -241,8 +276,13 @@ class Encoding(Part):
         """For each output column, the position of the input column that it comes from."""
         return np.repeat(np.arange(len(self.columns)), np.diff(self._layout.starts))
 
-    def transform(self, columns: Sequence[np.ndarray | Factorized]) -> np.ndarray:
-        """Encode one array for each input column: of numbers, of datetime64, or of objects for text."""
+    def transform(
+        self, columns: Sequence[np.ndarray | Factorized], scored: Mapping[int, ScoredText] | None = None
+    ) -> Features:
+        """Encode one array for each input column: of numbers, of datetime64, or of objects for strings.
+
+        Training rows bring their text columns' scores with them, by the columns' positions.
+        """
         if len(columns) != len(self.columns):
             raise ValueError(f"The encoder takes {len(self.columns)} columns, not {len(columns)}.")
         layout, first = self._layout, columns[0] if len(columns) else ()
@@ -251,14 +291,20 @@ class Encoding(Part):
             self._write_numbers(
                 [self._numbers(position, columns[position]) for position in layout.numeric], out
             )
+        texts = []
         for position, encoding in layout.others:
+            start, stop = layout.starts[position : position + 2]
+            if isinstance(encoding, TextEncoding):
+                column = Factorized.of(columns[position])
+                wide = encoding.write(column, out[:, start:stop], (scored or {}).get(position))
+                if self.gives_ngrams:
+                    texts.append(TextColumn(np.arange(start, stop), wide * encoding.strength))
+                continue
             try:
-                encoding.write(
-                    columns[position], out[:, layout.starts[position] : layout.starts[position + 1]]
-                )
+                encoding.write(columns[position], out[:, start:stop])
             except ValueError as error:
                 raise ValueError(f"Column {self.names[position]!r} {error}.") from None
-        return out
+        return TextFeatures(out, texts) if texts else out
 
     def _numbers(self, position: int, column: np.ndarray | Factorized) -> np.ndarray:
         assert not isinstance(column, Factorized)
@@ -294,7 +340,7 @@ class Encoding(Part):
             [
                 (i, one)
                 for i, one in enumerate(self.columns)
-                if isinstance(one, DateEncoding | CategoryEncoding)
+                if isinstance(one, DateEncoding | CategoryEncoding | TextEncoding)
             ],
         )
 
@@ -316,10 +362,6 @@ def date_part(times: np.ndarray, part: str) -> np.ndarray:
     if part == "month":
         return times.view("M8[us]").astype("M8[M]").view(np.int64) % 12 + 1
     return (times // _DAY + 3) % 7 if part == "weekday" else times // (_DAY // 24) % 24
-
-
-def tokens_of(value: str, by_words: bool) -> list[str]:
-    return list(dict.fromkeys(_WORD.findall(value.casefold())))[:_MOST_WORDS] if by_words else [value]
 
 
 def _fold(value: str) -> str:

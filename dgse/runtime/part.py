@@ -25,7 +25,7 @@ class Classifier(Part):
 
     @abstractmethod
     def probabilities(self, X: np.ndarray) -> np.ndarray:
-        """Of shape (n_rows, n_classes), for finite floats."""
+        """Of shape (n_rows, n_classes), for finite floats. If fitted on `TextFeatures`, it takes those."""
 
     def answer(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The position of each row's predicted class, and the probabilities."""

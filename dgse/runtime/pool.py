@@ -3,20 +3,35 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from dgse.runtime.arrays import log_softmax, require_array, require_indices, row_runs, softmax
-from dgse.runtime.experts import FittedExpert, TailScaling
+from dgse.runtime.experts import FittedClassifier, FittedExpert, TailScaling
 from dgse.runtime.pairs import PairBlend
 from dgse.runtime.part import Classifier, require
+from dgse.runtime.text import WIDE_FORMS, wide_form
 
-# The forms in which an expert may take the features: as they came, or through the pool's `TailScaling`.
-INPUT_FORMS = ("raw", "scaled")
+# The forms in which an expert may take the features: as they came, through the pool's `TailScaling`, or wide.
+INPUT_FORMS = ("raw", "scaled", *WIDE_FORMS)
 SHORTLIST_LENGTH = 6
 LEAST_LOG_PROBABILITY = np.log(1e-3)
 _WIDEST_DISAGREEMENT = 12.0
+
+
+@dataclass(frozen=True, eq=False)
+class FittedText(FittedExpert):
+    """A linear expert on one of the wide forms, whose width is not that of the dense features."""
+
+    regression: FittedClassifier
+    n_wide: int
+
+    def check(self, n_inputs: int) -> int:
+        return self.regression.check(self.n_wide)
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        return self.regression.scores(X)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +58,7 @@ class ExpertPool(Classifier):
         require(len(self.input_forms) == len(self.experts), "an expert has no input")
         for expert, form in zip(self.experts, self.input_forms, strict=True):
             require(form in INPUT_FORMS, "an expert takes an unknown form of input")
+            require(isinstance(expert, FittedText) == (form in WIDE_FORMS), "an expert has another's input")
             require(expert.check(n_inputs) == n_learnt, "an expert has other classes than its pool")
         require_indices(self.pairs, "the members' classes", (len(self.members), 2), n_learnt)
         for member in self.members:
@@ -57,7 +73,8 @@ class ExpertPool(Classifier):
         return probabilities
 
     def _logits(self, X: np.ndarray) -> np.ndarray:
-        inputs = {"raw": X, "scaled": self.scaling.apply(X)}
+        inputs: dict[str, Any] = {form: wide_form(X, form) for form in WIDE_FORMS}
+        inputs |= {"raw": np.asarray(X), "scaled": self.scaling.apply(np.asarray(X))}
         logits = self.intercepts[None].repeat(len(X), axis=0)
         for expert, form, weight in zip(self.experts, self.input_forms, self.weights, strict=True):
             logits += weight * expert.scores(inputs[form])

@@ -8,13 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
-from sklearn.feature_selection import SelectorMixin
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgse.ensembles.weighting import fit_weighted, for_classes
 from dgse.learners.copies import fresh_copy
+from dgse.learners.text import TextKeepingSelector
 from dgse.selection.base import fit_measured, measure_features, measurement_of
 from dgse.selection.counts import AUTO, with_count
 from dgse.selection.geometry import FeatureGeometry
@@ -25,7 +25,7 @@ from dgse.selection.summaries import summarize_columns
 from dgse.selection.validation import ACCEPTED_INPUT, check_choice, check_count, finite_values
 
 
-class ColumnSelector(SelectorMixin, BaseEstimator):
+class ColumnSelector(TextKeepingSelector, BaseEstimator):
     """Keep `k` whole input columns, or as few as are enough, with any feature selector.
 
     The features that one column was encoded as, such as a text column's indicators, count once and are

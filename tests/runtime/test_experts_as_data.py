@@ -17,6 +17,8 @@ from dgse.runtime.experts import FittedTrees, KernelSum
 from dgse.runtime.storage import flatten, rebuild
 from dgse.runtime.trees import Trees
 
+DENSE = {name: expert for name, expert in PANEL.items() if expert.input_form in ("raw", "scaled")}
+
 
 def held_in(value, kind):
     if isinstance(value, kind):
@@ -40,9 +42,9 @@ def pool(table):
     revised = SubclassAutoClassifier(["linear"], random_state=0).fit(X, y).to_runtime()
     assert revised.members
     rows = LabelledRows(revised.scaling.apply(X), y, np.ones(len(y)))
-    experts = [expert.fit(rows, np.random.default_rng(0)) for expert in PANEL.values()]
+    experts = [expert.fit(rows, np.random.default_rng(0)) for expert in DENSE.values()]
     return replace(
-        revised, experts=experts, input_forms=["scaled"] * len(PANEL), weights=np.full(len(PANEL), 0.1)
+        revised, experts=experts, input_forms=["scaled"] * len(DENSE), weights=np.full(len(DENSE), 0.1)
     )
 
 
@@ -81,7 +83,7 @@ def test_no_centre_or_mean_of_subclass_auto_is_a_training_row(table, pool):
     assert len(kernels) == 2 + 2 * len(pool.members)
     for kernel in kernels:
         assert_none_is_near(kernel.centres, scaled * kernel.stretch)
-    quadratic = pool.experts[list(PANEL).index("quadratic")]
+    quadratic = pool.experts[list(DENSE).index("quadratic")]
     assert_none_is_near(quadratic.means, scaled @ quadratic.whitening)
     assert not quadratic.axes[-3:].any()
     assert not np.isin(pool.scaling.centre, table[0][table[1] < 5]).any()

@@ -21,6 +21,7 @@ from dgse.learners.experts.rows import Shape
 from dgse.runtime.pairs import PairBlend
 from dgse.runtime.pool import ExpertPool
 from dgse.runtime.regions import FittedRegions, RegionMember
+from dgse.runtime.text import TextFeatures
 
 
 class SubclassAutoClassifier(BaseEnsemble):
@@ -154,7 +155,8 @@ class SubclassAutoClassifier(BaseEnsemble):
         ndarray of shape (n_samples, n_classes)
         """
         pool = self.to_runtime()
-        return pool.probabilities(validate_data(self, X, dtype=[np.float64, np.float32], reset=False))
+        dense = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        return pool.probabilities(X if isinstance(X, TextFeatures) else dense)  # type: ignore[arg-type]
 
     # The members only revise the pool, so the first few are no ensemble of their own.
     staged_predict = available_if(lambda _: False)(BaseEnsemble.staged_predict)

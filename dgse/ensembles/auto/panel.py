@@ -21,6 +21,7 @@ from dgse.learners.experts.rows import LabelledRows, Shape
 from dgse.learners.experts.smooth import KernelExpert, NetworkExpert
 from dgse.learners.exporting import Foreign, to_runtime
 from dgse.learners.metadata import weight_keyword
+from dgse.learners.text import EmbeddingExpert, NgramExpert
 from dgse.runtime.experts import FittedClassifier, FittedExpert
 from dgse.runtime.storage import NotDataError
 from dgse.support.messages import listed
@@ -41,7 +42,11 @@ PANEL: Experts = {
     "smooth_kernel": KernelExpert(centres=150, ridge=0.5, bandwidth=1.0, is_gaussian=True),
     "coarse_trees": TreeExpert(most_trees=60, largest_leaf=12),
     "regions": RegionExpert(),
+    "ngrams": NgramExpert(),
+    "embeddings": EmbeddingExpert(),
 }
+# Where all features are texts' scores for the classes, the others cost several times as much and add little.
+_FOR_TEXT_ALONE = ("linear", "quadratic", "ngrams", "embeddings")
 # A trial that had this share of the rows that a final fit would have is kept in its place.
 _NEARLY_ALL = 0.95
 # Of the cost after the first trials, about this share is left once the experts that add little are dropped.
@@ -102,6 +107,8 @@ def choose_panel(
     n_whole_rows: int | None = None,
 ) -> Panel:
     """The experts that suit a table, or else all that are named, with the effort that the budget allows."""
+    if choice is None and shape.n_text_features == shape.n_features:
+        choice = [*_FOR_TEXT_ALONE, "regions"] if n_whole_rows else _FOR_TEXT_ALONE
     n_rows, named = n_whole_rows or shape.n_rows, _named_experts(choice)
     if len(regional := [name for name, expert in named.items() if isinstance(expert, RegionExpert)]) > 1:
         raise ValueError(f"experts may name the regions only once, but has them as {listed(regional)}.")

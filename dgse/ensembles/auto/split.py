@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from dgse.learners.experts.rows import (
     sample_by_class,
 )
 from dgse.runtime.experts import TailScaling
+from dgse.runtime.text import WIDE_FORMS, TextFeatures, wide_form
 
 FEWEST_PARTS, MOST_PARTS = 4, 100
 # Enough to learn a few weights. A long table reaches it with fewer parts, and so with fewer fits.
@@ -61,7 +62,7 @@ class InnerSplit:
             raise ValueError("sample_weight and class_weight together give every row a weight of zero.")
         learnt = np.bincount(training.targets[rows], minlength=training.n_classes) > 0
         own_targets = (learnt.cumsum() - 1)[training.targets[rows]]
-        shape = Shape(len(rows), training.n_features, int(learnt.sum()))
+        shape = Shape(len(rows), training.n_features, int(learnt.sum()), *_text_shape(training.X))
 
         groups = None if training.groups is None else training.groups[rows]
         n_independent = len(rows if groups is None else pd.unique(groups))
@@ -102,8 +103,16 @@ class InnerSplit:
     def validation_targets(self) -> np.ndarray:
         return self.targets[self.validation_rows]
 
-    def features(self, training: TrainingSet, rows: np.ndarray, form: str = "scaled") -> np.ndarray:
-        X = np.asarray(take(training.X, rows), dtype=np.float64)
+    def features(self, training: TrainingSet, rows: np.ndarray, form: str = "scaled") -> Any:
+        """The rows in one of `runtime.pool.INPUT_FORMS`."""
+        if form in WIDE_FORMS:
+            if not (wide := wide_form(training.X, form)).blocks:
+                raise ValueError(
+                    f"The expert {form!r} needs a text column's {form}, and this table has none."
+                )
+            return wide[rows]
+        dense = training.X.dense if isinstance(training.X, TextFeatures) else training.X
+        X = np.asarray(take(dense, rows), dtype=np.float64)
         return self.scaling.apply(X) if form == "scaled" else X
 
     def sample(
@@ -123,6 +132,13 @@ class InnerSplit:
         weights = around_one(around_one(_weights(training, rows)) * stands_for)
         labelled = LabelledRows(self.features(training, rows, form), targets[chosen], weights, groups)
         return labelled, np.flatnonzero(is_present)
+
+
+def _text_shape(X: Any) -> tuple[float, int, int]:
+    if not isinstance(X, TextFeatures):
+        return 0, 0, 0
+    n_ngrams = sum(block.size for block in wide_form(X, "ngrams").blocks) / len(X)
+    return n_ngrams, wide_form(X, "embeddings").shape[1], sum(len(text.features) for text in X.texts)
 
 
 def _weights(training: TrainingSet, rows: np.ndarray) -> np.ndarray:

@@ -21,6 +21,10 @@ class Shape(NamedTuple):
     n_rows: int
     n_features: int
     n_classes: int
+    # Of the text columns: the n-grams and the embedding's values in a row, and their part of `n_features`.
+    n_ngrams: float = 0
+    n_embedded: int = 0
+    n_text_features: int = 0
 
     def at_most(self, n_rows: int) -> "Shape":
         return self._replace(n_rows=min(self.n_rows, n_rows))

@@ -31,8 +31,9 @@ from dgse.ensembles.named import (
     takes_base_learner,
 )
 from dgse.ensembles.weighting import for_classes, methods_to_weight
-from dgse.learners.copies import for_one_thread, fresh_copy
+from dgse.learners.copies import estimators_in, for_one_thread, fresh_copy
 from dgse.learners.pipelines import last_step
+from dgse.learners.text import TextJoiner, with_ngrams
 from dgse.learners.tuning import parse_request, tuned_for
 from dgse.selection.counts import with_count
 from dgse.selection.named import DEFAULT_SELECTORS, make_selector
@@ -49,8 +50,9 @@ ENCODERS = (
     TableEncoder,
     TargetEncoder,
 )
-# The features untouched, as dgse typed them, or encoded as floats with or without their names.
-Form = Literal["raw", "typed", "frame", "array"]
+# The features untouched, as dgse typed them, or encoded as floats with or without their names,
+# or with the n-grams of their text columns.
+Form = Literal["raw", "typed", "frame", "array", "text"]
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ class Method:
 
     def form(self, table: TableRef, *, selects: bool) -> Form:
         """It does not depend on the rows, so a fold gets the form that the whole table would."""
+        if table.text and _takes_ngrams(self.classifier):
+            return "text"
         # For a k to mean the same to all selectors, they must see the same features.
         if not (self.built_in or selects):
             if any(map(_reads_raw_columns, _parts(self.classifier))):
@@ -76,6 +80,7 @@ class Method:
 
     def for_table(self, table: TableRef, other_labels: Iterable[Any] = ()) -> Self:
         classifier = _without_columns(self, table) if table.left_out else self.classifier
+        classifier = with_ngrams(classifier) if table.text else classifier
         weights = for_classes(self.class_weight, table.classes, other_labels)
         return replace(self, classifier=classifier, class_weight=weights)
 
@@ -175,6 +180,11 @@ def one_line(*steps: Any) -> str:
     # A function's address differs from run to run, and says nothing.
     texts = (" ".join(redacted_repr(step).split()) for step in steps if step is not None)
     return " then ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text)[:1000] for text in texts)
+
+
+def _takes_ngrams(classifier: Any) -> bool:
+    parts = estimators_in(with_ngrams(classifier))
+    return isinstance(classifier, SubclassAutoClassifier) or any(type(part) is TextJoiner for part in parts)
 
 
 def _steps(estimator: Any) -> Iterator[Any]:

@@ -39,7 +39,9 @@ class Fold:
         if form in ("raw", "typed"):
             return fold
         if split is None or table.has_text or table.has_missing:
-            encoder = TableEncoder().set_output(transform="pandas" if form == "frame" else "default")
+            text = table.held.table.text
+            encoder = TableEncoder(text=text, text_encoder=table.text_encoder, ngrams=form == "text")
+            encoder.set_output(transform="pandas" if form == "frame" else "default")
             return replace(fold.transformed(encoder), encoder=encoder)
         if form == "array" and table.is_frame:  # what the encoder would give, at a fraction of the cost
             fold.X_train, fold.X_test = (np.array(X, float, order="C") for X in (fold.X_train, fold.X_test))
@@ -47,11 +49,11 @@ class Fold:
 
     @cached_property
     def sources(self) -> np.ndarray | None:
-        """Each feature's input column; None if each is a column of its own."""
+        """Each feature's input column; None if each is all that there is of a column."""
         if self.encoder is None:
             return None
         sources = self.encoder.input_positions()
-        return sources if len(sources) > self.encoder.n_features_in_ else None
+        return sources if len(sources) > self.encoder.n_features_in_ or self.encoder.ngrams else None
 
     @cached_property
     def candidates(self) -> Any:

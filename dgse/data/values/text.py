@@ -1,0 +1,83 @@
+"""Tell free text from the other things that strings hold: categories, names, ids, codes and addresses."""
+
+import re
+from collections import Counter
+from collections.abc import Container
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from dgse.runtime.text import HAN, words_of
+
+_ROWS_READ, _CHARACTERS_READ = 2000, 300
+# Chinese; and Japanese kana, Thai, Lao, Tibetan, Burmese and Khmer, whose words take more letters.
+_IDEOGRAPH = re.compile(f"[{HAN}]")
+_UNSPACED = re.compile("[\u3041-\u30ff\uff66-\uff9f\u0e01-\u0fbc\u1000-\u109f\u1780-\u17d3]")
+_ADDRESS = re.compile(r"[^@]+@[^@]+\.\w+\W?$|\W?(\w+://|www\.)|[A-Za-z]:\\|~?/[^/]+/")
+_PHRASE_SHARE, _SENTENCE_WORDS = 0.4, 5
+# Values that recur are categories if there are no more than this: of sentences, and of shorter names.
+_FEW_SENTENCES, _FEW_NAMES = 20, 100
+_NEW_VALUE_SHARE = 0.2
+_FEW_PREFIXES = 5
+_SHARED_WORD_SHARE = 0.1
+_NAMES_HEADING = re.compile(
+    r"(full|first|last|sur|user|customer|client|patient|person|student|employee|contact|subject|participant"
+    r"|author|owner|member|player|passenger|speaker)_?name|customer|client|patient|person|user|participant"
+)
+
+
+def text_columns(
+    X: pd.DataFrame, declared: Container[str], categorical: Container[object]
+) -> tuple[str, ...]:
+    """The names of the typed columns that hold free text."""
+    return tuple(
+        str(name)
+        for position, (name, dtype) in enumerate(X.dtypes.items())
+        if str(name) in declared
+        or (dtype.kind in "OU" and name not in categorical and is_prose(X.iloc[:, position]))
+    )
+
+
+def is_prose(column: pd.Series) -> bool:
+    """Whether a column of strings holds phrases, so varied that a new row must be known by its words."""
+    filled = column.dropna()
+    rows = np.random.default_rng(0).choice(len(filled), min(len(filled), _ROWS_READ), replace=False)
+    counts = Counter(cell for cell in filled.iloc[rows].tolist() if isinstance(cell, str) and cell.strip())
+    is_closed = sum(count == 1 for count in counts.values()) <= _NEW_VALUE_SHARE * counts.total()
+    if len(counts) <= min(_FEW_SENTENCES, counts.total() / 2):
+        return False
+    phrases = [words for cell in counts if (words := _phrase(cell[:_CHARACTERS_READ]))]
+    if len(phrases) < max(2, _PHRASE_SHARE * len(counts)):
+        return False
+    length, n_wordings = np.mean([len(words) for words in phrases]), len(set(phrases))
+    if length >= _SENTENCE_WORDS:
+        return n_wordings > 1
+    if (is_closed and len(counts) <= _FEW_NAMES) or _NAMES_HEADING.fullmatch(
+        "".join(words_of(str(column.name)))
+    ):
+        return False
+    if n_wordings <= (_FEW_PREFIXES if length < 2 else 1):  # "Order 1017" is an id.
+        return False
+    uses = Counter(chain.from_iterable(map(set, phrases)))
+    return sum(count for count in uses.values() if count > 1) >= _SHARED_WORD_SHARE * uses.total()
+
+
+def _phrase(cell: str) -> tuple[str, ...]:
+    """A cell's words without its numbers, codes and addresses; none unless it has several parts."""
+    tokens = [token for token in re.split(r"[\s,;|]+", cell) if token]
+    plain = [token for token in tokens if not _ADDRESS.match(token)]
+    if len(plain) < len(tokens) and len(plain) < 4:  # such as a name with its address
+        return ()
+    rest = " ".join(plain)
+    ideographs, letters = "".join(_IDEOGRAPH.findall(rest)), "".join(_UNSPACED.findall(rest))
+    # Cut to about the length of words, so that they can be counted.
+    unspaced = [*re.findall("..", ideographs), *re.findall("...", letters)]
+    spaced = [
+        words[0]
+        for token in plain
+        if not (re.search(r"\d|_", token) or _IDEOGRAPH.search(token) or _UNSPACED.search(token))
+        and (words := words_of(token))
+        and len(token) > (3 if token.isupper() else 1)
+    ]
+    return (*spaced, *unspaced) if len(unspaced) > 1 or len(tokens) > 1 else ()
