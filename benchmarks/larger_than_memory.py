@@ -211,7 +211,8 @@ def main():
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
         return lightgbm(Path(options.isolated), options.rows)
     with tempfile.TemporaryDirectory() as scratch:
-        root, n_rows, parts, targets = Path(options.folder or scratch).resolve(), options.rows, options.parts, {}
+        root, targets = Path(options.folder or scratch).resolve(), {}
+        n_rows, parts = options.rows, options.parts
         with ProcessPoolExecutor(1) as pool:
             pool.submit(write_tables, root, n_rows).result()
         print_header("Run", "Rows", "Seconds", "A worker's peak, MB", "The client's, MB", "On new rows")

@@ -26,7 +26,8 @@ from dgse.support.files import check_destination, local_path
 @click.option(
     "--methods",
     type=Names(),
-    help="In place of the shortlist, any methods of `dgse sweep`. Of near equals, the first is recommended.",
+    help="In place of the shortlist, any methods of `dgse sweep`, or your own as MODULE:NAME. Of near "
+    "equals, the first is recommended.",
 )
 @click.option(
     "--metric",

@@ -20,8 +20,11 @@ if TYPE_CHECKING:
 @click.argument("data")
 @click.option(
     "--method",
+    "--methods",
+    "method",
     metavar="NAME",
-    help="As in `dgse sweep`.  [default: subclass_auto; with --learner, subclass_equidistant]",
+    help="As in `dgse sweep`, or your own as MODULE:NAME.  "
+    "[default: subclass_auto; with --learner, subclass_equidistant]",
 )
 @click.option(
     "--model",

@@ -53,8 +53,9 @@ class Step:
     on_done: Callable[[], None] | None = None
 
 
-# A job submits tasks, and yields each as a Step. What it returns is its result.
-Job = Generator[Step, Any, Any]
+# A job submits tasks, and yields each as a Step; or None, to resume once they have all ended. What it returns
+# is its result.
+Job = Generator[Step | None, Any, Any]
 
 
 class Shared:
@@ -76,6 +77,7 @@ class _Running:
     steps: Job
     pending: dict[Any, Step] = field(default_factory=dict)
     waiting: bool = False
+    joining: bool = False
     submitted_all: bool = False
     result: Any = None
 
@@ -124,6 +126,8 @@ class Runner:
 
     def _feed(self, running: _Running) -> None:
         while not running.waiting and not running.submitted_all and self._backend.has_room():
+            if running.joining and running.pending:
+                return
             self._advance(running, None)
 
     def _advance(self, running: _Running, value: Any) -> None:
@@ -132,8 +136,9 @@ class Runner:
         except StopIteration as stop:
             running.submitted_all, running.result = True, stop.value
         else:
-            running.pending[step.future], running.waiting = step, step.wait
-            self._owner[step.future] = running
+            running.joining, running.waiting = step is None, step is not None and step.wait
+            if step is not None:
+                running.pending[step.future], self._owner[step.future] = step, running
 
     def _receive(self, future: Any) -> None:
         running = self._owner[future]

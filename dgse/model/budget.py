@@ -13,6 +13,7 @@ from dgse.ensembles.auto.classifier import SubclassAutoClassifier
 from dgse.ensembles.base import splits_into_members
 from dgse.learners.copies import fresh_copy
 from dgse.learners.pipelines import last_step
+from dgse.sweep.scheduling.regions import learns_by_partition
 from dgse.sweep.spec.methods import Method
 
 # Without the penalty boosting diverges on rare classes, and early stopping needs two rows of each.
@@ -26,6 +27,8 @@ FORMULAS: dict[str | None, Callable[[float, int, int], float]] = {
     "subclass_equidistant": lambda n, d, c: 0.05 + 5e-7 * n * c * (10 + d) * (1 + c / 20),
 }
 ENCODING_SECONDS = 1e-7  # for each row and feature
+# Of its threads' time, what a round of tasks really gets.
+EFFICIENCY = 0.75
 # A timing shorter than this is mostly overhead. A known method is never thought more than 4 times off.
 SHORT_SECONDS, MOST_SURPRISE = 0.2, 4.0
 LEAST_ROWS = 100
@@ -64,6 +67,7 @@ class CostModel:
 
     def __init__(self, table: TableRef, *, is_timed: bool) -> None:
         self._width, self._n_classes, self._is_timed = table.n_encoded, len(table.classes), is_timed
+        self._n_held = inf if table.whole is None else table.n_rows
         self._ratios: dict[str, list[tuple[float, float]]] = {}
 
     def seconds(self, method: Method, n_rows: float) -> float:
@@ -76,18 +80,28 @@ class CostModel:
             earlier = [point for point in self._ratios.get(method.name, []) if 2 * point[0] <= n_rows]
             self._ratios[method.name] = [*earlier[-1:], (n_rows, ratio)]
 
-    def allowance(self, method: Method, n_rows: int, seconds: float) -> "Allowance":
+    def allowance(self, method: Method, table: TableRef, seconds: float) -> "Allowance":
         """How to fit the method in that many CPU seconds. Only under a time limit may it use them all."""
+        n_rows = rows_for(method, table)
+        budget = seconds / self._correction(method, n_rows)
+        if n_rows > table.n_rows:
+            if not self._is_timed:  # the table's size is why it is on a cluster
+                return Allowance(n_rows, None)
+            # No budget makes a pass over the partitions shorter, so it is taken whole or not at all.
+            reading = ENCODING_SECONDS * n_rows * self._width
+            if 2 * reading > budget or not has_budget(method):
+                n_rows = n_rows if self.seconds(method, n_rows) <= seconds else table.n_rows
+            else:
+                budget -= reading
         if not has_budget(method):
             return Allowance(most_rows(lambda n: self.seconds(method, n), n_rows, seconds), None)
-        budget = seconds / self._correction(method, n_rows)
         is_cut = budget < self._formula(method, n_rows)
         return Allowance(n_rows, float(f"{max(budget, 0.01):.2g}") if is_cut or self._is_timed else None)
 
     def _formula(self, method: Method, n_rows: float) -> float:
-        shape = max(1, int(n_rows)), self._width, self._n_classes
+        shape = max(1, int(min(n_rows, self._n_held))), self._width, self._n_classes
         if isinstance(classifier := last_step(method.classifier), SubclassAutoClassifier):
-            seconds = classifier.estimate_seconds(*shape)
+            seconds = classifier.estimate_seconds(*shape, int(n_rows) if n_rows > self._n_held else None)
         else:
             seconds = FORMULAS.get(method.recipe, FORMULAS["random_forest"])(*shape)
         return seconds + ENCODING_SECONDS * n_rows * self._width
@@ -123,8 +137,15 @@ def has_budget(method: Method) -> bool:
     return isinstance(method.classifier, SubclassAutoClassifier) and method.classifier.budget is None
 
 
-def speed_up(method: Method, n_threads: int) -> float:
+def rows_for(method: Method, table: TableRef) -> int:
+    """How many of a table's rows the method can learn from."""
+    return table.n_all_rows if learns_by_partition(method) else table.n_rows
+
+
+def speed_up(method: Method, n_threads: int, table: TableRef | None = None) -> float:
     """How much sooner several threads finish one fit. On a long table one expert may take most of it."""
+    if table is not None and rows_for(method, table) > table.n_rows:
+        return max(1, EFFICIENCY * n_threads)
     return 1 + 0.15 * min(n_threads - 1, 6) if splits_into_members(last_step(method.classifier)) else 1
 
 

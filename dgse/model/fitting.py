@@ -5,7 +5,7 @@ import warnings
 from time import monotonic
 from typing import Any, NamedTuple
 
-from dgse.data.frames import as_named_frame
+from dgse.data.frames import as_named_frame, is_dask_frame
 from dgse.data.holdout import Holdout
 from dgse.data.ref import TableRef
 from dgse.data.schema import Schema
@@ -19,6 +19,7 @@ from dgse.model.drift import profile_of
 from dgse.model.model import Model
 from dgse.support.messages import listed
 from dgse.sweep.fitting import fit_pipeline
+from dgse.sweep.scheduling.regions import learns_by_partition
 from dgse.sweep.spec.methods import Method, check_seed, make_methods
 from dgse.sweep.spec.sweep import check_counts
 
@@ -32,7 +33,7 @@ SMALL_FIT = 30_000
 class Fitted(NamedTuple):
     model: Model
     n_rows: int
-    notes: list[str]  # on whatever an allowance made it leave out
+    notes: list[str]  # on whatever it left out
 
 
 def fit_model(
@@ -62,7 +63,8 @@ def fit_model(
     ----------
     table : Table, DataFrame, str or path
         From `read_table` or `load_dataset`, or ``Table(name, X, y)``; a frame that holds the labels too;
-        or a path, URL or catalog name.
+        or a path, URL or catalog name. With "subclass_auto", a Dask DataFrame or a folder or glob of files
+        may be larger than memory.
     method : str or classifier, optional
         A method's name, as in a sweep, or any scikit-learn classifier or Pipeline. By default
         "subclass_auto" or, given an `estimator`, "subclass_equidistant".
@@ -117,9 +119,9 @@ def fit_model(
         raise ValueError("A selector needs a number of features: give --k N or --k auto (k= in Python).")
     source = table_source(table, target, read_options, data_dir, None, group_copies, shuffle)
     with Session(client, workers, wait, read_on, progress) as session:
-        rows = session.open(source)
+        rows = session.open(source, whole=not learns_by_partition(made))
         rows.warn(rows.findings)
-        if rows.n_rows * len(rows.classes) < SMALL_FIT and rows.handle is None:
+        if rows.n_all_rows * len(rows.classes) < SMALL_FIT and rows.handle is None:
             session.do_without_processes()
         allowance = None if limit is None else _allowance_within(limit, session, rows, made, k)
         fitted = fit_method(session, rows, made, k, allowance)
@@ -145,7 +147,7 @@ def table_source(
             options.pop("target", None)
         if options:
             raise ValueError(f"The options {listed(options)} do not apply to a Table, which is already read.")
-    elif (table := as_named_frame(given := table)) is None:
+    elif not is_dask_frame(table) and (table := as_named_frame(given := table)) is None:
         raise TypeError(
             f"table must be a Table, a DataFrame or a path, not {type(given).__name__}. For arrays, use "
             "Table(name, X, y) from dgse.data."
@@ -156,21 +158,31 @@ def table_source(
 def fit_method(
     session: Session, table: TableRef, method: Method, k: int | str | None, allowance: Allowance | None = None
 ) -> Fitted:
-    rows, left_out, method = table, [], method.for_table(table)
+    method, notes = method.for_table(table), []
+    if table.whole is not None and not learns_by_partition(method):
+        notes.append(
+            f"{method.name} needs its rows in memory, so it was trained on a sample of {table.n_rows:,} of "
+            f"the {table.n_all_rows:,}."
+        )
+        table = table.sample(table.n_rows, method.seed)
+    rows, left_out = table, []
     if allowance is not None:
-        rows, method = table.sample(allowance.n_rows, method.seed), allowance.apply(method)
+        method = allowance.apply(method)
+        rows = table if allowance.n_rows >= table.n_all_rows else table.sample(allowance.n_rows, method.seed)
     pipeline = fit_pipeline(session, rows, method, k)
     select = pipeline.named_steps.get("select")
     schema, profile = session.call(
         _describe, table, table.columns if select is None else select.kept_columns_
     )
     if rows is not table:
-        left_out.append(f"all but {rows.n_rows:,} of the {table.n_rows:,} rows")
+        left_out.append(f"all but {rows.n_rows:,} of the {table.n_all_rows:,} rows")
     if allowance is not None:
         left_out += getattr(last_step(pipeline), "left_out_", [])
-    note = f"For lack of time, {method.name} left out {', and '.join(left_out)}. --time-limit can allow more."
+    if left_out:
+        cuts = ", and ".join(left_out)
+        notes.append(f"For lack of time, {method.name} left out {cuts}. --time-limit can allow more.")
     model = Model(pipeline, schema, method.name, current_versions(), profile)
-    return Fitted(model, rows.n_rows, [note] if left_out else [])
+    return Fitted(model, rows.n_all_rows, notes)
 
 
 def _describe(table: TableRef, required: list[str]) -> tuple[Schema, Any]:
@@ -181,7 +193,8 @@ def _allowance_within(
     limit: TimeLimit, session: Session, table: TableRef, method: Method, k: int | str | None
 ) -> Allowance:
     """Time the method on growing samples, since no formula knows this machine or a user's own classifier."""
-    costs, speed = CostModel(table, is_timed=True), speed_up(method, session.backend.n_threads())
+    costs, n_threads = CostModel(table, is_timed=True), session.backend.n_threads()
+    speed = speed_up(method, n_threads)
     for share, most in zip(TRIAL_SHARES, (table.n_rows // 16, table.n_rows // 4), strict=True):
         n_rows = most_rows(lambda n: costs.seconds(method, n), most, share * limit.seconds * speed)
         if n_rows >= LEAST_ROWS:
@@ -189,4 +202,4 @@ def _allowance_within(
             with session.quiet():
                 fit_pipeline(session, table.sample(n_rows, method.seed), method.for_table(table), k)
             costs.record(method, n_rows, (monotonic() - began) * speed)
-    return costs.allowance(method, table.n_rows, PLANNED_SHARE * limit.left() * speed)
+    return costs.allowance(method, table, PLANNED_SHARE * limit.left() * speed_up(method, n_threads, table))

@@ -15,6 +15,7 @@ from dgse.engine.session import Session
 from dgse.support.files import local_path
 from dgse.sweep.presets import PRESETS
 from dgse.sweep.run import count_without_training, run_sweep
+from dgse.sweep.scheduling.regions import learns_by_partition
 from dgse.sweep.spec.methods import Method, check_seed, make_methods, make_selections, one_line
 from dgse.sweep.spec.scores import Score, make_scores, scorer_for_searches
 from dgse.sweep.spec.splits import Splitting, split_table
@@ -312,10 +313,12 @@ def _plan(
     if not splitting.is_users:  # before any table is read
         check_room(len(methods) * splitting.cv * splitting.repeats, len(sizes or ()) * len(scores))
     datasets = []
+    # A splitter of the user's numbers the rows of the whole table.
+    needs_every_row = splitting.is_users or not all(map(learns_by_partition, methods))
     for source in sources:
         if splitting.is_users:  # which is used as it is
             source = replace(source, group_copies=bool(source.group_copies), shuffle=True)
-        datasets.append(split_table(session, session.open(source), splitting))
+        datasets.append(split_table(session, session.open(source, whole=needs_every_row), splitting))
     weights = next((method.class_weight for method in methods if method.class_weight), None)
     settings = splitting.describe([data.table for data in datasets])
     settings |= {"metric": metric, "class_weight": weights and one_line(weights)}

@@ -17,6 +17,7 @@ from dgse.learners.pipelines import last_step
 from dgse.support.progress import ProgressDisplay
 from dgse.sweep.scheduling.jobs import spread_members
 from dgse.sweep.scheduling.pace import BatchSizer
+from dgse.sweep.scheduling.regions import LargeTraining
 from dgse.sweep.spec.methods import Method
 from dgse.sweep.work.folds import Fold
 from dgse.sweep.work.starting import Started, start_classifier, start_pipeline
@@ -84,7 +85,8 @@ def fit_on_cluster(
 def fit_pipeline(session: Session, table: TableRef, method: Method, k: int | str | None) -> Any:
     """The method's whole Pipeline, trained on all rows by the steps that train it on a sweep's fold."""
     if table.handle is None:
-        return _finish_here(session, method, _spreadable(start_pipeline(table, method, k)))
+        large = table.whole and LargeTraining(session, table)
+        return _finish_here(session, method, _spreadable(start_pipeline(table, method, k)), large)
     return _spread(
         session,
         method,
@@ -105,18 +107,22 @@ def _spreadable(started: Started) -> Any:
     return replace(started, plan=replace(started.plan, common=common))
 
 
-def _finish_here(session: Session, code: Any, started: Any) -> Any:
+def _finish_here(session: Session, code: Any, started: Any, large: LargeTraining | None = None) -> Any:
     if isinstance(started, Started):
-        return _spread(session, code, lambda _: session.backend.ship(started))
+        return _spread(session, code, lambda _: session.backend.ship(started), large)
     return started[0]
 
 
-def _spread(session: Session, code: Any, begin: Callable[[Any], Any]) -> Any:
+def _spread(
+    session: Session, code: Any, begin: Callable[[Any], Any], large: LargeTraining | None = None
+) -> Any:
     """`code` is what the model holds of the user's, and `begin` gives a future of the started model."""
 
     def job() -> Job:
         context = backend.ship(TaskContext(code))
-        return (yield from spread_members(backend, context, begin(context), sizer, report=display.update))
+        return (
+            yield from spread_members(backend, context, begin(context), sizer, None, display.update, large)
+        )
 
     backend, sizer = session.backend, BatchSizer(None)
     backend.backlog = sizer.threads_wanted

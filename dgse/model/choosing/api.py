@@ -58,7 +58,7 @@ def choose_model(
     ----------
     table : Table, DataFrame, str or path
         From `read_table` or ``Table(name, X, y, groups)``; a frame that holds the labels too; or a path, URL
-        or catalog name.
+        or catalog name. A Dask DataFrame, or a folder or glob of files, may be larger than memory.
     target : str or int, optional
         The class column of a frame or a file. By default the last.
     methods : list or dict, optional

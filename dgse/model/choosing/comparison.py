@@ -63,7 +63,8 @@ class MethodComparison:
     session: Session
     store: Store
     schedule: Schedule
-    table: TableRef  # the training rows
+    table: TableRef  # the training rows or, of a large table, their sample
+    n_all_rows: int
     metric: Metric
     scores: list[Score]
     seed: int
@@ -129,10 +130,10 @@ class MethodComparison:
             f"Cross-validating {', '.join(method.name for method in methods)} on "
             f"{len(data.splits) // repeats} folds of {sample.n_rows:,} rows{times}."
         )
-        if sample is not self.table:
+        if sample.n_rows < self.n_all_rows:
             data = replace(data, findings=())  # a class that is rare in a sample says nothing of the table
             self.notes.append(
-                f"Methods were compared on a sample of {sample.n_rows:,} of the {self.table.n_rows:,} rows."
+                f"Methods were compared on a sample of {sample.n_rows:,} of the {self.n_all_rows:,} rows."
             )
         settings = splitting.describe([sample]) | {"metric": self.metric.name}
         methods = [*make_methods([BASELINE], self.seed), *methods]

@@ -9,7 +9,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
-from dgse.model.budget import CostModel, TimeLimit, most_rows
+from dgse.model.budget import EFFICIENCY, CostModel, TimeLimit, most_rows
 from dgse.support.files import replacing
 from dgse.sweep.spec.methods import Method
 
@@ -19,8 +19,6 @@ PLAN_NAME = ".dgse-plan.json"
 DESIGNS = (((10, 3), 4.0), ((10, 1), 4.0), ((5, 1), 6.0), ((4, 1), 150.0), ((3, 1), inf))
 # With one, a thorough design is worth this share of it.
 THOROUGH_SHARE = 0.05
-# Of its threads' time, what a round of tasks really gets.
-EFFICIENCY = 0.75
 
 
 class Stage(NamedTuple):

@@ -11,7 +11,7 @@ from dgse.data.findings import Finding
 from dgse.data.ref import TableRef
 from dgse.data.values.column import spell
 from dgse.engine.session import Session
-from dgse.model.budget import Allowance, CostModel, TimeLimit, in_words, speed_up
+from dgse.model.budget import Allowance, CostModel, TimeLimit, in_words, rows_for, speed_up
 from dgse.model.choosing import columns
 from dgse.model.choosing.choice import Choice, Procedure
 from dgse.model.choosing.comparison import MOST_COMPARED, PERIODS, MethodComparison, Round
@@ -87,11 +87,11 @@ class TrainTest(NamedTuple):
 
 
 def choose(
-    session: Session, folder: ResultsFolder, whole: TableRef, options: ChoiceOptions, goal: Goal
+    session: Session, folder: ResultsFolder, table: TableRef, options: ChoiceOptions, goal: Goal
 ) -> tuple[Choice, list[Sweep]]:
     """The choice, and the sweeps that it rests on, with that of its grid last."""
-    schedule = _open_schedule(session, folder, whole, options, goal.costs)
-    rows = _set_test_rows_aside(session, whole, schedule, options)
+    schedule = _open_schedule(session, folder, table, options, goal.costs)
+    rows = _set_test_rows_aside(session, table, schedule, options)
     metric, methods, notes = goal.metric_for(rows.training.classes), options.methods, list[str]()
     if options.is_shortlist:
         methods, notes = suit_shortlist(methods, rows.training, metric)
@@ -100,7 +100,8 @@ def choose(
         session,
         folder.store,
         schedule,
-        rows.training,
+        rows.training.sample(rows.training.n_rows, options.seed),
+        rows.training.n_all_rows,
         metric,
         scores,
         options.seed,
@@ -111,7 +112,7 @@ def choose(
     def design() -> Design:
         return comparison.design(methods, options.folds, options.repeats)
 
-    session.say(_plan_in_words(comparison, methods, design(), options.k))
+    session.say(_plan_in_words(comparison, rows.training, methods, design(), options.k))
     methods = comparison.race(methods)
     folds = comparison.cross_validate(methods, Design(*schedule.decide("design", design)))
     winner = find_winner(comparison, methods, folds, options.k, is_shortlist=options.is_shortlist)
@@ -120,14 +121,14 @@ def choose(
     fitted = tested = _train(comparison, rows.training, winner, folds, n_fits=2 if is_in_time else 1)
     evaluation, test_answers, cautions = _evaluate(session, tested.model, rows.test, winner, folds, goal)
     if is_in_time:  # the latest rows are the most like those to come
-        fitted = _train(comparison, whole, winner, folds, n_fits=1)
+        fitted = _train(comparison, table, winner, folds, n_fits=1)
     model, notes[:] = fitted.model, [*notes, *fitted.notes]
     # A user's test rows take no part in the model, not even in its thresholds.
     answers = test_answers if rows.how == "sample" else winner.answers
     costs = goal.costs_for(answers.classes)
     model.calibration = calibrate(answers if costs is None else answers.with_costs(costs))
     model.costs = goal.costs_for(model.classes)
-    whole.warn(findings := [*folds.data.findings, *rows.findings, *cautions])
+    table.warn(findings := [*folds.data.findings, *rows.findings, *cautions])
 
     importance, pair_columns = columns.explain(
         comparison, tested.model, winner.method, folds, rows.test, goal.metric_for, evaluation.confusion
@@ -149,12 +150,12 @@ def choose(
         evaluation=evaluation,
         importance=importance,
         pair_columns=pair_columns,
-        audit=[*whole.findings, *findings],
+        audit=[*table.findings, *findings],
         notes=list(dict.fromkeys(notes)),
         procedure=Procedure(
-            name=whole.name,
-            description=whole.description,
-            fingerprint=whole.fingerprint,
+            name=table.name,
+            description=table.description,
+            fingerprint=table.fingerprint,
             features=model.features,
             required_features=model.required_features,
             what_it_is=describe(winner.method),
@@ -165,7 +166,7 @@ def choose(
             folds=len(folds.data.splits) // n_repeats,
             repeats=n_repeats,
             holdout=rows.how,
-            held_out_by=str(whole.holdout.test or whole.holdout.column) if whole.holdout else None,
+            held_out_by=str(table.holdout.test or table.holdout.column) if table.holdout else None,
             n_trained=fitted.n_rows,
             k=options.k,
             time_limit=options.limit.seconds if options.limit else None,
@@ -194,36 +195,41 @@ def _open_schedule(
 
 
 def _set_test_rows_aside(
-    session: Session, whole: TableRef, schedule: Schedule, options: ChoiceOptions
+    session: Session, table: TableRef, schedule: Schedule, options: ChoiceOptions
 ) -> TrainTest:
-    if (holdout := whole.holdout) is None:
+    if (holdout := table.holdout) is None:
         n_units, cost = (
-            whole.n_groups or whole.n_rows,
-            schedule.cost(options.methods[-1:], Design(3, 1, whole.n_rows)),
+            table.n_groups or table.n_rows,
+            schedule.cost(options.methods[-1:], Design(3, 1, table.n_rows)),
         )
-        is_large = whole.n_rows > LARGE_TABLE or schedule.decide(
+        is_large = table.n_all_rows > LARGE_TABLE or schedule.decide(
             "is large", lambda: cost > schedule.seconds(FOLDS)
         )
         if not is_large or n_units < LEAST_UNITS_TO_SET_ASIDE:  # a few groups are better spent on folds
-            return TrainTest(whole)
-        n_parts = max(10, min(whole.n_rows // MOST_SET_ASIDE, n_units // 500))
-        is_test = assign_folds(whole.targets, whole.groups, n_parts, options.seed) == n_parts - 1
-        is_test &= np.bincount(whole.targets, ~is_test)[whole.targets] > 0  # every class must be learnt
-        return TrainTest(whole.take(np.flatnonzero(~is_test)), whole.take(np.flatnonzero(is_test)), "sample")
-    data = split_table(session, whole, Splitting(PERIODS - 1, 1, options.seed))
+            return TrainTest(table)
+        n_parts = max(10, min(table.n_rows // MOST_SET_ASIDE, n_units // 500))
+        is_test = assign_folds(table.targets, table.groups, n_parts, options.seed) == n_parts - 1
+        is_test &= np.bincount(table.targets, ~is_test)[table.targets] > 0  # every class must be learnt
+        return TrainTest(*_cut(table, np.flatnonzero(~is_test), np.flatnonzero(is_test)), "sample")
+    data = split_table(session, replace(table, whole=None), Splitting(PERIODS - 1, 1, options.seed))
     if holdout.split is not None and len(data.splits) > 1:
         if options.folds is not None:
             raise ValueError(f"Column {holdout.split!r} numbers the folds, so folds cannot be given too.")
-        return TrainTest(whole, None, "folds")
-    training, test = whole.take(data.splits[-1].train()), whole.take(data.splits[-1].test)
+        return TrainTest(table, None, "folds")
+    training, test = _cut(table, data.splits[-1].train(), data.splits[-1].test)
     if holdout.order_by is not None:
         return TrainTest(training, test, "order_by", data.findings)
     how = "test" if holdout.split is None else "split"
     return TrainTest(replace(training, holdout=None, aside=None), test, how, data.findings)
 
 
+def _cut(table: TableRef, train: np.ndarray, test: np.ndarray) -> tuple[TableRef, TableRef]:
+    beyond = table.whole and table.whole.without(table, test, is_test=True)
+    return replace(table.take(train), whole=beyond), replace(table.take(test), whole=None)
+
+
 def _plan_in_words(
-    comparison: MethodComparison, methods: list[Method], design: Design, k: int | str | None
+    comparison: MethodComparison, table: TableRef, methods: list[Method], design: Design, k: int | str | None
 ) -> str:
     schedule, sizes, last = comparison.schedule, comparison.sample_sizes(), methods[-1]
     n_threads, n_rows = schedule.n_threads(), comparison.table.n_rows
@@ -234,8 +240,13 @@ def _plan_in_words(
     folds = 1.3 * schedule.cost([last], design) if sizes else schedule.cost(methods, design)
     n_ks = LADDER_STEPS if k == "auto" else k is not None
     selecting = min(n_ks * schedule.cost([last], design) / 2, SELECTION.default_seconds)
-    fitting = min(schedule.costs.seconds(last, n_rows), FIT.default_seconds) / speed_up(last, n_threads)
-    seconds = OVERHEAD_SECONDS + (racing + folds + selecting) / n_threads + fitting
+    fitting = schedule.costs.seconds(last, rows_for(last, table))
+    fitting = fitting if table.whole else min(fitting, FIT.default_seconds)
+    seconds = (
+        OVERHEAD_SECONDS
+        + (racing + folds + selecting) / n_threads
+        + fitting / speed_up(last, n_threads, table)
+    )
     duration = f"roughly {in_words(seconds)}"
     if schedule.limit is not None and (seconds > schedule.limit.left() / 2 or n_rows > MOST_COMPARED):
         duration = f"up to {in_words(schedule.limit.seconds)}"
@@ -253,9 +264,9 @@ def _train(
     schedule, session, method = comparison.schedule, comparison.session, winner.method
 
     def allowance() -> tuple[int, float | None]:
-        seconds = schedule.seconds(FIT, speed_up(method, schedule.n_threads())) / n_fits
+        seconds = schedule.seconds(FIT, speed_up(method, schedule.n_threads(), table)) / n_fits
         least = schedule.costs.seconds(method, folds.data.splits[-1].n_train)
-        return astuple(schedule.costs.allowance(method, table.n_rows, max(seconds, 1.05 * least)))
+        return astuple(schedule.costs.allowance(method, table, max(seconds, 1.05 * least)))
 
     session.say(f"Training {method.name}{' on the earlier rows' if n_fits > 1 else ''}.")
     with session.quiet():

@@ -40,7 +40,7 @@ def find_winner(
     metric, rivals = comparison.metric, [method for method in methods if method.name in folds.answers]
     # subclass_auto takes on other experts as the rows grow, so a small sample understates it.
     growing = [method for method in rivals if has_budget(method)]
-    is_small_sample = GROWTH * folds.data.table.n_rows <= comparison.table.n_rows
+    is_small_sample = GROWTH * folds.data.table.n_rows <= comparison.n_all_rows
     is_extrapolated = is_small_sample and 0 < len(growing) < len(rivals)
     rivals = growing if is_extrapolated else rivals
     answers = [folds.answers[method.name] for method in rivals]

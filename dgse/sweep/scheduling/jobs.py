@@ -6,6 +6,7 @@ from typing import Any
 
 from dgse.engine.runner import Backend, Job, Step
 from dgse.sweep.scheduling.pace import BatchSizer
+from dgse.sweep.scheduling.regions import LargeTraining
 from dgse.sweep.work import tasks
 
 # Ballots are added up this many batches at a time, which bounds what the workers hold of a long code.
@@ -30,6 +31,7 @@ def spread_members(
     pace: BatchSizer,
     paused: Any = None,
     report: Report = _unheard,
+    large: LargeTraining | None = None,
 ) -> Job:
     """Train a started model's members in batches, stage by stage, and return its result."""
     # Shipped back, since a task that ran again after its worker's death would pause at another member.
@@ -40,8 +42,11 @@ def spread_members(
             return extent
         report(extent.n_members, 0)
         batches: list[Any] = []
+        if extent.needs_every_partition:
+            assert large
+            batches = yield from large.train_regions(workload, started, partial(report, 0))
         timing = None
-        for indices in pace.batches(first, extent, backend.n_threads):
+        for indices in () if batches else pace.batches(first, extent, backend.n_threads):
             if len(batches) == BATCHES_PER_SUM and not extent.keeps_members:
                 progress = backend.follow(tasks.add_batches, workload, started, progress, *batches)
                 batches = []

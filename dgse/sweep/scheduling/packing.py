@@ -16,6 +16,7 @@ from dgse.learners.pipelines import last_step
 from dgse.selection.base import measurement_of
 from dgse.sweep.scheduling.jobs import one_task, spread_members
 from dgse.sweep.scheduling.pace import BatchSizer, longest_whole_seconds
+from dgse.sweep.scheduling.regions import LargeTraining
 from dgse.sweep.spec.sharing import share_members
 from dgse.sweep.spec.sweep import Cell, Sweep
 from dgse.sweep.work import tasks
@@ -33,6 +34,7 @@ class Waiting:
     workload: Shared
     measured: Shared | None
     pace: BatchSizer
+    large: LargeTraining | None
     paused: Progress | None = None
 
 
@@ -42,7 +44,7 @@ class CellQueue:
         self._paces: dict[Any, BatchSizer] = {}
         for index, dataset_cells in groupby(share_members(sweep, cells), key=lambda cell: cell.dataset):
             workload = Shared(partial(_ship, sweep.session, Workload(sweep, index)))
-            measurements: dict[Any, Shared] = {}
+            data, measurements = sweep.datasets[index], dict[Any, Shared]()
             for cell in dataset_cells:
                 measured = None
                 if (key := measurement_of(sweep.methods[cell.method].selector)) is not None:
@@ -51,7 +53,8 @@ class CellQueue:
                     )
                 if (variant := (index, cell.method, cell.k)) not in self._paces:
                     self._paces[variant] = _pace_of(sweep, cell, batch)
-                self._waiting.append(Waiting(cell, workload, measured, self._paces[variant]))
+                large = data.table.whole and LargeTraining(sweep.session, data.table, data.splits[cell.fold])
+                self._waiting.append(Waiting(cell, workload, measured, self._paces[variant], large))
                 self._paces[variant].cells_waiting += 1
 
     def run(self, backend: Backend) -> Iterator[list[tuple[Cell, Outcome | TaskFailed]]]:
@@ -66,7 +69,8 @@ class CellQueue:
             if suspects and not self._waiting and not runner.is_busy():
                 self._hand_back([suspects.pop(0)])
                 alone = True
-            while self._waiting and runner.has_room():
+            # A large table's cells go one by one, since each puts a copy of it on the workers' disks.
+            while self._waiting and runner.has_room() and not (self._waiting[0].large and runner.is_busy()):
                 runner.start(*self._next_job(backend))
             yield ended
             if not self._waiting and not runner.is_busy():
@@ -80,7 +84,7 @@ class CellQueue:
 
     def _next_job(self, backend: Backend) -> tuple[list[Waiting], Job]:
         n_threads, first = backend.n_threads(), self._waiting[0]
-        goes_whole = first.paused is None and first.pace.goes_whole(n_threads)
+        goes_whole = first.paused is None and not first.large and first.pace.goes_whole(n_threads)
         # Submissions shrink towards the end, so that the workers finish together.
         most = len(self._waiting) // (2 * backend.slots()) if goes_whole else 1
         taken, longest = [self._waiting.popleft()], longest_whole_seconds(n_threads)
@@ -94,7 +98,9 @@ class CellQueue:
         workload, measured = first.workload.future(backend), first.measured and first.measured.future(backend)
         if not goes_whole:
             started = backend.submit(tasks.begin_cell, workload, first.cell, measured)
-            return taken, spread_members(backend, workload, started, first.pace, first.paused)
+            return taken, spread_members(
+                backend, workload, started, first.pace, first.paused, large=first.large
+            )
         # Timed cells get some slack: to pause one just before its end would cost more than it saves.
         limit = longest if first.pace.expected_seconds() == inf else 2 * longest
         return taken, one_task(backend, tasks.run_cells, workload, [w.cell for w in taken], limit, measured)

@@ -132,6 +132,12 @@ def _split(table: TableRef, splitting: Splitting) -> tuple[list[Split], tuple[Fi
                 "ones, put each group on one side.",
             )
         )
+    if table.whole is not None:
+        message = (
+            f"the folds test a sample of {table.n_rows:,} rows. Each trains on all the others of the "
+            f"{table.whole.n_rows:,}, but for any that would leak its test rows."
+        )
+        findings.append(Finding.doubt("sample", message))
     splits = [replace(split, repeat=fold * repeats // len(splits)) for fold, split in enumerate(splits)]
     return splits, tuple(findings)
 

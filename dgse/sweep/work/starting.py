@@ -5,10 +5,13 @@ Both go through `_start_method`, so what a sweep scores is what a fit saves.
 
 from dataclasses import dataclass, field, replace
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from dgse.data.encoding import TableEncoder
 from dgse.data.ref import TableRef
 from dgse.ensembles.base import decides_by_tally, learner_of, plan_members, splits_into_members
 from dgse.ensembles.inputs import TrainingSet, is_compiled
@@ -24,6 +27,16 @@ from dgse.sweep.work.folds import Fold
 from dgse.sweep.work.scoring import FoldScorer
 from dgse.sweep.work.selecting import Measured, describe_selection, select_features
 from dgse.sweep.work.workload import Workload
+
+
+class Encoded(NamedTuple):
+    """What stands between a table's columns and its classifier."""
+
+    encoder: TableEncoder | None
+    selected: np.ndarray | slice
+
+    def apply(self, X: pd.DataFrame) -> np.ndarray:
+        return np.asarray(X if self.encoder is None else self.encoder.transform(X), float)[:, self.selected]
 
 
 @dataclass(repr=False)
@@ -42,6 +55,7 @@ class Started:
     facts: dict[str, Any] = field(default_factory=dict)  # for the summary
     fit_seconds: float = 0.0
     members_before: int = 0  # in earlier stages
+    encoded: Encoded | None = None  # if there are rows beyond the fold's, which is then a sample
 
     @property
     def n_members(self) -> int:
@@ -99,6 +113,9 @@ def _start_method(
     selecting = perf_counter() - began
     started = start_classifier(method.classifier, selected, method.class_weight)
     started.fit_seconds += selecting
+    if fold.n_whole_rows:
+        kept = slice(None) if selector is None else selector.get_support(indices=True)
+        started.encoded = Encoded(fold.encoder, kept)
     return started, selected, selector
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from dgse.engine.context import TaskContext, task
 from dgse.engine.errors import TaskFailed
+from dgse.ensembles.auto.regions import RegionPlan
 from dgse.ensembles.plan import StagedPlan
 from dgse.sweep.spec.sweep import Cell
 from dgse.sweep.work.finishing import finish
@@ -27,6 +28,7 @@ class Extent(NamedTuple):
     n_members: int
     keeps_members: bool
     is_staged: bool
+    needs_every_partition: bool = False
 
 
 def run_cells(workload: Workload, cells: list[Cell], seconds: float, measured: Measured | None) -> list[Any]:
@@ -90,7 +92,8 @@ def finish_stage(workload: TaskContext, started: Started, progress: Progress | N
 def extent_or_result(state: Any) -> Any:
     if not isinstance(state, Started):
         return state
-    return Extent(state.n_members, state.keeps_members, isinstance(state.plan, StagedPlan))
+    is_beyond_sample = state.encoded is not None and isinstance(state.plan, RegionPlan)
+    return Extent(state.n_members, state.keeps_members, isinstance(state.plan, StagedPlan), is_beyond_sample)
 
 
 def seconds_per_member(batch: Batch) -> float:
