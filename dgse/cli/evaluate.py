@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from dgse.cli.options import Names
-from dgse.cli.table_options import format_options, pop_read_options
+from dgse.cli.table_options import format_options, model_encoder_option, pop_read_options
 
 
 @click.command("evaluate")
@@ -24,6 +24,7 @@ from dgse.cli.table_options import format_options, pop_read_options
 @click.option("--target", metavar="COL", help="Class column.  [default: as in training]")
 @click.option("--groups", metavar="COL", help="Column of rows that are alike.  [default: as in training]")
 @click.option("--skip-unlabelled", is_flag=True, default=None, help="Leave out the rows without a label.")
+@model_encoder_option
 @format_options
 def command(model_path: Path, data: str, **params: Any) -> None:
     """Score a model on labelled rows, and warn of columns that have drifted.

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from dgse.cli.table_options import format_options, pop_read_options
+from dgse.cli.table_options import format_options, model_encoder_option, pop_read_options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
@@ -41,11 +41,12 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
     "--explain",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Add the N columns that most favour each answer.",
+    help="Add the N columns or words that most favour each answer.",
 )
 @click.option("--allow-drift", is_flag=True, help="Accept a column that is wholly blank or grossly shifted.")
 @click.option("--trust", is_flag=True, help="Allow a MODEL with pickled objects, which can run any code.")
 @click.option("--force", is_flag=True, help="Replace an --out file that dgse did not write.")
+@model_encoder_option
 @format_options
 def command(model_path: Path, data: str, out: str, trust: bool, force: bool, **params: Any) -> None:
     """Write each row's predicted label and class probabilities.
@@ -63,7 +64,8 @@ def command(model_path: Path, data: str, out: str, trust: bool, force: bool, **p
     if out != "-":
         inputs = filter(None, [model_path, Path(data.removeprefix("file://")), params["costs"]])
         check_destination(out, "--out", *inputs, is_ours=is_predictions_file, force=force)
-    model, options = load_model(model_path, trust), pop_read_options(params)
+    model = load_model(model_path, trust, text_encoder=params.pop("text_encoder"))
+    options = pop_read_options(params)
     done = predict_file(model, data, out, **params, **options)
     rows = "1 row" if done.n_rows == 1 else f"{done.n_rows:,} rows"
     read = "; ".join([f"{len(model.required_features):,} features", *done.notes])

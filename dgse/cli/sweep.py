@@ -142,6 +142,7 @@ def _what_to_sweep(params: dict[str, Any]) -> dict[str, Any]:
             else {"sizes": params["sizes"], "estimator": params["learner"]}
         ),
         **{name: params[name] for name in (*same, "test", "split", "order_by", "shuffle", "force")},
+        "text_encoder": params["text_encoder"],
         "audit": preset is None,
     }
 

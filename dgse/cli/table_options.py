@@ -17,7 +17,8 @@ _COLUMN_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "Column to use whatever the audit finds. Repeatable.",
     },
     "--drop": {"metavar": "COL", "multiple": True, "help": "Column to leave out. Repeatable."},
-    "--categorical": {"metavar": "COL", "multiple": True, "help": "Column to read as text. Repeatable."},
+    "--categorical": {"metavar": "COL", "multiple": True, "help": "Column of categories. Repeatable."},
+    "--text": {"metavar": "COL", "multiple": True, "help": "Column of free text. Repeatable."},
     "--keep-index": {"is_flag": True, "default": None, "help": "Keep a saved row index as a feature."},
     "--skip-unlabelled": {"is_flag": True, "default": None, "help": "Leave out the rows without a label."},
 }
@@ -44,12 +45,27 @@ def format_options(command: _Command) -> _Command:
 
 
 def table_options(command: _Command) -> _Command:
-    """Add the options that give columns their roles, and those that say how a file is written."""
-    return _with_options(command, _COLUMN_OPTIONS | _FORMAT_OPTIONS)
+    """Add the options for the columns' roles, the text encoder, and how a file is written."""
+    encoder = {
+        "metavar": "NAME_OR_FOLDER",
+        "help": "Also embed the text columns with this pretrained model: a name on the Hugging Face hub, "
+        "such as Xenova/all-MiniLM-L6-v2, or a folder. Needs dgse[text].",
+    }
+    return _with_options(command, _COLUMN_OPTIONS | {"--text-encoder": encoder} | _FORMAT_OPTIONS)
+
+
+model_encoder_option = click.option(
+    "--text-encoder",
+    metavar="NAME_OR_FOLDER",
+    help="Where the model's text encoder is, if this machine lacks it: a folder, or its name to download it.",
+)
 
 
 def pop_read_options(params: dict[str, Any]) -> dict[str, Any]:
-    """Remove the table options from a command's parameters; return those given, for `read_table`."""
+    """Remove the table options from a command's parameters; return those given, for `read_table`.
+
+    ``text_encoder`` stays, since it is no matter of reading.
+    """
     names = [flag.split("/")[0][2:].replace("-", "_") for flag in _COLUMN_OPTIONS | _FORMAT_OPTIONS]
     values = {name: params.pop(name, None) for name in names}
     if values.pop("no_groups"):

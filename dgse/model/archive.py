@@ -21,6 +21,7 @@ from dgse.model.drift import check_profile
 from dgse.runtime.arrays import require_array
 from dgse.runtime.chain import FittedPipeline
 from dgse.runtime.decisions import Calibration
+from dgse.runtime.embedding import TextEncoder
 from dgse.runtime.encoding import (
     BlankEncoding,
     CategoryEncoding,
@@ -107,9 +108,13 @@ def is_model_file(path: Path) -> bool:
     return _DESCRIPTION in names and bool(names & {_PARTS, _STEPS})
 
 
-def write_archive(path: Path, contents: ModelContents, pipeline: "Callable[[], Pipeline]") -> None:
+def write_archive(
+    path: Path, contents: ModelContents, text_encoder: TextEncoder | None, pipeline: "Callable[[], Pipeline]"
+) -> None:
     """Write a model file in one step. `pipeline` is asked for only if it must be pickled."""
     description = {"format": FORMAT, **{name: getattr(contents, name) for name in _DESCRIBED}}
+    if text_encoder is not None:  # for whoever deploys the model; dgse reads it from the steps
+        description["text_encoder"] = asdict(text_encoder)
     members = {_DESCRIPTION: json.dumps(description | {"schema": asdict(contents.schema)}, indent=2).encode()}
     parts = {name: getattr(contents, name) for name in _IN_PARTS}
     try:

@@ -13,6 +13,7 @@ from dgse.data.table import Table
 from dgse.data.values.column import spell
 from dgse.model.drift import DriftMonitor, seen_in_training
 from dgse.model.model import Model, load_model
+from dgse.model.predictor import find_text_encoder
 from dgse.runtime.decisions import cost_matrix
 from dgse.scores.bootstrap import Bootstrap
 from dgse.scores.evaluation import Evaluation, summarise
@@ -31,6 +32,7 @@ def evaluate_model(
     against: ModelOrFile | None = None,
     costs: Any = None,
     trust: bool = False,
+    text_encoder: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Evaluation:
     """Score a model on labelled rows, with intervals, and warn of columns that have drifted.
@@ -50,7 +52,7 @@ def evaluate_model(
     costs : path, DataFrame or dict, optional
         What each mistake costs, as for `Model.predict`; by default the model's own, if it has any. The model
         then gives the answers of least expected cost, and their mean cost is the first score.
-    trust : bool, default=False
+    trust, text_encoder
         As for `load_model`.
     **options
         As for `Model.read`. Groups are by default the column that had that role in training.
@@ -84,6 +86,8 @@ def evaluate_model(
         raise ValueError(f"The options {listed(options)} do not apply to a Table, which is already read.")
     given = [model] if against is None else [model, against]
     models = [each if isinstance(each, Model) else load_model(each, trust=trust) for each in given]
+    if text_encoder is not None:
+        find_text_encoder(models, text_encoder)
     tables, n_seen = _unseen(models, _read(models, data, options))
     classes = _classes(models, tables[0])
     tested = Tested.of(models[0], tables[0], classes)

@@ -11,6 +11,7 @@ from dgse.data.ref import TableRef
 from dgse.data.schema import Schema
 from dgse.data.source import TableSource, check_options_apply
 from dgse.data.table import Table
+from dgse.engine.embedding import embed_texts
 from dgse.engine.session import Session
 from dgse.learners.pipelines import last_step
 from dgse.model.archive import current_versions
@@ -46,6 +47,7 @@ def fit_model(
     selector: Any = None,
     class_weight: Any = None,
     time_limit: Any = None,
+    text_encoder: str | os.PathLike[str] | None = None,
     group_copies: bool | None = None,
     shuffle: bool = False,
     random_state: int | None = 0,
@@ -83,7 +85,7 @@ def fit_model(
         rows, and a warning says so. On a large table, "subclass_auto" makes use of a generous limit.
     random_state : int, default=0
         Seeds every step that has no seed of its own.
-    group_copies, shuffle, client, workers, data_dir, read_options, read_on, wait, progress
+    text_encoder, group_copies, shuffle, client, workers, data_dir, read_options, read_on, wait, progress
         As in `dgse.sweep.sweep_ensembles`. A dgse ensemble's members are spread over the cluster; any other
         classifier is trained where the table was read.
 
@@ -123,6 +125,7 @@ def fit_model(
         rows.warn(rows.findings)
         if rows.n_all_rows * len(rows.classes) < SMALL_FIT and rows.handle is None:
             session.do_without_processes()
+        (rows,) = embed_texts(session, [rows], text_encoder, limit.left() if limit else None)
         allowance = None if limit is None else _allowance_within(limit, session, rows, made, k)
         fitted = fit_method(session, rows, made, k, allowance)
     for note in fitted.notes:

@@ -13,7 +13,7 @@ from dgse.data.values.column import spell
 from dgse.model.archive import ModelContents, is_model_file, read_archive, write_archive
 from dgse.model.as_estimator import FittedClassifierMixin
 from dgse.model.drift import DriftMonitor
-from dgse.model.predictor import Predictor
+from dgse.model.predictor import Predictor, find_text_encoder
 from dgse.support.files import check_destination, finish_replacing, local_path
 
 if TYPE_CHECKING:
@@ -127,26 +127,30 @@ class Model(Predictor, FittedClassifierMixin):
         return [row for batch in self._reader.read(X, **options) for row in list_classes(self._run(batch))]
 
     def explain(self, X: Any, top: int = 3, **options: Any) -> list[dict[str, float]]:
-        """Give the columns that most favour each row's answer over the runner-up.
+        """Give the columns and words that most favour each row's answer over the runner-up.
 
         Parameters
         ----------
         X, **options
-            As for `predict`. A row costs about 1,000 predictions, or 10 for each column if that is more.
+            As for `predict`.
         top : int, default=3
-            The most columns to give for a row.
+            The most reasons to give for a row.
 
         Returns
         -------
         list of dicts of str to float
             For each row, the strongest first: what a column's value adds to the log odds of the answer
-            against the runner-up, compared with typical training values.
+            against the runner-up, compared with typical training values. A text column gives its words
+            instead, as ``"column: word"``, compared with a blank text.
 
         Notes
         -----
         A weight is a Shapley value, sampled over 10 to 100 orders of the columns against each column's
         quantiles or commonest categories. A row costs about 1,000 predictions, or 10 for each column if that
         is more. Columns that do not favour the answer are left out, so a row may have fewer than `top`.
+
+        Of a text, the 12 words that alone most favour the answer are weighed, each with all its occurrences.
+        In a script without spaces, a word is a run of up to six characters.
 
         Examples
         --------
@@ -245,14 +249,16 @@ class Model(Predictor, FittedClassifierMixin):
         check_destination(path, "path", is_ours=is_model_file, force=force)
         described = self._schema, self.method, self.versions, [str(label) for label in self.classes]
         contents = ModelContents(*described, self._fitted, self._profile, self.calibration, self.costs)
-        write_archive(local_path(path, "path"), contents, lambda: self.pipeline)
+        write_archive(local_path(path, "path"), contents, self.text_encoder, lambda: self.pipeline)
 
     def __repr__(self) -> str:
         kept = f"{len(self.required_features)} of " if self._schema.unused else ""
         return f"<Model {self.method}: {kept}{len(self.features)} features, {len(self.classes)} classes>"
 
 
-def load_model(path: str | PathLike[str], trust: bool = False) -> Model:
+def load_model(
+    path: str | PathLike[str], trust: bool = False, *, text_encoder: str | PathLike[str] | None = None
+) -> Model:
     """Load a model written by `Model.save` or ``dgse fit``.
 
     Parameters
@@ -261,6 +267,9 @@ def load_model(path: str | PathLike[str], trust: bool = False) -> Model:
     trust : bool, default=False
         Allow a file that holds pickled objects, as a model with your own classes does. Loading it can run
         any code. A model of built-in methods is data, and never needs this.
+    text_encoder : str or path-like, optional
+        For a model with a pretrained text encoder that this machine lacks: a folder that holds the encoder,
+        or its name on the Hugging Face hub, which downloads it. Without this, nothing is downloaded.
 
     Returns
     -------
@@ -269,7 +278,8 @@ def load_model(path: str | PathLike[str], trust: bool = False) -> Model:
     Raises
     ------
     ValueError
-        If the file is damaged, is not a model, has a newer format than this release reads, or needs `trust`.
+        If the file is damaged, is not a model, has a newer format than this release reads, or needs `trust`;
+        or if `text_encoder` is not the one that the model was trained with.
 
     Examples
     --------
@@ -287,4 +297,6 @@ def load_model(path: str | PathLike[str], trust: bool = False) -> Model:
     steps = contents.fitted if pipeline is None else pipeline
     model = Model(steps, contents.schema, contents.method, contents.versions, contents.profile)
     model.calibration, model.costs = contents.calibration, contents.costs
+    if text_encoder is not None:
+        find_text_encoder([model], text_encoder)
     return model

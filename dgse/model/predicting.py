@@ -46,7 +46,7 @@ def predict_file(
             if list_classes:
                 columns["prediction_set"] = np.fromiter(list_classes(answers), object, batch.n_rows)
             if explain:
-                explain = min(explain, len(model.required_features))
+                explain = min(explain, model._most_reasons())
                 columns |= _reason_columns(list(model._reasons(batch, answers, explain, costs)), explain)
             write(columns, batch.ids)
             if monitor:

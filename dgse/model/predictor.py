@@ -1,9 +1,10 @@
 """The inside of a `Model`: its fitted steps, and how typed rows become answers, decisions and reasons."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,10 +13,11 @@ import pandas as pd
 from dgse.data.new_rows import RowReader, TypedBatch
 from dgse.data.schema import Schema
 from dgse.data.values.column import spell
-from dgse.model.explaining import Explainer
+from dgse.model.explaining import MOST_WORDS, Explainer
 from dgse.runtime.chain import FittedPipeline
 from dgse.runtime.decisions import Calibration, cost_matrix, least_cost
-from dgse.runtime.encoding import CategoryEncoding, Encoding
+from dgse.runtime.embedding import TextEncoder
+from dgse.runtime.encoding import CategoryEncoding, Encoding, TextEncoding
 from dgse.runtime.storage import NotDataError
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ class Predictor:
             with suppress(NotDataError):
                 self._fitted = export_pipeline(pipeline)
             kept = pipeline["select"].get_support(indices=True) if "select" in pipeline.named_steps else None
+        self._encoding = encoding
         self._schema = replace(schema, unused=_unused_features(schema.features, encoding, kept))
         columns = zip(schema.features, encoding.columns, strict=True) if encoding else ()
         categories = {name: column for name, column in columns if isinstance(column, CategoryEncoding)}
@@ -84,6 +87,15 @@ class Predictor:
     def required_features(self) -> list[str]:
         """The `features` that prediction needs: those that selection kept. The others may be absent."""
         return self._schema.needed
+
+    @property
+    def text_encoder(self) -> TextEncoder | None:
+        """The pretrained encoder that it needs, if any, with its ``name``, ``revision`` and ``sha256``."""
+        columns = self._encoding.columns if self._encoding else []
+        return next((column.text_encoder for column in columns if isinstance(column, TextEncoding)), None)
+
+    def _most_reasons(self) -> int:
+        return sum(MOST_WORDS if name in self._schema.text else 1 for name in self.required_features)
 
     def _run(self, rows: TypedBatch | pd.DataFrame) -> Answers:
         """Rows that have the training types, and all the `features`."""
@@ -155,6 +167,17 @@ class Predictor:
         for row, answer in enumerate(_chosen(answers, costs)):
             rival = int(np.where(np.arange(len(self.classes)) == answer, -1, answers[1][row]).argmax())
             yield explainer.reasons(row, answer, rival, top)
+
+
+def find_text_encoder(models: Sequence[Predictor], name: str | PathLike[str]) -> None:
+    """Tell the first model that has an encoder where it is, and any other that has the same."""
+    if (needed := next((model.text_encoder for model in models if model.text_encoder), None)) is None:
+        raise ValueError("A text encoder was given, but the model was trained without one.")
+    found = needed.at(name)
+    for columns in (model._encoding.columns for model in models if model._encoding):
+        for place, one in enumerate(columns):
+            if isinstance(one, TextEncoding) and one.text_encoder and one.text_encoder.sha256 == found.sha256:
+                columns[place] = replace(one, text_encoder=found)
 
 
 def _chosen(answers: Answers, costs: np.ndarray | None) -> np.ndarray:

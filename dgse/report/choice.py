@@ -137,28 +137,37 @@ def _importance(choice: Choice, metric: Metric) -> Iterator[Block]:
 
 
 def _pairs(pair_columns: pd.DataFrame) -> Iterator[Block]:
-    if not pair_columns.empty:
-        yield Paragraph(
-            "These columns best separate the training rows of a pair, each by itself. Separation is the area "
-            "under the ROC curve: 50% is no better than a coin. A range is that of a class's middle half.",
-            "note",
-        )
+    if pair_columns.empty:
+        return
+    is_word = pair_columns["word"].notna()
+    what = "words" if is_word.all() else "columns and words" if is_word.any() else "columns"
+    yield Paragraph(
+        sentences(
+            f"These {what} best separate the training rows of a pair, each by itself. Separation is the area "
+            "under the ROC curve: 50% is no better than a coin.",
+            "" if is_word.all() else "A range is that of a class's middle half.",
+            "Beside a word stands the share of a class's rows that have it." if is_word.any() else "",
+        ),
+        "note",
+    )
     for (first, second), lines in pair_columns.groupby(["first", "second"], sort=False):
         rows = [
             [
-                *(line.column, line.in_first, line.in_second),
-                TableCell(
-                    f"{line.separation:.0%}", bar=Bar(2 * line.separation - 1, 0, 2 * line.separation - 1, 1)
-                ),
+                line.column if pd.isna(line.word) else f"{line.column}: “{line.word}”",
+                line.in_first,
+                line.in_second,
+                TableCell(f"{line.separation:.0%}", bar=Bar(lead := 2 * line.separation - 1, 0, lead, 1)),
             ]
             for line in lines.itertuples()
         ]
-        headings = ["Column", f"In {first}", f"In {second}", "Separation"]
-        note = (
-            ""
-            if lines["is_clear"].any()
-            else "With so few rows or so little difference, these could be chance."
-        )
+        headings = [
+            "Column or word" if is_word.any() else "Column",
+            f"In {first}",
+            f"In {second}",
+            "Separation",
+        ]
+        doubt = "With so few rows or so little difference, these could be chance."
+        note = "" if lines["is_clear"].any() else doubt
         yield TableBlock(headings, rows, f"“{first}” or “{second}”?", note, prose=headings[1:3])
 
 

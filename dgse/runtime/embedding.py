@@ -39,13 +39,13 @@ class TextEncoder(Part):
     width: int
 
     @classmethod
-    def open(cls, name: str | os.PathLike[str], revision: str | None = None) -> Self:
+    def open(cls, name: str | os.PathLike[str]) -> Self:
         """The encoder that a user asked for. One on the hub is downloaded, unless that was done before."""
         _check_installed()
         if (folder := Path(name).expanduser()).is_dir() and name != "":
             name, revision = str(folder.resolve()), None
         elif isinstance(name, str) and re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
-            folder = _downloaded(name, revision) or _download(name, revision)
+            folder = _downloaded(name, None) or _download(name, None)
             revision = folder.name
         else:
             raise ValueError(
@@ -58,6 +58,22 @@ class TextEncoder(Part):
                 f"{' or '.join(_NETWORKS)}. Xenova/all-MiniLM-L6-v2 is one."
             )
         return cls(name, revision, _hash(files), _load(files).width)
+
+    def at(self, name: str | os.PathLike[str]) -> Self:
+        """This same encoder, where a user says that it is."""
+        if name == self.name:
+            self.fetch()
+            self._files()
+            return self
+        found = self.open(name)
+        self._require_same(found.sha256, found.name)
+        return found
+
+    def fetch(self) -> None:
+        """Download this revision, if need be. Only for an encoder that the user asked for."""
+        _check_installed()
+        if self.revision is not None and not _downloaded(self.name, self.revision):
+            _download(self.name, self.revision)
 
     def check(self, n_inputs: int) -> int:
         require(re.fullmatch("[0-9a-f]{64}", self.sha256), "its text encoder's hash is not one")
@@ -77,7 +93,7 @@ class TextEncoder(Part):
             vectors[list(unknown)] = _load(self._files()).embed([distinct[place] for place in unknown])
         return vectors[places]
 
-    def require_same(self, sha256: str, name: str) -> None:
+    def _require_same(self, sha256: str, name: str) -> None:
         if sha256 != self.sha256:
             raise ValueError(
                 f"The text encoder {name} differs from the one that the model was trained with, {self.name}: "
@@ -95,7 +111,7 @@ class TextEncoder(Part):
                 f"this machine. Give --text-encoder (text_encoder= in load_model) with {remedy}a folder that "
                 "holds it."
             )
-        self.require_same(_hash(files), self.name)
+        self._require_same(_hash(files), self.name)
         return files
 
 

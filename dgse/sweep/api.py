@@ -11,6 +11,7 @@ import xarray as xr
 from dgse.data.holdout import Holdout
 from dgse.data.source import TableSource
 from dgse.data.table import Table
+from dgse.engine.embedding import embed_texts
 from dgse.engine.session import Session
 from dgse.support.files import local_path
 from dgse.sweep.presets import PRESETS
@@ -33,6 +34,7 @@ def sweep_ensembles(
     scoring: Any = None,
     metric: str | None = None,
     class_weight: Any = None,
+    text_encoder: str | os.PathLike[str] | None = None,
     cv: Any = 10,
     repeats: int = 1,
     group_copies: bool | None = None,
@@ -79,6 +81,9 @@ def sweep_ensembles(
         The score that reports lead with, and that ``tune(...)`` chooses by. By default accuracy.
     class_weight : "balanced" or dict, optional
         Given to every method that can take it. A warning names those that cannot.
+    text_encoder : str or path, optional
+        A pretrained model that also embeds the text columns: a name on the Hugging Face hub, such as
+        "Xenova/all-MiniLM-L6-v2", or a folder. It needs the extra ``dgse[text]``; see docs/text.md.
     cv : int, splitter or iterable of (train, test), default=10
         A number means shuffled stratified folds, which keep each group together if there are groups.
     repeats : int, default=1
@@ -169,7 +174,8 @@ def sweep_ensembles(
     )
     splitting = Splitting.of(cv, repeats, seed, has_holdout=holdout is not None)
     with Session(client, workers, wait, read_on, progress) as session:
-        sweep = _plan(session, _sources(datasets, source), splitting, made, scores, metric, sizes=counts)
+        sources, encoder = _sources(datasets, source), None if dry_run else text_encoder
+        sweep = _plan(session, sources, splitting, made, scores, metric, encoder, sizes=counts)
         return _run(sweep, out, batch, force=force, dry_run=dry_run)
 
 
@@ -182,6 +188,7 @@ def sweep_features(
     scoring: Any = None,
     metric: str | None = None,
     class_weight: Any = None,
+    text_encoder: str | os.PathLike[str] | None = None,
     cv: Any = 10,
     repeats: int = 1,
     group_copies: bool | None = None,
@@ -220,9 +227,11 @@ def sweep_features(
     classifier : classifier or str, optional
         What is trained on the kept features: any classifier, or the name of a base learner or of an
         ensemble method. By default Gaussian naive Bayes.
-    scoring, metric, class_weight, cv, repeats, group_copies, shuffle, audit, random_state, client, workers
+    scoring, metric, class_weight, text_encoder, cv, repeats, group_copies, shuffle, audit, random_state
         As in `sweep_ensembles`.
-    test, split, order_by, out, force, data_dir, read_options, read_on, batch, wait, progress, dry_run
+    test, split, order_by, client, workers, out, force, data_dir, read_options, read_on, batch, wait
+        As in `sweep_ensembles`.
+    progress, dry_run
         As in `sweep_ensembles`.
 
     Returns
@@ -247,7 +256,8 @@ def sweep_features(
     )
     splitting = Splitting.of(cv, repeats, seed, has_holdout=holdout is not None)
     with Session(client, workers, wait, read_on, progress) as session:
-        sweep = _plan(session, _sources(datasets, source), splitting, made, scores, metric, ks=ks)
+        sources, encoder = _sources(datasets, source), None if dry_run else text_encoder
+        sweep = _plan(session, sources, splitting, made, scores, metric, encoder, ks=ks)
         return _run(sweep, out, batch, force=force, dry_run=dry_run)
 
 
@@ -306,6 +316,7 @@ def _plan(
     methods: list[Method],
     scores: list[Score],
     metric: str | None,
+    text_encoder: str | os.PathLike[str] | None,
     *,
     sizes: list[int] | None = None,
     ks: list[Any] | None = None,
@@ -319,6 +330,8 @@ def _plan(
         if splitting.is_users:  # which is used as it is
             source = replace(source, group_copies=bool(source.group_copies), shuffle=True)
         datasets.append(split_table(session, session.open(source, whole=needs_every_row), splitting))
+    tables = embed_texts(session, [data.table for data in datasets], text_encoder)
+    datasets = [replace(data, table=table) for data, table in zip(datasets, tables, strict=True)]
     weights = next((method.class_weight for method in methods if method.class_weight), None)
     settings = splitting.describe([data.table for data in datasets])
     settings |= {"metric": metric, "class_weight": weights and one_line(weights)}

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dgse.data.holdout import Holdout
+from dgse.engine.embedding import embed_texts
 from dgse.engine.session import Session
 from dgse.model.archive import is_model_file
 from dgse.model.budget import TimeLimit
@@ -30,6 +31,7 @@ def choose_model(
     metric: str | None = None,
     costs: Any = None,
     time_limit: Any = None,
+    text_encoder: str | os.PathLike[str] | None = None,
     test: Any = None,
     split: str | int | None = None,
     order_by: str | int | None = None,
@@ -93,7 +95,7 @@ def choose_model(
         `dgse.report.write_files` writes the report so.
     force : bool, default=False
         Use `out` even if it has files of those names that dgse did not write.
-    group_copies, shuffle, client, workers, data_dir, read_options, read_on, wait, progress
+    text_encoder, group_copies, shuffle, client, workers, data_dir, read_options, read_on, wait, progress
         As in `dgse.sweep.sweep_ensembles`.
 
     Returns
@@ -146,6 +148,7 @@ def choose_model(
         whole = session.open(source)
         goal = options.goal(whole)
         whole.warn(whole.findings)
+        (whole,) = embed_texts(session, [whole], text_encoder, limit.left() if limit else None)
         with open_folder(path, force=force) as folder:
             choice, sweeps = choose(session, folder, whole, options, goal)
 

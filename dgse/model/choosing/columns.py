@@ -1,8 +1,8 @@
-"""Which input columns the model leans on, and which tell its most confused classes apart."""
+"""Which columns the model leans on, and which columns and words tell its most confused classes apart."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from dgse.model.choosing.comparison import MethodComparison, Round
 from dgse.model.evaluating import answers_of
 from dgse.model.fitting import fit_method
 from dgse.model.model import Model
+from dgse.model.words import telling_words
+from dgse.runtime.text import MAX_CHARACTERS
 from dgse.scores.bootstrap import Bootstrap, margin, spread
 from dgse.scores.confusion import confused_pairs
 from dgse.scores.metrics import Metric
@@ -31,10 +33,23 @@ ENOUGH_HELD_OUT, MOST_FOLDS, MOST_TRAINING_ROWS = 150, 5, 3000
 # Under a time limit: the seconds that must be left for this, beyond those of two such fits.
 LEAST_SECONDS = 3
 MOST_PAIRS, COLUMNS_PER_PAIR, MOST_CATEGORIES, MOST_PAIR_ROWS = 6, 3, 20, 5000
-PAIR_COLUMNS = ["first", "second", "column", "separation", "in_first", "in_second", "is_clear"]
+WORDS_PER_CLASS, MOST_PAIR_CHARACTERS = 4, 500_000
 
 # A model, and rows that it was not trained on.
 Trial = tuple[Model, TableRef]
+
+
+class _Line(NamedTuple):
+    """A line of `Choice.pair_columns`."""
+
+    first: str
+    second: str
+    column: str
+    separation: float
+    in_first: str
+    in_second: str
+    is_clear: bool
+    word: str | None = None
 
 
 def explain(
@@ -55,12 +70,14 @@ def explain(
         try:
             importance = _importance(comparison, table, model, trials, metric_of)
             found = session.map(telling_columns, table, pairs, model.required_features)
-            return importance, pd.DataFrame([line for lines in found for line in lines], columns=PAIR_COLUMNS)
+            return importance, pd.DataFrame(
+                [line for lines in found for line in lines], columns=_Line._fields
+            )
         except ValueError as error:
             comparison.notes.append(f"The columns that matter could not be found: {error}")
     else:
         comparison.notes.append("For lack of time, the columns that matter were not looked for.")
-    return pd.DataFrame(columns=["loss", "low", "high"], dtype=float), pd.DataFrame(columns=PAIR_COLUMNS)
+    return pd.DataFrame(columns=["loss", "low", "high"], dtype=float), pd.DataFrame(columns=_Line._fields)
 
 
 def _fold_trials(comparison: MethodComparison, model: Model, method: Method, folds: Round) -> Iterator[Trial]:
@@ -108,7 +125,8 @@ def _importance(
 
 def likeliest_columns(rows: TableRef, seed: int) -> list[str]:
     """Of a wide table's columns, those that a quick forest uses most."""
-    encoder, forest = TableEncoder(), ExtraTreesClassifier(50, min_samples_leaf=2, random_state=seed)
+    encoder = TableEncoder(text=rows.text)
+    forest = ExtraTreesClassifier(50, min_samples_leaf=2, random_state=seed)
     forest.fit(encoder.fit_transform(rows.held.table.X, rows.targets, rows.groups), rows.targets)
     totals = np.bincount(encoder.input_positions(), forest.feature_importances_, len(rows.columns))
     return pd.Series(totals, rows.columns).nlargest(MOST_SHUFFLED).index.tolist()
@@ -145,39 +163,63 @@ def shuffled_losses(
     return pd.DataFrame(found, columns=["column", "loss", "error", "rows", "units"])
 
 
-def telling_columns(table: TableRef, names: list[str], pair: tuple[str, str]) -> list[tuple[Any, ...]]:
-    """The columns that by themselves best separate the rows of two classes.
+def telling_columns(table: TableRef, names: list[str], pair: tuple[str, str]) -> list[_Line]:
+    """The columns and words that by themselves best separate the rows of two classes.
 
     Only those that do so by more than chance, unless there are none.
     """
     positions = {spell(label): position for position, label in enumerate(table.classes)}
+    X, texts = table.held.table.X.set_axis(table.columns, axis=1), table.text
     rows = [np.flatnonzero(table.targets == positions.get(label)) for label in pair]
     rows = [own[:: 1 + len(own) // MOST_PAIR_ROWS] for own in rows]
-    X = table.held.table.X.set_axis(table.columns, axis=1).iloc[np.concatenate(rows)]
+    X = X.iloc[np.concatenate(rows)]
     is_first = np.arange(len(X)) < len(rows[0])
     units = np.arange(len(X)) if table.groups is None else pd.factorize(table.groups[np.concatenate(rows)])[0]
-    found = []
-    for name in names:
-        for values, sign_of in _signs(X[name]):
-            if (separation := _separation(values, is_first, units)) is not None:
-                found.append((name, *separation, values, sign_of))
-    threshold = -special.ndtri(0.025 / max(1, len(found)))
-    is_any_clear = any(z > threshold for _, _, z, *_ in found)
-    best: dict[str, tuple[Any, ...]] = {}
-    for name, area, z, values, sign_of in sorted(found, key=lambda entry: -entry[1]):
-        if (z > threshold or not is_any_clear) and name not in best and len(best) < COLUMNS_PER_PAIR:
-            typical = _typical([values[is_first], values[~is_first]], sign_of)
-            best[name] = (*pair, name, area, *typical, is_any_clear)
-    return list(best.values())
+    signs = [(name, *sign) for name in names for sign in _signs(X[name], is_prose=name in texts)]
+    found = [
+        (name, *separation, values, sign_of)
+        for name, values, sign_of in signs
+        if (separation := _separation(values, is_first, units)) is not None
+    ]
+    threshold = _threshold(len(found))
+    lines: dict[str, _Line] = {}
+    for name, area, z, values, sign_of in sorted(found, key=lambda entry: (entry[2] <= threshold, -entry[1])):
+        if name not in lines and len(lines) < COLUMNS_PER_PAIR:
+            first, second = _typical([values[is_first], values[~is_first]], sign_of)
+            lines[name] = _Line(*pair, name, area, first, second, z > threshold)
+    words = [line for name in names if name in texts for line in _word_lines(X[name], is_first, units, pair)]
+    every = [*lines.values(), *words]
+    return [line for line in every if line.is_clear] or every
 
 
-def _signs(column: pd.Series) -> list[tuple[pd.Series, str | None]]:
+def _word_lines(
+    column: pd.Series, is_first: np.ndarray, units: np.ndarray, pair: tuple[str, str]
+) -> Iterator[_Line]:
+    texts = np.array([spell(cell)[:MAX_CHARACTERS] for cell in column.to_numpy(object, na_value="")], object)
+    few = slice(None, None, 1 + sum(map(len, texts)) // MOST_PAIR_CHARACTERS)
+    texts, is_first, units = texts[few], is_first[few], units[few]
+    words, n_tried = telling_words(texts.tolist(), is_first, units, WORDS_PER_CLASS)
+    for word, has_word in words.items():
+        if (separation := _separation(pd.Series(has_word), is_first, units)) is not None:
+            area, z = separation
+            first, second = _percentages([has_word[is_first], has_word[~is_first]])
+            yield _Line(*pair, str(column.name), area, first, second, z > _threshold(n_tried), word)
+
+
+def _threshold(n_tried: int) -> float:
+    """The z that chance exceeds once in twenty times, in the best of so many tries."""
+    return float(-special.ndtri(0.025 / max(1, n_tried)))
+
+
+def _signs(column: pd.Series, *, is_prose: bool) -> list[tuple[pd.Series, str | None]]:
     """What may differ between classes: the value, or whether it is a certain category or blank."""
     blanks: list[tuple[pd.Series, str | None]] = [(column.isna(), "blank")] if column.hasnans else []
+    if is_prose:
+        return blanks
     if not is_text(column):
         return [(column, None), *blanks]
     common = column.value_counts().head(MOST_CATEGORIES)
-    return [(column.isin([value]), f"“{spell(value)}”") for value in common.index[common > 0]] + blanks
+    return [(column.isin([value]), f"“{spell(value)}”") for value in common.index[common > 1]] + blanks
 
 
 def _separation(values: pd.Series, is_first: np.ndarray, units: np.ndarray) -> tuple[float, float] | None:
@@ -193,11 +235,14 @@ def _separation(values: pd.Series, is_first: np.ndarray, units: np.ndarray) -> t
     return area, abs(evidence.sum()) / max(1e-12, np.sqrt((evidence**2).sum()))
 
 
+def _percentages(sides: list[np.ndarray] | list[pd.Series]) -> list[str]:
+    return [f"{share}%" for share in _distinct([100 * side.mean() for side in sides], least_digits=2)]
+
+
 def _typical(sides: list[pd.Series], sign_of: str | None) -> list[str]:
     """Each class's usual values, with as many digits as keep different values apart."""
     if sign_of is not None:
-        shares = _distinct([100 * side.mean() for side in sides], least_digits=2)
-        return [f"{share}% {sign_of}" for share in shares]
+        return [f"{share} {sign_of}" for share in _percentages(sides)]
     # Values that the rows have, so that years and counts stay whole.
     quartiles = [side.dropna().sort_values() for side in sides]
     ends = [
