@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -276,19 +277,18 @@ def _resolved(rule: Rule) -> Rule:
 
 def _extras_of(decode: Callable[..., Any]) -> list[str]:
     """What a decoding function asks for, by name, beyond the three arguments that each is given."""
-    parameters = inspect.signature(decode).parameters
-    names = [name for name in list(parameters)[3:] if name in ("margins", "class_accuracy")]
-    extras = [name for name in names if any(parameters[name].default is unset for unset in _UNSET)]
-    try:
-        inspect.signature(decode).bind("code", "support", "weights", **dict.fromkeys(extras))
-        if "class_accuracy" in list(parameters)[:3]:
-            raise TypeError
-    except TypeError:
-        raise ValueError(
-            "A decoding function takes (code, support, weights), and then margins, class_accuracy or both "
-            f"if it wants them. This one takes ({', '.join(parameters)})."
-        ) from None
-    return extras
+    signature = inspect.signature(decode)
+    names, parameters = list(signature.parameters), signature.parameters
+    extras = [name for name in ("margins", "class_accuracy") if name in names[3:]]
+    extras = [name for name in extras if any(parameters[name].default is unset for unset in _UNSET)]
+    with suppress(TypeError):
+        signature.bind("code", "support", "weights", **dict.fromkeys(extras))
+        if "class_accuracy" not in names[:3]:  # there it would silently get something else
+            return extras
+    raise ValueError(
+        "A decoding function takes (code, support, weights), and then margins, class_accuracy or both if it "
+        f"wants them. This one takes ({', '.join(names)})."
+    )
 
 
 def _accuracy_of(ballot: Ballot) -> np.ndarray:

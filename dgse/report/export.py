@@ -15,7 +15,7 @@ import xarray as xr
 from dgse.report import formats, frames, score_tables
 from dgse.report.api import report_of
 from dgse.report.blocks import Block, Curve, Figure, Section, TableBlock
-from dgse.report.plots.canvas import add_key, draw_figure
+from dgse.report.plots.canvas import FILE_STYLE, add_key, draw_figure
 from dgse.report.statistics.comparison import PAIR, Comparison
 from dgse.report.statistics.grid import is_feature_sweep
 from dgse.report.words.phrases import ALL_FEATURES, p_text, sentence_case
@@ -25,8 +25,6 @@ from dgse.support.files import replacing
 if TYPE_CHECKING:
     from dgse.model import Choice
 
-# Journals refuse matplotlib's default Type 3 fonts. Text in the SVG stays text, so that it can be edited.
-FIGURE_STYLE = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "dgse", "font.size": 9}
 LONGEST_FILE_NAME = 60
 LATEX_MARKS = {"best": r"\textbf{%s}", "worse": r"%s\rlap{$^{\downarrow}$}"}
 # The columns that are in a score's unit, and the headings in LaTeX that are more than a name with spaces.
@@ -156,7 +154,7 @@ def export_figures(
 
     prefix = _file_name(metric if isinstance(results, xr.Dataset) else results.metric)
     paths, uses = [], Counter[str]()
-    with style.context(FIGURE_STYLE):
+    with style.context(FILE_STYLE):
         for title, block in _figures(report_of(results, metric).blocks, ""):
             name = _file_name(re.sub(r"\W+", " ", title).strip().lower())
             uses[name] += 1

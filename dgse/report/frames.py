@@ -1,14 +1,12 @@
 """A sweep's scores, tests, kept features and chosen parameters, as DataFrames."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from dgse.report.score_tables import fold_mean
 from dgse.report.statistics.comparison import PAIR, Comparison, FriedmanResult
@@ -17,9 +15,6 @@ from dgse.report.statistics.grid import at, labels, read_by_row, row_index
 from dgse.report.statistics.scores import overall_status
 from dgse.report.words.phrases import ALL_FEATURES
 from dgse.sweep.store.migrations import upgraded
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _CELL = ["dataset", "method_name", "k"]
 

@@ -19,7 +19,7 @@ from dgse.report.blocks import (
     fit_columns,
     text_width,
 )
-from dgse.report.plots.canvas import MARKERS, draw_figure, method_style
+from dgse.report.plots.canvas import FILE_STYLE, MARKERS, draw_figure, method_style
 from dgse.report.words.phrases import printable
 from dgse.support.files import replacing
 
@@ -28,8 +28,6 @@ BAR_WIDTH = 16
 NARROWEST_NAME = 10
 PIXELS_PER_CHARACTER = 8.2
 PHONE, *SCREENS = 340, 480, 640, 800, 960, 1150
-# Text is left to the browser, which has fonts for every script. The salt makes the output repeatable.
-SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "dgse", "font.size": 9}
 LEAST_LEGIBLE_SCALE = 0.65
 
 
@@ -107,7 +105,7 @@ def _picture(figure: Figure) -> Picture:
     from matplotlib import style
 
     svg = io.BytesIO()
-    with style.context(["default", SVG_STYLE]), warnings.catch_warnings():
+    with style.context(["default", FILE_STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         drawing = draw_figure(figure)
         box = drawing.get_tightbbox().padded(0.08)

@@ -1,7 +1,5 @@
 """A sweep's tables with a column for each method, and a row for each dataset or each dataset and k."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -10,8 +8,7 @@ import pandas as pd
 from dgse.report.blocks import TableBlock, TableCell
 from dgse.report.statistics.comparison import Comparison, Entry, best_methods, outcomes_for
 from dgse.report.statistics.grid import is_feature_sweep, read_by_row
-from dgse.report.statistics.metrics import metric_names
-from dgse.report.statistics.scores import Scores, mean_where, overall_status, read_scores
+from dgse.report.statistics.scores import Scores, mean_where, metric_names, overall_status, read_scores
 from dgse.support.messages import counted
 
 PROBABILITY_SCORES = {"log_loss": "log loss", "calibration_error": "calibration error (%)"}
@@ -49,21 +46,15 @@ def main_table(comparison: Comparison, others: list[Scores]) -> Iterator[TableBl
 
 def score_table(comparison: Comparison, footer: dict[str, list[str]]) -> TableBlock:
     scores, metric = comparison.by_row, comparison.metric
-    overall, deviations, statuses = (
-        scores.frame(scores.overall),
-        scores.deviations,
-        overall_status(scores.status),
-    )
+    overall, deviations = scores.frame(scores.overall), scores.deviations
+    statuses = overall_status(scores.status)
     cells = np.empty(overall.shape, dtype=object)
     for row, ((_, line), tests) in enumerate(zip(overall.iterrows(), comparison.row_tests, strict=True)):
         best = best_methods(line, metric.sign) if line.count() > 1 else []
         outcomes = outcomes_for(best[0], tests) if best else {}
         for column, (method, score) in enumerate(line.items()):
-            status, folds, deviation = (
-                statuses[row, column],
-                scores.status[row, column],
-                deviations[row, column],
-            )
+            place = row, column
+            status, folds, deviation = statuses[place], scores.status[place], deviations[place]
             if status in ("failed", "pending"):
                 cell = TableCell(status, f"{(folds == status).sum()}/{(folds != 'skipped').sum()}", "missing")
             elif np.isnan(score):
@@ -74,7 +65,7 @@ def score_table(comparison: Comparison, footer: dict[str, list[str]]) -> TableBl
                     "" if np.isnan(deviation) else f"± {metric.rounded(deviation)}",
                     "best" if method in best else "worse" if outcomes.get(method) == "win" else "",
                 )
-            cells[row, column] = cell
+            cells[place] = cell
     note = "" if scores.pooled is None else "A pooled score is that of all out-of-fold predictions together."
     worse_by = f"{comparison.test_name}, Holm, 5%" if len(comparison.methods) > 1 else ""
     return _by_method(comparison, cells, _caption(comparison), note, footer, worse_by)
@@ -104,12 +95,8 @@ def stability_table(comparison: Comparison) -> Iterator[TableBlock]:
         is_done = overall_status(comparison.by_row.status) == "done"
         overlaps = np.where(is_done, read_by_row(comparison.results, "stability"), np.nan)
         note = "Mean overlap (Jaccard) between the columns that two folds select: 1 if they always agree."
-        yield _by_method(
-            comparison,
-            [_texts(row, "{:.2f}".format) for row in overlaps],
-            "Overlap of the folds' selections",
-            note,
-        )
+        cells = [_texts(row, "{:.2f}".format) for row in overlaps]
+        yield _by_method(comparison, cells, "Overlap of the folds' selections", note)
 
 
 def score_columns(others: list[Scores], entries: list[Entry]) -> dict[str, list[str]]:

@@ -1,7 +1,5 @@
 """The blocks that a sweep's, a choice's and an evaluation's reports have in common."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,14 +1,12 @@
 """The report of a sweep, of ensembles or of feature selection."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from dgse.report import score_tables, shared
 from dgse.report.blocks import Block, Figure, Paragraph, Report, Section, TableBlock, TableCell
@@ -24,9 +22,6 @@ from dgse.report.words.phrases import p_text, sentence_case
 from dgse.report.words.verdict import Verdict
 from dgse.scores.metrics import Metric
 from dgse.support.messages import counted
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 # Past these, the page would take long to write and to open.
 MOST_DATASETS_IN_DETAIL = 30

@@ -11,8 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 from dgse import BaggingEnsembleClassifier, report
 from dgse.report.statistics.comparison import Comparison
 from dgse.report.statistics.intervals import score_intervals
-from dgse.report.statistics.metrics import find_metric
-from dgse.report.statistics.scores import read_curves
+from dgse.report.statistics.scores import find_metric, read_curves
 from dgse.scores.confusion import FROM_CONFUSION, ClassTotals, wilson_interval
 from dgse.scores.significance import signed_rank_interval
 from dgse.sweep import load_predictions, load_results, sweep_ensembles

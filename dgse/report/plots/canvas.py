@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +29,9 @@ BLUE, ORANGE = COLOURS[4], COLOURS[5]
 LONGEST_LABEL = 32
 MOST_CLASS_TICKS = 110
 MOST_FULL_SIZE_TICKS = 40
+# Journals refuse matplotlib's default Type 3 fonts. In an SVG text stays text, for which a browser has
+# fonts of every script, and the salt makes the output repeatable.
+FILE_STYLE = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "dgse", "font.size": 9}
 
 
 def method_style(position: int) -> dict[str, Any]:
@@ -45,7 +49,7 @@ def short_labels(names: Iterable[object]) -> list[str]:
     ordered, short = sorted(set(texts)), {}
     for position, text in enumerate(ordered):
         neighbours = ordered[max(0, position - 1) : position] + ordered[position + 1 : position + 2]
-        n_shared = max((_n_shared(text, other) for other in neighbours), default=0)
+        n_shared = max((len(commonprefix([text, other])) for other in neighbours), default=0)
         half = LONGEST_LABEL // 2
         if len(text) <= LONGEST_LABEL:
             short[text] = text
@@ -55,11 +59,6 @@ def short_labels(names: Iterable[object]) -> list[str]:
             short[text] = f"{text[:half]}…{text[1 - half :]}"
     counts = Counter(short.values())
     return [label(short[text] if counts[short[text]] == 1 else text) for text in texts]
-
-
-def _n_shared(one: str, other: str) -> int:
-    differences = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differences, min(len(one), len(other)))
 
 
 def class_axis_length(n_classes: int) -> float:

@@ -82,10 +82,8 @@ def draw_confusion(ax: Axes, counts: pd.DataFrame) -> None:
         ax.set_xticks(**canvas.class_ticks(counts.columns), rotation=45, ha="right", rotation_mode="anchor")
     else:
         # Faint rules lead the eye from a mistake to its two names.
-        rules, ends = (
-            np.arange(0, len(counts), 5 * (1 + len(counts) // 200))[1:] - 0.5,
-            (-0.5, len(counts) - 0.5),
-        )
+        rules = np.arange(0, len(counts), 5 * (1 + len(counts) // 200))[1:] - 0.5
+        ends = -0.5, len(counts) - 0.5
         ax.hlines(rules, *ends, color="0.85", linewidth=0.5)
         ax.vlines(rules, *ends, color="0.85", linewidth=0.5)
         ax.set_xticks(**canvas.class_ticks(counts.columns), rotation=90)
@@ -230,14 +228,8 @@ def plot_calibration(
             f"There is no calibration of {title}: it gives no probabilities, or none are stored."
         )
     ax, width = axes_or_new(ax, 4.5, 4.5), 100 / len(bins)
-    heights = 25 * bins[:, 0] / bins[:, 0].max()
-    ax.bar(
-        width * (np.arange(len(bins)) + 0.5),
-        heights,
-        0.9 * width,
-        color="0.88",
-        label="Predictions (relative)",
-    )
+    middles, heights = width * (np.arange(len(bins)) + 0.5), 25 * bins[:, 0] / bins[:, 0].max()
+    ax.bar(middles, heights, 0.9 * width, color="0.88", label="Predictions (relative)")
     canvas.draw_curve(ax, calibration_curve(bins, int(entry["n_rows"].max())))
     ax.lines[-1].set_label(f"Error {100 * calibration_error(bins):.1f} points")
     ax.legend(loc="best", frameon=False, fontsize="small")

@@ -7,14 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.plots.canvas import (
-    BLUE,
-    MOST_CLASS_TICKS,
-    axes_or_new,
-    class_axis_length,
-    class_ticks,
-    find_entry,
-)
+from dgse.report.plots import canvas
+from dgse.report.plots.canvas import axes_or_new, class_axis_length, class_ticks, find_entry
 from dgse.report.statistics import classes
 
 if TYPE_CHECKING:
@@ -84,7 +78,7 @@ def draw_code_matrix(ax: Axes, code: pd.DataFrame) -> None:
     ax.imshow(
         image, aspect="auto", interpolation="none", extent=(0.5, n_members + 0.5, n_classes - 0.5, -0.5)
     )
-    if n_classes <= MOST_CLASS_TICKS:
+    if n_classes <= canvas.MOST_CLASS_TICKS:
         ax.hlines(np.arange(1, n_classes) - 0.5, 0.5, n_members + 0.5, color="white", linewidth=0.5)
         ax.vlines(np.arange(1, n_members) + 0.5, -0.5, n_classes - 0.5, color="white", linewidth=0.5)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -139,7 +133,7 @@ def draw_dendrogram(ax: Axes, linkage: np.ndarray, leaves: list[str]) -> None:
         places.append((places[first] + places[second]) / 2)
     first, second = children.T
     across = [heights[first], linkage[:, 2], linkage[:, 2], heights[second]]
-    ax.plot(across, np.take(places, [first, first, second, second]), color=BLUE, linewidth=1.4)
+    ax.plot(across, np.take(places, [first, first, second, second]), color=canvas.BLUE, linewidth=1.4)
     ax.set_yticks(**class_ticks([leaves[leaf] for leaf in order]))
     ax.set(xlim=(0, None), ylim=(len(leaves) - 0.5, -0.5), xlabel="Dissimilarity")
     ax.locator_params(axis="x", nbins=4)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -230,23 +230,12 @@ def draw_ranks(ax: Axes, comparison: Comparison) -> None:
         edge = min(1, lanes[0]) - margin if is_left else max(n_methods, lanes[-1]) + margin
         depth = below_bars + (place if is_left else n_methods - 1 - place)
         colour = method_style(comparison.methods.index(method))["color"]
-        ax.plot(
-            [rank, lanes[place], lanes[place], edge],
-            [0, 0.5, depth, depth],
-            color=colour,
-            linewidth=1.4,
-            clip_on=False,
-        )
-        text = f"{names[place]} ({rank:.2f})"
+        across, down = [rank, lanes[place], lanes[place], edge], [0, 0.5, depth, depth]
+        ax.plot(across, down, color=colour, linewidth=1.4, clip_on=False)
         offset, side = (-4, "right") if is_left else (4, "left")
+        beside: dict[str, Any] = {"xytext": (offset, 0), "textcoords": "offset points", "ha": side}
         ax.annotate(
-            text,
-            (edge, depth),
-            (offset, 0),
-            textcoords="offset points",
-            ha=side,
-            va="center",
-            annotation_clip=False,
+            f"{names[place]} ({rank:.2f})", (edge, depth), va="center", annotation_clip=False, **beside
         )
     for level, (first, last) in enumerate(runs):
         span = [lanes[first] - steps[1] / 3, lanes[last] + steps[1] / 3]

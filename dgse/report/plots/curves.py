@@ -7,20 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dgse.report.plots.canvas import (
-    BLUE,
-    ORANGE,
-    add_key,
-    axes_or_new,
-    label,
-    method_style,
-    short_labels,
-    tidy,
-)
+from dgse.report.plots import canvas
+from dgse.report.plots.canvas import add_key, axes_or_new, label, method_style, short_labels, tidy
 from dgse.report.statistics.features import Clusters, read_clusters, require_feature_sweep
 from dgse.report.statistics.grid import choose, is_feature_sweep
-from dgse.report.statistics.metrics import find_metric
-from dgse.report.statistics.scores import read_curves
+from dgse.report.statistics.scores import find_metric, read_curves
 from dgse.report.words.phrases import ALL_FEATURES
 from dgse.scores.metrics import Metric
 from dgse.support.messages import counted
@@ -40,25 +31,25 @@ def plot_size_curves(
 ) -> Axes:
     """Plot each method's score against the number of members.
 
-    A method with one size, such as a single classifier, is a dotted level line. So is one that can
-    have none of the sweep's sizes: it is marked at its own.
+        A method with one size, such as a single classifier, is a dotted level line. So is one that can
+        have none of the sweep's sizes: it is marked at its own.
 
-    Parameters
-    ----------
-    results, dataset, metric, ax
-        As for :func:`plot_scores`.
+        Parameters
+        ----------
+        results, dataset, metric, ax
+            As for :func:`plot_scores`.
 
-    Returns
-    -------
-    matplotlib.axes.Axes
+        Returns
+        -------
+        matplotlib.axes.Axes
 
-    Examples
-    --------
-    >>> from dgse.support.messages import counted
-from dgse.sweep import sweep_ensembles
-    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
-    >>> plot_size_curves(results).get_xlabel()
-    'Ensemble size'
+        Examples
+        --------
+        >>> from dgse.support.messages import counted
+    from dgse.sweep import sweep_ensembles
+        >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
+        >>> plot_size_curves(results).get_xlabel()
+        'Ensemble size'
     """
     if is_feature_sweep(results):
         raise ValueError("A feature sweep has no ensemble sizes. Use plot_k_curves.")
@@ -70,23 +61,23 @@ def plot_k_curves(
 ) -> Axes:
     """Plot each selector's score against k, with the method "all" as a dotted level line.
 
-    Parameters
-    ----------
-    results, dataset, metric, ax
-        As for :func:`plot_scores`.
+        Parameters
+        ----------
+        results, dataset, metric, ax
+            As for :func:`plot_scores`.
 
-    Returns
-    -------
-    matplotlib.axes.Axes
+        Returns
+        -------
+        matplotlib.axes.Axes
 
-    Examples
-    --------
-    >>> from sklearn.datasets import load_wine
-    >>> from dgse.support.messages import counted
-from dgse.sweep import sweep_features
-    >>> results = sweep_features({"wine": load_wine(return_X_y=True)}, [2, 4], ["anova", "all"], cv=3)
-    >>> plot_k_curves(results).get_xlabel()
-    'Features selected (k)'
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from dgse.support.messages import counted
+    from dgse.sweep import sweep_features
+        >>> results = sweep_features({"wine": load_wine(return_X_y=True)}, [2, 4], ["anova", "all"], cv=3)
+        >>> plot_k_curves(results).get_xlabel()
+        'Features selected (k)'
     """
     if not is_feature_sweep(results):
         raise ValueError("An ensemble sweep has no k. Use plot_size_curves.")
@@ -115,16 +106,8 @@ def draw_curves(ax: Axes, curves: pd.DataFrame, metric: Metric) -> None:
         is_level = len(curve) > 0 and (method == ALL_FEATURES if along_k else len(curve) == 1)
         if is_level:
             ax.axhline(curve.iloc[0], color=style["color"], linestyle=":")
-        every = -(-len(curve) // MOST_MARKERS) or 1
-        ax.plot(
-            curve.index,
-            curve.to_numpy(),
-            linestyle=":" if is_level else "-",
-            linewidth=1.4,
-            markersize=4,
-            markevery=every,
-            **style,
-        )
+        style |= {"linestyle": ":" if is_level else "-", "markevery": -(-len(curve) // MOST_MARKERS) or 1}
+        ax.plot(curve.index, curve.to_numpy(), linewidth=1.4, markersize=4, **style)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     ax.set(xlabel="Features selected (k)" if along_k else "Ensemble size", ylabel=label(metric.heading))
@@ -142,35 +125,35 @@ def plot_feature_clusters(
 ) -> Axes:
     """Plot the 30 largest clusters of the first fold, one to a row.
 
-    A row is named after the feature that was kept. Each dot is another feature of its cluster, placed by
-    its absolute correlation with the kept one. The closest is named on the right.
+        A row is named after the feature that was kept. Each dot is another feature of its cluster, placed by
+        its absolute correlation with the kept one. The closest is named on the right.
 
-    Parameters
-    ----------
-    results : xarray.Dataset
-        The grid of a feature sweep.
-    dataset : str, optional
-        Needed if there are several.
-    method : str, optional
-        A method that clusters the features.
-    k : int or "auto", optional
-        By default, `method` and `k` are those with the fewest features that are enough, or else the best.
-    metric : str, default="accuracy"
-        The score that decides the defaults.
-    ax : matplotlib.axes.Axes, optional
-        By default, the axes of a new pyplot figure.
+        Parameters
+        ----------
+        results : xarray.Dataset
+            The grid of a feature sweep.
+        dataset : str, optional
+            Needed if there are several.
+        method : str, optional
+            A method that clusters the features.
+        k : int or "auto", optional
+            By default, `method` and `k` are those with the fewest features that are enough, or else the best.
+        metric : str, default="accuracy"
+            The score that decides the defaults.
+        ax : matplotlib.axes.Axes, optional
+            By default, the axes of a new pyplot figure.
 
-    Returns
-    -------
-    matplotlib.axes.Axes
+        Returns
+        -------
+        matplotlib.axes.Axes
 
-    Examples
-    --------
-    >>> from dgse.support.messages import counted
-from dgse.sweep import sweep_features
-    >>> results = sweep_features(["wine"], 4, ["pam"], cv=3, progress=False)
-    >>> len(plot_feature_clusters(results).get_yticks())
-    4
+        Examples
+        --------
+        >>> from dgse.support.messages import counted
+    from dgse.sweep import sweep_features
+        >>> results = sweep_features(["wine"], 4, ["pam"], cv=3, progress=False)
+        >>> len(plot_feature_clusters(results).get_yticks())
+        4
     """
     require_feature_sweep(results)
     name = choose(results, "dataset", dataset, "dataset")
@@ -201,8 +184,8 @@ def draw_clusters(ax: Axes, clusters: Clusters) -> None:
         evenly = np.linspace(0, len(others) - 1, min(len(others), MOST_DOTS)).round().astype(int)
         dots = others.to_numpy()[evenly]
         ax.plot([dots.min(initial=1), 1], [row, row], color="#cccccc", linewidth=1)
-        ax.plot(dots, np.full(len(dots), row), "o", color=BLUE, markersize=4, alpha=0.6)
-    ax.plot(np.ones(len(shown)), rows, "D", color=ORANGE, markersize=5)
+        ax.plot(dots, np.full(len(dots), row), "o", color=canvas.BLUE, markersize=4, alpha=0.6)
+    ax.plot(np.ones(len(shown)), rows, "D", color=canvas.ORANGE, markersize=5)
     names = short_labels([*shown, *(others.index[0] if len(others) else "" for others in shown.values())])
     ax.set_yticks(
         rows, [f"{name} (+{len(others):,})" for name, others in zip(names, shown.values(), strict=False)]

@@ -1,7 +1,5 @@
 """Set methods against a classifier that has learnt nothing but the sizes of the classes."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

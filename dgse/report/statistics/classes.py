@@ -3,19 +3,13 @@
 An `entry` is the slice of a grid at one dataset, method and k.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from dgse.report.statistics.grid import read
 from dgse.sweep.store.layout import CALIBRATION_FIELDS
 from dgse.sweep.store.migrations import upgraded
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 def class_labels(entry: xr.Dataset) -> list[str]:

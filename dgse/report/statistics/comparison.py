@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from dgse.report.statistics.grid import at, selected_size
 from dgse.report.statistics.rows import Resamples, is_at_own_size
@@ -27,9 +27,6 @@ from dgse.scores.significance import (
     signed_rank_test,
 )
 from dgse.sweep.store.migrations import upgraded
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 PAIR = ["method_name", "rival"]
 # Given a row of the scores and two methods: their difference on the predictions, if the grid has them.

@@ -1,23 +1,19 @@
 """What a feature sweep selected, and how many features were enough."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from dgse.report.statistics.grid import at, is_feature_sweep, labels, read
 from dgse.report.statistics.scores import read_scores
 from dgse.report.words.phrases import ALL_FEATURES
 from dgse.scores.significance import DECIMALS
 from dgse.sweep.store.migrations import upgraded
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 AUTO = "auto"
 # For a score in percent this is half a point, as for k="auto". Any other may lose 1% of its value.

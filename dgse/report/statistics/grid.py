@@ -1,17 +1,13 @@
 """Read the variables of a results grid, which may have been sliced or joined to others."""
 
-from __future__ import annotations
-
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from dgse.report.words.phrases import listing
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 CELL = ("dataset", "k", "method_name", "fold")
 # xr.concat repeats, along the dimension that it joins, every variable that did not have it.

@@ -1,7 +1,5 @@
 """How far one method's score could be from its score on new rows."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,21 +1,16 @@
 """Read the out-of-fold predictions that a grid holds, and resample them as `choose` does."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
+import xarray as xr
 
 from dgse.report.statistics.grid import labels, read, read_by_row, read_status, selected_size
 from dgse.scores.bootstrap import Bootstrap, Interval, differ
 from dgse.scores.held_out import HeldOut
 from dgse.scores.metrics import Metric
 from dgse.scores.significance import Difference
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 # The store keeps probabilities to about this share of their value.
 CHANCE_PRECISION = 2e-3
@@ -84,12 +79,8 @@ class Resamples:
     def __init__(
         self, results: xr.Dataset, metric: Metric, overall: np.ndarray, stored: np.ndarray | None
     ) -> None:
-        self._predictions, self._metric, self._overall, self._stored = (
-            Predictions(results),
-            metric,
-            overall,
-            stored,
-        )
+        self._predictions = Predictions(results)
+        self._metric, self._overall, self._stored = metric, overall, stored
         self._bootstraps: dict[bytes, Bootstrap] = {}
         self.at = cache(self._resample)
 
