@@ -277,7 +277,10 @@ def _resolved(rule: Rule) -> Rule:
 
 def _extras_of(decode: Callable[..., Any]) -> list[str]:
     """What a decoding function asks for, by name, beyond the three arguments that each is given."""
-    signature = inspect.signature(decode)
+    try:
+        signature = inspect.signature(decode)
+    except ValueError:  # a compiled function may not say
+        return []
     names, parameters = list(signature.parameters), signature.parameters
     extras = [name for name in ("margins", "class_accuracy") if name in names[3:]]
     extras = [name for name in extras if any(parameters[name].default is unset for unset in _UNSET)]

@@ -133,17 +133,15 @@ def test_a_decoder_with_other_parameters_is_refused_before_training(decoding):
 @pytest.mark.parametrize(
     "method",
     [
-        "ecoc(coding=sparse_random, learner=tree, decoding=plain_hamming)",
-        "ecoc(coding=decoc, learner=nb, decoding=euclidean)",
+        "sparse_ecoc(learner=tree, decoding=plain_hamming)",
+        "decoc(learner=nb, decoding=euclidean)",
         "ovo(learner=svm, decoding=loss_based)",
         "subclass_mi(decoding=loss_weighted)",
     ],
 )
 def test_a_model_with_a_baseline_is_saved_as_data(tmp_path, method):
     rows, ensemble = pd.DataFrame(NEW, columns=list("abc")), make_method(method).set_params(random_state=0)
-    fit_model(pd.DataFrame(X, columns=list("abc")).assign(y=y), method, target="y").save(
-        tmp_path / "m.dgse"
-    )
+    fit_model(pd.DataFrame(X, columns=list("abc")).assign(y=y), method, target="y").save(tmp_path / "m.dgse")
     loaded = load_model(tmp_path / "m.dgse")  # a pickle would need trust=True
     np.testing.assert_array_equal(loaded.predict(rows), ensemble.fit(X, y).predict(NEW))
     np.testing.assert_allclose(loaded.predict_proba(rows), ensemble.predict_proba(NEW), atol=1e-6)

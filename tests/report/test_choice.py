@@ -87,8 +87,8 @@ def test_a_choice_is_exported(choice, folder):
     np.testing.assert_allclose(methods["score"], choice.methods["score"])
     scores = (folder / "tables" / "accuracy_every_score.tex").read_text("utf-8")
     accuracy, log_loss = choice.evaluation.scores.loc[["accuracy", "log_loss"], "score"]
-    assert rf"Accuracy (\%) & {100 * accuracy:.4g} &" in scores
-    assert f"Log loss (lower is better) & {log_loss:.4g} &" in scores
+    assert rf"Accuracy (\%) & {100 * accuracy:.2f} &" in scores
+    assert f"Log loss (lower is better) & {log_loss:.3f} &" in scores
     assert (folder / "figures" / "accuracy_precision_against_rows_answered.pdf").is_file()
 
 

@@ -49,7 +49,7 @@ def short_labels(names: Iterable[object]) -> list[str]:
     ordered, short = sorted(set(texts)), {}
     for position, text in enumerate(ordered):
         neighbours = ordered[max(0, position - 1) : position] + ordered[position + 1 : position + 2]
-        n_shared = max((len(commonprefix([text, other])) for other in neighbours), default=0)
+        n_shared = max((len(commonprefix([text, other])) for other in neighbours), default=0)  # noqa: RUF071
         half = LONGEST_LABEL // 2
         if len(text) <= LONGEST_LABEL:
             short[text] = text

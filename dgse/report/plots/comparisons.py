@@ -234,9 +234,8 @@ def draw_ranks(ax: Axes, comparison: Comparison) -> None:
         ax.plot(across, down, color=colour, linewidth=1.4, clip_on=False)
         offset, side = (-4, "right") if is_left else (4, "left")
         beside: dict[str, Any] = {"xytext": (offset, 0), "textcoords": "offset points", "ha": side}
-        ax.annotate(
-            f"{names[place]} ({rank:.2f})", (edge, depth), va="center", annotation_clip=False, **beside
-        )
+        text = f"{names[place]} ({rank:.2f})"
+        ax.annotate(text, (edge, depth), va="center", annotation_clip=False, **beside)
     for level, (first, last) in enumerate(runs):
         span = [lanes[first] - steps[1] / 3, lanes[last] + steps[1] / 3]
         ax.plot(
