@@ -29,6 +29,7 @@ from tests.clusters import Processes
 
 N_CLASSES, N_CLUSTERS, N_CAUSES, N_FEATURES = 20, 100, 8, 40
 N_FILES, N_NEW_ROWS, LIMIT_MB = 10, 100_000, 1200
+MB_PER_KIB = 1.024e-3
 PARTS = ("fit", "kill", "one-worker", "choose", "s3", "lightgbm")
 # LightGBM is given this long to finish, or to notice that it has lost a worker.
 LIGHTGBM_SECONDS = 120
@@ -62,10 +63,6 @@ class Run(NamedTuple):
     output: str
 
 
-def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3
-
-
 @contextmanager
 def limited_cluster(root, n_workers):
     with tempfile.TemporaryDirectory(dir=root) as folder, Processes(folder) as processes:
@@ -93,13 +90,13 @@ def run(root, *arguments, n_workers=2, kill_after=None, patience=None):
             timer.cancel()
         if patience:
             ending = "no answer" if seconds >= patience else process.output().strip().splitlines()[-1]
-            return Run(seconds, np.nan, usage.ru_maxrss * 1.024e-3, ending)
+            return Run(seconds, np.nan, usage.ru_maxrss * MB_PER_KIB, ending)
         if process.returncode:
             sys.exit(process.output())
         restarts = sum(p.output().count("Restarting worker") for p in processes.started)
         assert restarts == bool(kill_after), f"workers were restarted {restarts} times"
-        workers = max(client.run(peak_megabytes).values())
-        return Run(seconds, workers, usage.ru_maxrss * 1.024e-3, process.output())
+        peak = max(each.ru_maxrss for each in client.run(resource.getrusage, resource.RUSAGE_SELF).values())
+        return Run(seconds, peak * MB_PER_KIB, usage.ru_maxrss * MB_PER_KIB, process.output())
 
 
 def show(what, n_rows, found, result):

@@ -84,7 +84,8 @@ class Choice:
     pair_columns : pandas.DataFrame
         For the most confused classes, ``first`` and ``second``: each ``column`` that tells them apart, its
         ``separation`` (the area under its ROC curve), its usual values ``in_first`` and ``in_second``,
-        and ``is_clear``, which is false if the separation could be chance.
+        and ``is_clear``, which is false if the separation could be chance. For a text column, ``word`` is a
+        word or phrase, and the usual values are the shares of rows that have it.
     audit : list of Finding
         What the audit found and did, and any doubt about the folds or the test rows.
     findings : list of str
