@@ -1,17 +1,19 @@
 """Read a test set with the columns and types of a training table."""
 
 import warnings
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from dgse.data.checks import check_values
+from dgse.data.formats.base import Cells
 from dgse.data.frames import as_named_frame
 from dgse.data.labels import doubts_about_labels
 from dgse.data.new_rows import RowReader
-from dgse.data.new_rows.matching import matching
+from dgse.data.new_rows.matching import Matched, matching
 from dgse.data.rows import load_labelled_rows
 from dgse.data.schema import Schema
 from dgse.data.table import FileLayout, Table
@@ -39,20 +41,57 @@ def read_like(
         raise TypeError(f"Expected a path or a table with named columns, not {type(data).__name__}.")
     reader = RowReader(schema)
     with matching(data, reader.needs, options, in_batches=False) as matched:
-        opened, names, location = matched.opened, matched.names, matched.location
-        target = schema.target if target is None else target
-        if target is None:
+        table, gaps = LabelledReader.of(reader, matched, target, groups, skip_unlabelled).read(matched)
+        if not len(table.y):
+            raise ValueError("the table has no rows.")
+    for doubt in doubts_about_labels(table.y, [gap for gap in gaps if gap not in schema.class_order]):
+        warnings.warn(f"{table.name}: {doubt}", stacklevel=3)
+    return table
+
+
+@dataclass(frozen=True, repr=False)
+class LabelledReader:
+    """Knows where a table has its features, labels and groups."""
+
+    reader: RowReader
+    matched: Matched
+    target: int
+    groups: list[int]  # none or one
+    skip_unlabelled: bool
+
+    @classmethod
+    def of(
+        cls,
+        reader: RowReader,
+        matched: Matched,
+        target: Any = None,
+        groups: Any = None,
+        skip_unlabelled: bool = False,
+    ) -> Self:
+        schema = reader.needs.schema
+        if (target := schema.target if target is None else target) is None:
             raise ValueError(
                 f"the training table's target had no name. Give this one's with {option('target', 'COLUMN')}."
             )
-        target_column = matched.find(target, "the target")
-        groups = schema.groups if groups is None and schema.groups in names else groups
-        group_columns = [] if groups is None or groups is False else [matched.find(groups, "groups")]
+        groups = schema.groups if groups is None and schema.groups in matched.names else groups
+        grouping = [] if groups is None or groups is False else [matched.find(groups, "groups")]
+        return cls(reader, matched, matched.find(target, "the target"), grouping, skip_unlabelled)
+
+    def partition(self, cells: Cells) -> Table:
+        try:
+            return self.read(self.matched.holding(cells))[0]
+        except ValueError as error:
+            raise ValueError(f"{self.matched.location or 'table'}: {error}") from None
+
+    def read(self, matched: Matched) -> tuple[Table, list[str]]:
+        """Also give the labels that look like missing ones."""
+        reader, schema = self.reader, self.reader.needs.schema
+        opened, names, location = matched.opened, matched.names, matched.location
         rows = load_labelled_rows(
             opened,
             matched.as_written(reader.needs),
-            target_column,
-            skip_unlabelled=skip_unlabelled,
+            self.target,
+            skip_unlabelled=self.skip_unlabelled,
             any_label="?" in schema.class_order,
             classes=schema.class_order,
         )
@@ -61,20 +100,22 @@ def read_like(
             location.dataset_name if location else "table",
             X,
             rows.labels,
-            *(as_text(rows.cells.frame[position], ("?",)) for position in group_columns),
-            target=names[target_column],
+            *(as_text(rows.cells.frame[position], ("?",)) for position in self.groups),
+            target=names[self.target],
             class_order=schema.class_order,
             categorical=schema.categorical,
             text=[name for name in schema.text if name in X.columns],
-            source=FileLayout(Path(str(location or "table")), tuple(names), opened.has_header),
+            source=FileLayout(
+                Path(str(location or "table")),
+                tuple(names),
+                opened.has_header,
+                *(names[i] for i in self.groups),
+            ),
             conventions=Conventions(notes=(*opened.notes, *rows.notes, *notes)),
         )
-        check_values(table, rows.cells.place, to_train=False)
-    for doubt in doubts_about_labels(
-        table.y, [gap for gap in rows.likely_gaps if gap not in schema.class_order]
-    ):
-        warnings.warn(f"{table.name}: {doubt}", stacklevel=3)
-    return table
+        if len(table.y):
+            check_values(table, rows.cells.place, to_train=False)
+        return table, rows.likely_gaps
 
 
 def select_features(X: Any, schema: Schema, **options: Any) -> pd.DataFrame:

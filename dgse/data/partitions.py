@@ -7,13 +7,14 @@ from os import PathLike
 from typing import Any, Protocol, TypeVar
 
 import pandas as pd
-from fsspec.utils import infer_compression
 
 from dgse.data.formats import open_table
 from dgse.data.formats.base import Cells, OpenTable, Request, Stretch
+from dgse.data.formats.folders import PARQUET_SUFFIXES
 from dgse.data.formats.limits import MAX_EXPANSION, bytes_to_read, partition_rows
 from dgse.data.in_memory import cells_of
 from dgse.data.locations import Location, is_fetched_whole, reading
+from dgse.support.memory import available_memory
 
 R = TypeVar("R")
 
@@ -72,6 +73,11 @@ class Partitions:
     def is_large(self) -> bool:
         return self.n_rows > LARGE_ROWS and self.n_rows * len(self.header.names) > LARGE_CELLS
 
+    @property
+    def is_too_large_to_hold(self) -> bool:
+        """Whether it is large, or would not fit in this process."""
+        return self.is_large or self.n_bytes > available_memory()
+
     def reading(self, as_written: set[int], only: int | None = None) -> "Partitions":
         return replace(self, reader=replace(self.reader, as_written=frozenset(as_written), only=only))
 
@@ -86,14 +92,11 @@ def find_partitions(
     source: str | PathLike[str], storage_options: Mapping[str, Any] | None, request: Request, least_cells: int
 ) -> Partitions | None:
     """None for a table that can only be read from start to end, or that plainly has fewer cells."""
-    if is_fetched_whole(source):
+    if not may_have_cells(source, storage_options, least_cells):
         return None
     with reading(source, storage_options) as location:
-        if location.fs.isfile(location.path) and _most_cells(location) < least_cells:
-            return None
-        return partitions_of(
-            open_table(location, replace(request, in_batches=True)), location, source, storage_options
-        )
+        opened = open_table(location, replace(request, in_batches=True))
+        return partitions_of(opened, location, source, storage_options)
 
 
 def partitions_of(
@@ -109,14 +112,19 @@ def partitions_of(
     return Partitions(header, stretches, sizes, PartitionReader(source, storage_options), location)
 
 
-def _most_cells(location: Location) -> float:
-    """As far as a file's name and size tell. A workbook cannot be read in partitions, so it has none."""
-    if location.suffix in (".xlsx", ".xlsm"):
-        return -1
-    if location.suffix in (".csv", ".tsv", ".txt", ".data", ".dat"):
-        return location.fs.size(location.path)
-    is_text = infer_compression(location.name) and ".parq" not in location.name.lower()
-    return location.fs.size(location.path) * MAX_EXPANSION if is_text else float("inf")
+def may_have_cells(
+    source: str | PathLike[str], storage_options: Mapping[str, Any] | None, n_cells: int
+) -> bool:
+    """Whether partitions might hold so many, as far as a file's name and size tell."""
+    if is_fetched_whole(source):
+        return False
+    with reading(source, storage_options) as location:
+        if not location.fs.isfile(location.path) or any(map(location.name.__contains__, PARQUET_SUFFIXES)):
+            return True
+        if location.suffix in (".xlsx", ".xlsm"):
+            return False
+        is_plain = location.suffix in (".csv", ".tsv", ".txt", ".data", ".dat")
+        return location.fs.size(location.path) * (1 if is_plain else MAX_EXPANSION) >= n_cells
 
 
 def _no_cells(_: set[int]) -> Cells:

@@ -110,6 +110,35 @@ def read_table(
     OSError
         If the file cannot be opened.
 
+    Notes
+    -----
+    **Formats.** The separator, header and title rows are inferred from the first 1,000 rows. Blank rows and
+    empty columns beside the table are skipped, and repeated names are numbered: ``a``, ``a.1``. If a header
+    leaves the first column unnamed, as R's does, and that column recurs while the last holds fractions, it is
+    the target. Orange's meta, ignored and weight columns are left out, and ARFF's instance weights and
+    relational attributes are refused. LIBSVM's index 3 is the column ``x3``. A workbook gives its one visible
+    table, with hidden rows and the saved values of formulas; a cell merged downwards fills its rows. In a
+    Parquet folder each ``name=value`` level is a last column, a named index is a column, and ``_SUCCESS``,
+    ``_temporary`` and hidden or empty files are ignored.
+
+    **What is not data.** A saved row index is a leading column of row numbers, names or dates under no
+    heading or ``Unnamed: 0``, R's row names, an unnamed Parquet index, or unique whole numbers headed
+    ``index``. A last row headed ``Total``, ``Sum``, ``Mean`` or ``Average`` is skipped unless other rows have
+    its class.
+
+    **Values.** Text is typed by its first 2,000 distinct values; it loses its outer spaces and is normalised
+    to NFC. A table has one decimal mark, and a column one unit. Month names are English. Whether the day
+    comes first is taken from any date that shows it, and a two-digit year gets the century that keeps its
+    column together. Times with an offset become UTC; one without takes the column's offset, and is refused if
+    there are several. Up to 10 recurring whole numbers beside words (``2``, ``3``, ``5more``) are categories.
+    Digits with leading zeros are numbers in a text file or workbook, and categories where Parquet, ARFF or a
+    frame holds them as text.
+
+    **Refused**, with the file and line: a ragged row or an unclosed quote; a header, decimal mark, date order
+    or sheet that is in doubt; text or a second unit among numbers or dates; varied dates in an unknown form;
+    an infinite value; a missing label or group; a single class; a formula that was never computed; and a
+    target that looks continuous (over 20 fractional values, over 1,000 whole ones, or few rows per value).
+
     Examples
     --------
     >>> import pathlib, tempfile

@@ -50,7 +50,11 @@ def load_labelled_rows(
         labels, merged = with_one_spelling(labels, any_case=True)
         notes += merged
     found = [label for label in pd.unique(labels) if label is not None]
-    gaps = [] if any_label else likely_gaps(found)
+    gaps = (
+        []
+        if any_label
+        else [gap for gap in likely_gaps(list(dict.fromkeys([*found, *classes]))) if gap in found]
+    )
     if not any_label and "NA" in found and "NA" not in gaps and _is_missing_in_r(cells, labels, found):
         gaps.append("NA")
     if not skip_unlabelled:

@@ -80,7 +80,7 @@ class Schema:
             bounds={name: found for name, found in bounds.items() if found},
             category_typed=[name for name, column in text.items() if column.dtype == "category"],
             input_columns=given if given != features else [],
-            groups=source.groups if source else None,
+            groups=table.groups_column,
             text=list(table.text),
             class_order=[spell(label) for label in table.classes],
         )

@@ -43,11 +43,10 @@ class TableSource:
 
     def for_another_process(self) -> Self:
         """A worker has another current folder, and might find another file of the same name in it."""
-        is_path = not is_url(self.data) and names_a_file(self.data)
         return replace(
             self,
-            data=_absolute(self.data) if is_path else self.data,
-            data_dir=self.data_dir and _absolute(self.data_dir),
+            data=absolute(self.data) if names_a_file(self.data) else self.data,
+            data_dir=self.data_dir and absolute(self.data_dir),
         )
 
     @property
@@ -182,5 +181,5 @@ def _set_aside(table: Table, column: str | int | None) -> Table:
     return table.select(names.drop(str(column))).updated(aside=table.X.loc[:, names == str(column)])
 
 
-def _absolute(path: Location) -> str:
-    return os.path.abspath(os.path.expanduser(path))
+def absolute(path: Location) -> Location:
+    return path if is_url(path) else os.path.abspath(os.path.expanduser(path))

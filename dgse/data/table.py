@@ -71,7 +71,7 @@ class Table:
         Columns to take as free text. The attribute also names those that were recognised as such.
     missing, decimal, day_first, year_first, keep_index, skip_unlabelled
         As for `read_table`.
-    source, conventions, dropped, may_group, input_columns, is_audited : object
+    source, conventions, dropped, groups_name, may_group, input_columns, is_audited : object
         What reading and auditing the table need to remember. They are internal.
 
     Attributes
@@ -113,6 +113,7 @@ class Table:
     source: FileLayout | None = None
     conventions: Conventions = field(default_factory=Conventions)
     dropped: pd.DataFrame | None = None  # No features, but they may still name subjects or give an order.
+    groups_name: str | None = None
     may_group: bool = True
     input_columns: tuple[str, ...] = ()  # The features as given, with those that were left out since.
     findings: tuple[Finding, ...] = ()
@@ -177,6 +178,7 @@ class Table:
             frame.iloc[:, label],
             frame.iloc[:, grouping[0]] if grouping else groups,
             target=str(names[label]),
+            groups_name=str(names[grouping[0]]) if grouping else None,
             dropped=frame.iloc[:, dropped] if dropped else None,
             **options,
         )
@@ -185,6 +187,16 @@ class Table:
     def classes(self) -> np.ndarray:
         """The distinct labels in the order to show: as declared, else by value, else sorted."""
         return ordered_classes(self.y, self.class_order)
+
+    @property
+    def groups_column(self) -> str | None:
+        """The column that holds the `groups`, if that is known."""
+        if self.groups is None or self.source is not None:
+            return None if self.source is None else self.source.groups
+        found = (
+            each.columns[0] for each in self.findings if (each.kind, each.action) == ("subjects", "grouped")
+        )
+        return self.groups_name or (next(found, None) if self.groups.dtype == object else None)
 
     def take(self, rows: Any) -> Self:
         """Give the table of some rows, chosen by their positions or by a mask."""

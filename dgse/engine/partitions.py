@@ -80,6 +80,11 @@ class PartitionRunner:
         )
         return [delayed(_same)(future) for future in futures]
 
+    def can_see(self, location: Location) -> bool:
+        """Whether the tasks, wherever they run, find a file that this process has made."""
+        is_here = not self._is_on_workers or self.connection.client is None
+        return is_here or run_task(self.connection.backend, _can_see, location)
+
     def _work(self, *, singly: bool) -> Iterator[tuple[Any, range, int]]:
         """Each task's stretch, the partitions that it takes of it, and the index of the first of them."""
         first = 0
@@ -108,6 +113,11 @@ def split_frame(frame: Any, connection: Connection) -> Partitions:
 def collect_frame(frame: Any, connection: Connection) -> pd.DataFrame:
     (whole,) = compute(connection, frame.repartition(npartitions=1).to_delayed(), may_start=False)
     return with_plain_strings(whole)
+
+
+def map_frame(frame: Any, function: Callable[..., Any], shared: Any, meta: pd.Series | pd.DataFrame) -> Any:
+    """A lazy collection of ``function(partition, shared)``. Each worker gets `shared` once."""
+    return frame.map_partitions(function, _delayed(shared), meta=meta, enforce_metadata=False)
 
 
 def compute(connection: Connection, graphs: list["Delayed"], *, may_start: bool = True) -> list[Any]:

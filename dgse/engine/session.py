@@ -14,7 +14,7 @@ from dgse.data.large import open_large
 from dgse.data.locations import is_url
 from dgse.data.partitions import Partitions, TableTooLarge
 from dgse.data.ref import TableRef
-from dgse.data.source import TableSource
+from dgse.data.source import Location, TableSource, absolute
 from dgse.engine.connection import Connection
 from dgse.engine.context import TaskContext, task
 from dgse.engine.errors import ClusterError, TaskFailed
@@ -120,6 +120,12 @@ class Session:
 
     def reading(self, partitions: Partitions) -> PartitionRunner:
         return PartitionRunner(partitions, self.connection, self._read_on)
+
+    def look_at(self, location: Location, function: Callable[..., R], *args: Any) -> R:
+        """Return ``function(location, *args)``, computed where that path or URL is read."""
+        if not self.reads_on_workers(location):
+            return function(location, *args)
+        return run_task(self.backend, function, absolute(location), *args)
 
     def reads_on_workers(self, location: Any) -> bool:
         is_shared = self.connection.given is not None and is_url(location)

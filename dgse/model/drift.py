@@ -1,10 +1,8 @@
-"""Summarise a training table, and say how new rows stand to it: which have drifted, and which it had."""
+"""Summarise a training table, and say which of its columns have drifted in new rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
-from itertools import chain
+from collections.abc import Mapping
 from math import floor, log, log10, sqrt
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from dgse.data.frames import is_text
-from dgse.data.values.column import spell
-from dgse.data.values.dates import as_naive_utc
-from dgse.model.seen import SeenRows, cell_hashes, digest
+from dgse.model.seen import check_record, numbers_of, record_of, shares_of, texts_of
 from dgse.runtime.part import require
 
 if TYPE_CHECKING:
     from dgse.data.table import Table
+    from dgse.model.predictor import Predictor
 
 # A profile is plain JSON, and is kept in the model's file.
 Profile = dict[str, Any]
@@ -34,15 +31,18 @@ FALSE_ALARMS = 0.01
 DRIFTS_LISTED = 5
 
 
-def profile_of(table: Table, needed: list[str] | None = None) -> Profile:
-    """For each column that the model needs: the shares missing, beyond some cuts, or in a category."""
+def profile_of(table: Table, needed: list[str] | None = None, n_all_rows: int | None = None) -> Profile:
+    """For each column that the model needs: the shares missing, beyond some cuts, or in a category.
+
+    `n_all_rows` were trained on, if the table is only a sample of them.
+    """
     X = table.X.rename(columns=str)
     needed = list(X.columns) if needed is None else needed
     rows, columns = _sample(len(X)), {}
     units = rows if table.groups is None else pd.factorize(table.groups)[0][rows]
     for name in needed:
         column = X[name].iloc[rows]
-        values = _texts(column) if is_text(column) else _numbers(column)
+        values = texts_of(column) if is_text(column) else numbers_of(column)
         # A group's rows may be one person's.
         counts = pd.DataFrame({"value": values, "unit": units}).drop_duplicates()["value"].value_counts()
         shared = counts.index[counts >= LEAST_SHARING]
@@ -51,10 +51,9 @@ def profile_of(table: Table, needed: list[str] | None = None) -> Profile:
             if is_text(column)
             else {"cuts": _cuts(values[np.isfinite(values)], counts)}
         )
-        columns[name] = marks | {"shares": _shares(column, marks).round(4).tolist()}
-    seen = SeenRows.of(_cell_hashes(X, columns), table.groups)
+        columns[name] = marks | {"shares": shares_of(column, marks).round(4).tolist()}
     n_units = min(MOST_ROWS, len(X if table.groups is None else pd.unique(table.groups)))
-    record = {"seen": asdict(seen)} if seen else {"seen": None, "digest": _digest(X, table.y, columns)}
+    record = record_of(table, X, columns, n_all_rows)
     return {"n_rows": len(X), "n_units": n_units, "columns": columns, **record}
 
 
@@ -70,37 +69,23 @@ def check_profile(profile: Profile, needed: list[str]) -> None:
             shares = np.array(marks["shares"], dtype=float)
             is_whole = shares.shape == (1 + len(values),) and all(isinstance(each, kind) for each in values)
             require(is_whole and ((shares >= 0) & (shares <= 1)).all(), f"its profile of {name!r} is wrong")
-        if profile.get("seen"):
-            SeenRows(**profile["seen"]).check()
+        check_record(profile)
     except (KeyError, TypeError):
         raise ValueError("its profile is incomplete") from None
-
-
-def seen_in_training(profile: Profile, X: pd.DataFrame, y: np.ndarray, needed: list[str]) -> np.ndarray:
-    """Which of these rows to leave out of a score, since the model was trained on them."""
-    marks, has_all = profile["columns"], "seen" in profile and profile["columns"].keys() <= set(needed)
-    if has_all and (seen := profile["seen"]):
-        return SeenRows(**seen).among(_cell_hashes(X, marks))
-    # Otherwise only the whole table can be known: by its digest, or else by every column's exact shares.
-    if len(X) != profile["n_rows"]:
-        is_whole = False
-    elif has_all:
-        is_whole = profile.get("digest") == _digest(X, y, marks)
-    else:
-        is_whole = all(
-            np.allclose(_shares(X[name], marks[name]), marks[name]["shares"], atol=1e-4) for name in needed
-        )
-    return np.full(len(X), is_whole)
 
 
 class DriftMonitor:
     """Sets rows against a profile, a chunk at a time. It needs no labels, and its memory does not grow."""
 
     def __init__(self, profile: Profile, needed: list[str]) -> None:
-        self._profile, self._n_rows = profile, 0
+        self._n_trained, self._n_units, self._n_rows = profile["n_rows"], profile["n_units"], 0
         self._marks = {name: profile["columns"][name] for name in needed}
         self._counts = {name: np.zeros(len(marks["shares"])) for name, marks in self._marks.items()}
         self._dates: set[str] = set()
+
+    @classmethod
+    def of(cls, model: Predictor) -> DriftMonitor | None:
+        return None if model._profile is None else cls(model._profile, model.required_features)
 
     def add(self, X: pd.DataFrame | Mapping[str, np.ndarray]) -> None:
         """`X` has the features with their training types."""
@@ -108,17 +93,22 @@ class DriftMonitor:
         self._n_rows += len(frame)
         sample = frame.iloc[_sample(len(frame))]
         for name, marks in self._marks.items() if len(frame) else ():
-            self._counts[name] += len(frame) * _shares(sample[name], marks)
+            self._counts[name] += len(frame) * shares_of(sample[name], marks)
             if frame[name].dtype.kind == "M":
                 self._dates.add(name)
+
+    def absorb(self, other: DriftMonitor) -> None:
+        self._n_rows, self._dates = self._n_rows + other._n_rows, self._dates | other._dates
+        for name, counts in other._counts.items():
+            self._counts[name] += counts
 
     def drift(self, n_groups: int | None = None) -> dict[str, str]:
         """Describe each column that has drifted, the furthest first."""
         if not self._n_rows:
             return {}
-        n_trained, found = self._profile["n_units"], []
+        n_trained, found = self._n_units, []
         # Rows whose groups are not given are taken to come in groups as large as the training rows did.
-        group_size = self._profile["n_rows"] / n_trained if n_trained < MOST_ROWS else 1
+        group_size = self._n_trained / n_trained if n_trained < MOST_ROWS else 1
         n_units = min(MOST_ROWS, n_groups or max(1, self._n_rows / group_size))
         # The bound of Dvoretzky, Kiefer and Wolfowitz, shared between the columns.
         chance = sqrt(log(2 * len(self._marks) / FALSE_ALARMS) / 2 * (1 / n_trained + 1 / n_units))
@@ -162,47 +152,8 @@ def _cuts(values: np.ndarray, counts: pd.Series) -> list[float]:
     return cuts
 
 
-def _texts(column: pd.Series) -> np.ndarray:
-    codes, uniques = pd.factorize(column)
-    return np.array([*(spell(value) for value in uniques), None], dtype=object)[codes]
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
-    """Dates and durations in seconds."""
-    if column.dtype.kind not in "mM":
-        return column.to_numpy(dtype=float, na_value=np.nan)
-    times = as_naive_utc(column) if column.dtype.kind == "M" else column.to_numpy()
-    return np.where(np.isnat(times), np.nan, times.astype(f"{column.dtype.kind}8[s]").astype(float))
-
-
-def _digest(X: pd.DataFrame, y: np.ndarray, marks: dict[str, Any]) -> str:
-    """With the labels, since an experiment that is run again has the same features."""
-    return digest(chain(_cell_hashes(X, marks), [cell_hashes(_texts(pd.Series(y)))]))
-
-
-def _cell_hashes(X: pd.DataFrame, marks: dict[str, Any]) -> Iterator[np.ndarray]:
-    for name in sorted(marks):
-        if "categories" in marks[name]:
-            yield cell_hashes(_texts(X[name]))
-            continue
-        values = _numbers(X[name])
-        # A number that went through a text file may have lost its last digits. A whole one has not.
-        with np.errstate(over="ignore"):
-            yield cell_hashes(np.where(values == np.rint(values), values, values.astype(np.float32)))
-
-
-def _shares(column: pd.Series, marks: dict[str, Any]) -> np.ndarray:
-    if "cuts" in marks:
-        values, cuts = _numbers(column)[:, None], marks["cuts"]
-        counts = [*(values < cuts).sum(axis=0), *(values > cuts).sum(axis=0)]
-    else:
-        counts = pd.Series(_texts(column)).value_counts().reindex(marks["categories"], fill_value=0).tolist()
-        counts.append(column.count() - sum(counts))
-    return np.array([column.isna().sum(), *counts]) / len(column)
-
-
 def _meanings(marks: dict[str, Any], *, is_date: bool) -> list[str]:
-    """What each of `_shares` is a share of."""
+    """What each of `shares_of` is a share of."""
     if "cuts" not in marks:
         return [
             "are blank",

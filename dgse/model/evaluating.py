@@ -2,26 +2,44 @@
 
 import os
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dgse.data import partitions
+from dgse.data.frames import is_dask_frame
+from dgse.data.labelled import LabelledReader
+from dgse.data.new_rows import RowReader
+from dgse.data.new_rows.matching import matching
+from dgse.data.new_rows.partitioned import match_partitions
 from dgse.data.table import Table
-from dgse.data.values.column import spell
-from dgse.model.drift import DriftMonitor, seen_in_training
+from dgse.engine.partitions import PartitionRunner, collect_frame, split_frame
+from dgse.engine.session import Session
+from dgse.model.evaluating_partitions import PartitionTest
 from dgse.model.model import Model, load_model
 from dgse.model.predictor import find_text_encoder
-from dgse.runtime.decisions import cost_matrix
+from dgse.model.seen import TrainingRecord
+from dgse.model.tested import (
+    Tested,
+    alike,
+    all_classes,
+    check_same_truth,
+    costs_of,
+    features_of,
+    held_out_of,
+    nothing_to_score,
+    spelt,
+)
 from dgse.scores.bootstrap import Bootstrap
-from dgse.scores.evaluation import Evaluation, summarise
+from dgse.scores.evaluation import USUAL_METRICS, Evaluation, summarise
 from dgse.scores.held_out import HeldOut
-from dgse.scores.metrics import cost_metric, find_metric
+from dgse.scores.metrics import METRICS, Metric, cost_metric, find_metric
 from dgse.support.messages import as_tuple, listed
 
 ModelOrFile = Model | str | os.PathLike[str]
+_ROLES = "target", "groups", "skip_unlabelled"
 
 
 def evaluate_model(
@@ -33,17 +51,23 @@ def evaluate_model(
     costs: Any = None,
     trust: bool = False,
     text_encoder: str | os.PathLike[str] | None = None,
+    client: Any = None,
+    workers: int | None = None,
+    read_on: str | None = None,
+    wait: float = 60,
     **options: Any,
 ) -> Evaluation:
     """Score a model on labelled rows, with intervals, and warn of columns that have drifted.
 
-    Rows that the model was trained on are left out, and counted in ``n_seen``.
+    Rows that the model was trained on, and other rows of their groups, are left out and counted in
+    ``n_seen``. A large table is scored a partition at a time. Its intervals, and scores that rank or bin the
+    rows, then come from a random sample of at most 500,000 rows.
 
     Parameters
     ----------
     model : Model, str or path
         A model or its file.
-    data : Table, DataFrame, path or URL
+    data : Table, DataFrame, Dask DataFrame, path or URL
         The model's `required_features`, and the labels.
     metric : str or list of str, optional
         Scores to put before accuracy, balanced accuracy, macro F1 and log loss. docs/models.md lists them.
@@ -54,8 +78,11 @@ def evaluate_model(
         then gives the answers of least expected cost, and their mean cost is the first score.
     trust, text_encoder
         As for `load_model`.
+    client, workers, read_on, wait
+        Where a large table is scored, as in `dgse.sweep.sweep_ensembles`.
     **options
-        As for `Model.read`. Groups are by default the column that had that role in training.
+        As for `Model.read`. Groups are by default the column that had that role in training. With
+        ``groups=False``, new rows of known groups are scored too.
 
     Returns
     -------
@@ -70,6 +97,16 @@ def evaluate_model(
     -----
     UserWarning
         If columns have drifted, or a class is new to the model.
+
+    Notes
+    -----
+    A model recognises its training rows by a Bloom filter of at most 4 MB. Where new rows can equal training
+    rows by chance, leaving those out would bias the score, so that is done only if clearly more match than
+    the training rows' own repeats predict. Past a million training rows the filter also matches some new rows
+    at random, which costs rows but adds no bias. A new row of a known subject is not recognised. A file of
+    format 2 recognises only its whole training table, and one of format 1 nothing.
+
+    `metric` takes the scores of `choose_model`, and "f1_micro", "precision_micro" and "recall_micro".
 
     Examples
     --------
@@ -88,59 +125,31 @@ def evaluate_model(
     models = [each if isinstance(each, Model) else load_model(each, trust=trust) for each in given]
     if text_encoder is not None:
         find_text_encoder(models, text_encoder)
+    with Session(client, workers, wait, read_on) as session:
+        if found := _in_partitions(session, models, data, options):
+            return _evaluate_partitions(*found, models, metrics, costs)
+        data = collect_frame(data, session.connection) if is_dask_frame(data) else data
     tables, n_seen = _unseen(models, _read(models, data, options))
-    classes = _classes(models, tables[0])
-    tested = Tested.of(models[0], tables[0], classes)
-    for caution in tested.cautions:
-        warnings.warn(caution, stacklevel=2)
-    if (matrix := _costs(models[0], costs, classes)) is not None:
-        metrics.insert(0, cost_metric(matrix))
-    old = None
+    classes = all_classes(models, tables[0].classes)
+    tested, old = Tested.of(models[0], tables[0], classes), None
     if against is not None:
-        old = _held_out(models[1], _features(models[1], tables[1]), tables[1], classes)
-        if not np.array_equal(old.truth, tested.held_out.truth):
-            raise ValueError("The two models read different labels here, so they cannot be compared.")
-        old = old if (own := _costs(models[1], costs, classes)) is None else old.with_costs(own)
+        old = held_out_of(models[1], features_of(models[1], tables[1]), tables[1], classes)
+        check_same_truth(tested.held_out, old)
+        old = old if (own := costs_of(models[1], costs, classes)) is None else old.with_costs(own)
+    return _summarised(tested, old, _wanted(metrics, costs_of(models[0], costs, classes)), n_seen)
+
+
+def _wanted(metrics: list[Metric], costs: np.ndarray | None) -> list[Metric]:
+    return metrics if costs is None else [cost_metric(costs), *metrics]
+
+
+def _summarised(tested: Tested, old: HeldOut | None, metrics: list[Metric], n_seen: int) -> Evaluation:
+    for caution in tested.cautions:
+        warnings.warn(caution, stacklevel=3)
     bootstrap = Bootstrap(tested.held_out.units)
     n_groups = None if tested.held_out.groups is None else bootstrap.n_units
     found = summarise(tested.held_out, bootstrap, metrics, n_groups=n_groups, against=old)
     return replace(found, drift=tested.drift, n_seen=n_seen)
-
-
-@dataclass(frozen=True, eq=False)
-class Tested:
-    """All that scoring needs of a test table. It has no features, so it can come back from a worker."""
-
-    held_out: HeldOut
-    drift: dict[str, str] | None
-    cautions: list[str]
-
-    @classmethod
-    def of(cls, model: Model, table: Table, classes: list[str] | None = None) -> Self:
-        features, drift = _features(model, table), None
-        cautions: list[str] = []
-        held_out = _held_out(model, features, table, classes or _classes([model], table))
-        groups = None if table.groups is None else pd.factorize(table.groups)[0]
-        if model._profile is not None:
-            monitor = DriftMonitor(model._profile, model.required_features)
-            monitor.add(features)
-            n_groups = None if groups is None else int(groups.max()) + 1
-            drift = monitor.drift(n_groups)
-            cautions += filter(None, [monitor.message(n_groups)])
-        sizes = pd.Series(held_out.class_sizes(), held_out.classes).drop(_spelt(model.classes))
-        if len(new := sizes[sizes > 0]):
-            cautions.append(
-                f"The model never learnt {listed(new.index)}, so it is wrong on those rows ({new.sum():,})."
-            )
-        if groups is not None and not groups.any():
-            groups = None
-            cautions.append("These rows are all of one group, so the intervals hold for that group alone.")
-        return cls(replace(held_out, groups=groups), drift, cautions)
-
-
-def answers_of(model: Model, table: Table) -> HeldOut:
-    """Predict rows that already have the training table's columns and types, without any check."""
-    return _held_out(model, table.X.rename(columns=str), table, _classes([model], table))
 
 
 def _read(models: list[Model], data: Any, options: dict[str, Any]) -> list[Table]:
@@ -148,69 +157,76 @@ def _read(models: list[Model], data: Any, options: dict[str, Any]) -> list[Table
     if isinstance(data, Table):
         return [data] * len(models)
     first = models[0].read(data, **options)
-    options = {"target": first.target} | options
     try:
-        others = [model.read(data, **options) for model in models[1:]]
+        others = [model.read(data, **{"target": first.target} | options) for model in models[1:]]
     except ValueError as error:
         raise ValueError(f"For the model to compare against: {error}") from None
-    if any(len(other.y) != len(first.y) for other in others):
-        raise ValueError("The two models read different numbers of rows here, so they cannot be compared.")
-    groups = next((table.groups for table in (first, *others) if table.groups is not None), None)
-    return [first if groups is first.groups else first.updated(groups=groups), *others]
+    return alike([first, *others])
 
 
 def _unseen(models: list[Model], tables: list[Table]) -> tuple[list[Table], int]:
-    """The rows that no model was trained on, and how many others there were."""
-    is_seen = np.zeros(len(tables[0].y), dtype=bool)
+    """The rows that no model was trained on, nor on their groups; and how many others there were."""
+    is_trained, is_known = np.zeros((2, len(tables[0].y)), dtype=bool)
     for model, table in zip(models, tables, strict=True):
-        if model._profile is not None:
-            with warnings.catch_warnings(action="ignore"):  # scoring the rows gives them
-                features = _features(model, table)
-            is_seen |= seen_in_training(model._profile, features, table.y, model.required_features)
-    if is_seen.all():
-        whose = "The model was" if len(models) == 1 else "One model or the other was"
-        raise ValueError(
-            f"{whose} trained on all {len(is_seen):,} of these rows, so a score on them would say nothing of "
-            "new ones. Give rows that were not in training, or cross-validate with `dgse choose`."
-        )
-    if not is_seen.any():
-        return tables, 0
-    return [table.take(np.flatnonzero(~is_seen)) for table in tables], int(is_seen.sum())
+        record = TrainingRecord.of(model)
+        with warnings.catch_warnings(action="ignore"):  # scoring the rows gives them
+            is_trained |= record.among(features_of(model, table), table.y)
+        is_known |= record.of_known_groups(table)
+    if (is_seen := is_trained | is_known).all():
+        raise nothing_to_score(len(models), len(is_seen), for_groups=not is_trained.all())
+    return [table.take(~is_seen) for table in tables] if is_seen.any() else tables, int(is_seen.sum())
 
 
-def _features(model: Model, table: Table) -> pd.DataFrame:
-    return model._features_of(table.X.rename(columns=str), {})
-
-
-def _spelt(labels: Iterable[object]) -> list[str]:
-    return [spell(label) for label in labels]
-
-
-def _classes(models: list[Model], table: Table) -> list[str]:
-    """The first model's, in their order, and then any others."""
-    known = [label for model in models for label in (*model._schema.class_order, *_spelt(model.classes))]
-    return list(dict.fromkeys([*known, *_spelt(table.classes)]))
-
-
-def _held_out(model: Model, features: pd.DataFrame, table: Table, classes: list[str]) -> HeldOut:
-    """A class that is new to the model gets no probability."""
-
-    def positions(labels: np.ndarray) -> np.ndarray:
-        codes, uniques = pd.factorize(np.ravel(labels))
-        return pd.Index(classes).get_indexer(_spelt(uniques))[codes]
-
-    predicted, probabilities = model._answer(features)
-    widened = np.zeros((len(table.y), len(classes)))
-    widened[:, positions(model.classes)] = probabilities
-    return HeldOut(classes, np.arange(len(table.y)), positions(table.y), positions(predicted), widened)
-
-
-def _costs(model: Model, given: Any, classes: list[str]) -> np.ndarray | None:
-    """By these classes. Where one is new to the model, the mistake costs as much as the dearest."""
-    known = _spelt(model.classes)
-    own = model.costs if given is None else cost_matrix(given, known)
-    if own is None:
+def _in_partitions(
+    session: Session, models: list[Model], data: Any, options: dict[str, Any]
+) -> tuple[PartitionRunner, list[LabelledReader]] | None:
+    """None for a table that this process can read whole."""
+    is_frame = is_dask_frame(data)
+    if not is_frame and not isinstance(data, str | os.PathLike):
         return None
-    costs, positions = np.full((len(classes),) * 2, own.max()), pd.Index(classes).get_indexer(known)
-    costs[np.ix_(positions, positions)] = own
-    return costs
+    roles = {name: options[name] for name in _ROLES if name in options}
+    formats = {name: value for name, value in options.items() if name not in _ROLES}
+    is_remote = not is_frame and session.reads_on_workers(data)
+    parts = split_frame(data, session.connection) if is_frame else None
+    readers, as_written = list[LabelledReader](), set[int]()
+    for model in models:
+        reader = RowReader(
+            replace(model._schema, class_order=model._schema.class_order or spelt(model.classes))
+        )
+        if parts is not None and is_frame:
+            with matching(
+                pd.DataFrame(columns=data.columns), reader.needs, formats, in_batches=True
+            ) as matched:
+                matched = replace(matched, opened=parts.header)
+        else:
+            sizing = {"n_results": max(len(each.classes) for each in models)}
+            least_cells = 0 if is_remote else partitions.LARGE_CELLS
+            if not (
+                found := session.look_at(data, match_partitions, reader.needs, formats | sizing, least_cells)
+            ):
+                return None
+            parts, matched = found
+        if not (is_remote or parts.is_too_large_to_hold):
+            return None
+        readers.append(LabelledReader.of(reader, matched, **roles))
+        roles.setdefault("target", matched.names[readers[0].target])
+        as_written |= parts.reader.as_written
+    assert parts is not None
+    return session.reading(parts.reading(as_written)), readers
+
+
+def _evaluate_partitions(
+    runner: PartitionRunner,
+    readers: list[LabelledReader],
+    models: list[Model],
+    metrics: list[Metric],
+    costs: Any,
+) -> Evaluation:
+    test = PartitionTest.begin(runner, models, readers)
+    matrices = [costs_of(model, costs, test.classes) for model in models]
+    metrics = [*_wanted(metrics, matrices[0]), *map(METRICS.__getitem__, USUAL_METRICS)]
+    scored = test.run(runner, matrices, metrics)
+    sizes = scored.totals[0].confusion.sum(axis=1)
+    tested = Tested.judged(models[0], scored.sample(0), scored.monitor, sizes)
+    old = scored.sample(1) if models[1:] else None
+    return scored.completing(_summarised(tested, old, metrics, int(test.starts[-1] - sizes.sum())), metrics)

@@ -189,7 +189,7 @@ def fit_method(
 
 
 def _describe(table: TableRef, required: list[str]) -> tuple[Schema, Any]:
-    return Schema.of(table.held.table), profile_of(table.held.table, required)
+    return Schema.of(table.held.table), profile_of(table.held.table, required, table.n_all_rows)
 
 
 def _allowance_within(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from dgse.data.frames import is_dask_frame
 from dgse.data.values.column import spell
 from dgse.model.archive import ModelContents, is_model_file, read_archive, write_archive
 from dgse.model.as_estimator import FittedClassifierMixin
@@ -73,6 +74,7 @@ class Model(Predictor, FittedClassifierMixin):
         Returns
         -------
         numpy.ndarray of shape (n_samples,)
+            For a Dask DataFrame, a lazy Dask Series with its index.
 
         Notes
         -----
@@ -89,6 +91,8 @@ class Model(Predictor, FittedClassifierMixin):
         index is an error.
         """
         decide = self._deciding(precision, costs)
+        if is_dask_frame(X):
+            return self._lazily("predict", X, precision=precision, costs=self._cost_matrix(costs), **options)
         return np.concatenate([decide(self._run(batch)) for batch in self._reader.read(X, **options)])
 
     def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
@@ -105,7 +109,10 @@ class Model(Predictor, FittedClassifierMixin):
         Returns
         -------
         numpy.ndarray of shape (n_samples, n_classes)
+            For a Dask DataFrame, a lazy one with its index and a column for each class.
         """
+        if is_dask_frame(X):
+            return self._lazily("predict_proba", X, **options)
         return np.concatenate([self._run(batch)[1] for batch in self._reader.read(X, **options)])
 
     def predict_set(self, X: Any, coverage: float = 0.9, **options: Any) -> list[list[Any]]:

@@ -21,7 +21,7 @@ from fsspec.utils import infer_compression
 from dgse.data.formats.base import open_text, require_extra
 from dgse.data.locations import locate
 from dgse.support.files import replacing
-from dgse.support.spreadsheets import inert
+from dgse.support.spreadsheets import harmless, inert
 
 Columns: TypeAlias = Mapping[str, np.ndarray]
 Write: TypeAlias = Callable[[Columns], None]
@@ -56,24 +56,22 @@ def check_format(path: str | PathLike[str]) -> None:
     _format_of(Path(path))
 
 
+def with_ids(columns: Columns, ids: Columns) -> Columns:
+    return {**{f"id_{name}" if name in columns else name: values for name, values in ids.items()}, **columns}
+
+
 @contextmanager
-def writing_predictions(path: str | PathLike[str]) -> Iterator[Callable[[Columns, Columns], None]]:
-    """Yield a function that takes a batch's columns and its ids. The file appears only once it is whole.
+def writing_predictions(path: str | PathLike[str]) -> Iterator[Write]:
+    """Yield a function that takes a batch's columns. The file appears only once it is whole.
 
     "-" is CSV on standard output. None is a blank cell, and a cell may be a list of labels.
     """
-    with ExitStack() as stack:
-        if path == "-":
-            write = _csv_writer(sys.stdout, ",")
-        else:
-            writing = _format_of(Path(path)).writing
-            write = stack.enter_context(writing(stack.enter_context(replacing(path)), Path(path).name))
-
-        def write_batch(columns: Columns, ids: Columns) -> None:
-            named = {f"id_{name}" if name in columns else name: values for name, values in ids.items()}
-            write({**named, **columns})
-
-        yield write_batch
+    if path == "-":
+        yield _csv_writer(sys.stdout, ",", harmless)
+        return
+    writing = _format_of(Path(path)).writing
+    with replacing(path) as draft, writing(draft, Path(path).name) as write:
+        yield write
 
 
 def is_predictions_file(path: Path) -> bool:
@@ -140,7 +138,7 @@ def _writing_delimited(draft: Path, name: str, sep: str) -> Iterator[Write]:
         yield _csv_writer(stream, sep)
 
 
-def _csv_writer(stream: IO[str], sep: str) -> Write:
+def _csv_writer(stream: IO[str], sep: str, inert: Callable[[object], str] = inert) -> Write:
     writer = csv.writer(stream, delimiter=sep, lineterminator="\n")
     is_first, has_warned = True, False
 
@@ -199,19 +197,23 @@ def _json_header(path: Path) -> list[str]:
 
 @contextmanager
 def _writing_parquet(draft: Path, name: str) -> Iterator[Write]:
+    with open(draft, "wb") as stream, parquet_writer(stream) as write:
+        yield write
+
+
+@contextmanager
+def parquet_writer(stream: IO[bytes]) -> Iterator[Write]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     writer = None
 
+    def as_array(values: np.ndarray) -> Any:
+        return pa.array(values.tolist() if values.dtype.kind in "OU" else values)
+
     def write(columns: Columns) -> None:
         nonlocal writer
-        table = pa.table(
-            {
-                name: pa.array(values.tolist() if values.dtype.kind in "OU" else values)
-                for name, values in columns.items()
-            }
-        )
+        table = pa.table({name: as_array(values) for name, values in columns.items()})
         if writer is None:
             # A column that is blank in the first batch has no type yet, and text can hold whatever follows.
             blanks = {pa.null(): pa.string(), pa.list_(pa.null()): pa.list_(pa.string())}
@@ -219,7 +221,7 @@ def _writing_parquet(draft: Path, name: str) -> Iterator[Write]:
             writer = stack.enter_context(pq.ParquetWriter(stream, schema))
         writer.write_table(table.cast(writer.schema))
 
-    with open(draft, "wb") as stream, ExitStack() as stack:
+    with ExitStack() as stack:
         yield write
 
 

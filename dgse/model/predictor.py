@@ -112,6 +112,15 @@ class Predictor:
 
         return self._fitted.answer(runtime_columns(rows, self._fitted.encoding))
 
+    def _lazily(self, method: str, frame: Any, **options: Any) -> Any:
+        """For a Dask DataFrame. One partition of a sorted table may look drifted, so none is refused."""
+        from dgse.engine.partitions import map_frame
+
+        call = self, method, {"allow_drift": True} | options
+        return map_frame(
+            frame, _answer_partition, call, _answer_partition(pd.DataFrame(columns=frame.columns), call)
+        )
+
     def _features_of(self, X: Any, options: dict[str, Any]) -> pd.DataFrame:
         batches = list(self._reader.read(X, allow_drift=True, **options))
         columns = [np.concatenate(parts) for parts in zip(*(batch.columns for batch in batches), strict=True)]
@@ -178,6 +187,16 @@ def find_text_encoder(models: Sequence[Predictor], name: str | PathLike[str]) ->
         for place, one in enumerate(columns):
             if isinstance(one, TextEncoding) and one.text_encoder and one.text_encoder.sha256 == found.sha256:
                 columns[place] = replace(one, text_encoder=found)
+
+
+def _answer_partition(
+    rows: pd.DataFrame, call: tuple[Predictor, str, dict[str, Any]]
+) -> pd.Series | pd.DataFrame:
+    model, method, options = call
+    answers = getattr(model, method)(rows, **options)
+    if answers.ndim == 2:
+        return pd.DataFrame(answers, rows.index, model.classes)
+    return pd.Series(answers, rows.index, object if answers.dtype.kind in "OU" else None, "prediction")
 
 
 def _chosen(answers: Answers, costs: np.ndarray | None) -> np.ndarray:

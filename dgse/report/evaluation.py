@@ -24,7 +24,9 @@ def evaluation_report(found: Evaluation) -> Report:
     score = f"{metric.capitalised} is {with_interval(metric, first.score, first.low, first.high)}."
     blocks: list[Block] = [
         Paragraph(
-            sentences(score, _left_out(found)), "answer", f"Scored on {counted(found.n_rows, 'row')}{groups}."
+            sentences(score, _left_out(found), _sampled(found)),
+            "answer",
+            f"Scored on {counted(found.n_rows, 'row')}{groups}.",
         ),
         Section("Against the older model", _against(found)),
         Section(
@@ -97,10 +99,17 @@ def _left_out(found: Evaluation) -> str:
         return ""
     # A model of few columns cannot tell a training row from a new one with the same values in them.
     model = "the model" if found.against is None else "one of the models"
+    groups = "" if found.n_groups is None else ", or by their groups"
     return (
         f"This leaves out {counted(found.n_seen, 'row')} that {model} was trained on, going by the columns "
-        "that it uses."
+        f"that it uses{groups}."
     )
+
+
+def _sampled(found: Evaluation) -> str:
+    if found.n_sampled is None:
+        return ""
+    return f"The intervals, and any AUC or calibration error, are those of a random {found.n_sampled:,} rows."
 
 
 def _against(found: Evaluation) -> Iterator[Block]:

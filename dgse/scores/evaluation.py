@@ -42,7 +42,10 @@ class Evaluation:
     drift : dict of str to str, or None
         How each drifted column differs from training. None if the model keeps no summary of its columns.
     n_seen : int
-        The rows that were left out, since a model was trained on them.
+        The rows that were left out, since a model was trained on them or on their groups.
+    n_sampled : int or None
+        For a large table, the random rows that give the intervals, `answered`, `n_groups`, and the scores
+        that rank or bin the rows.
     against : pandas.DataFrame or None
         With a model to compare against, by metric: its score, ``old``; the ``difference``, new less old, with
         its ``low``, ``high`` and ``p_value``; and the new model's ``outcome``: "win", "tie" or "loss".
@@ -67,6 +70,7 @@ class Evaluation:
     answered: pd.DataFrame | None = None
     n_seen: int = 0
     against: pd.DataFrame | None = None
+    n_sampled: int | None = None
 
     def __repr__(self) -> str:
         name, (score, low, high) = self.scores.index[0], self.scores[["score", "low", "high"]].iloc[0]

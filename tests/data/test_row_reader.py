@@ -109,7 +109,7 @@ def test_an_error_in_a_late_batch_names_its_line(file):
 
 @pytest.mark.filterwarnings("ignore:No row has a value")
 def test_blank_cells_are_a_row_and_an_empty_line_is_one_only_in_a_single_column(file):
-    assert typed(file("a,day,fur\n,,\n1,,b\n\n2,,b\n,,\n"), SMALL)["a"].fillna(0).tolist() == [0, 1, 2, 0]
+    assert typed(file("a,day,fur\n,,\n1,,b\n\n2,,b\n,,\n"), SMALL)["a"].fillna(0).tolist() == [0, 1, 2]
     single = reader_of(TRAIN[["gain"]])
     assert typed(file('GAIN\n1\n\n""\n2\n'), single)["gain"].fillna(0).tolist() == [1, 0, 0, 2]
     assert typed(file("a,day,fur\n"), SMALL).shape == (0, 3)

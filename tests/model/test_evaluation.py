@@ -15,7 +15,8 @@ from sklearn import metrics
 from dgse.cli.evaluate import command
 from dgse.data import Table
 from dgse.model import evaluate_model, fit_model, load_model
-from dgse.model.drift import DriftMonitor, check_profile, profile_of, seen_in_training
+from dgse.model.drift import DriftMonitor, check_profile, profile_of
+from dgse.model.seen import TrainingRecord
 from dgse.report import evaluation_summary
 from dgse.scores.bootstrap import Bootstrap
 from dgse.scores.held_out import HeldOut
@@ -154,7 +155,7 @@ def discrete(seed, n_rows, n_levels, n_columns):
 
 def seen_among(train, test):
     profile = profile_of(Table("t", train.drop(columns="kind"), train["kind"]))
-    return seen_in_training(profile, test, test["kind"], list(profile["columns"]))
+    return TrainingRecord(profile, list(profile["columns"])).among(test, test["kind"])
 
 
 @pytest.mark.parametrize(("n_levels", "n_columns"), [(2, 3), (4, 4), (3, 6), (10, 4)])
@@ -232,8 +233,8 @@ def test_a_damaged_profile_is_refused(model, damage):
 
 def test_a_profile_without_a_record_of_rows_knows_the_whole_training_table(model):
     profile = {key: value for key, value in model._profile.items() if key != "seen"}
-    assert seen_in_training(profile, orders(0)[::-1], None, model.required_features).all()
-    assert not seen_in_training(profile, orders(1), None, model.required_features).any()
+    assert TrainingRecord(profile, model.required_features).among(orders(0)[::-1], None).all()
+    assert not TrainingRecord(profile, model.required_features).among(orders(1), None).any()
 
 
 def test_drift_in_chunks_is_that_of_all_the_rows(model):

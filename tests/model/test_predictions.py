@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dgse.model.predictions import check_format, is_predictions_file, tabulate, writing_predictions
+from dgse.model.predictions import check_format, is_predictions_file, tabulate, with_ids, writing_predictions
 
 CLASSES = np.array(["+ve", "=1+1", "01", 'a,"b"\nc'], dtype=object)
 PROBABILITIES = np.eye(4) * 0.6 + 0.1
@@ -25,7 +25,11 @@ def write_in_batches(path, top=None):
     ids = np.array([None, "007", "8", "9"], dtype=object)
     with writing_predictions(path) as write:
         for rows in (slice(0, 1), slice(1, 4)):
-            write(tabulate(CLASSES[rows], PROBABILITIES[rows], CLASSES, top), {"prediction": ids[rows]})
+            write(
+                with_ids(
+                    tabulate(CLASSES[rows], PROBABILITIES[rows], CLASSES, top), {"prediction": ids[rows]}
+                )
+            )
 
 
 @pytest.mark.filterwarnings("ignore:A spreadsheet would run")
@@ -41,11 +45,12 @@ def test_pandas_reads_back_what_was_written(tmp_path, name):
 
 
 def test_standard_output(capsys):
-    with pytest.warns(UserWarning, match=r"'\+ve' as a formula.*\.xlsx"):
+    with pytest.warns(UserWarning, match=r"'=1\+1' as a formula.*\.xlsx"):
         write_in_batches("-", top=1)
-    assert capsys.readouterr().out.splitlines()[:2] == [
+    assert capsys.readouterr().out.splitlines()[:3] == [
         "id_prediction,prediction,class_1,class_1_probability",
-        ",'+ve,'+ve,0.7",
+        ",+ve,+ve,0.7",
+        "007,'=1+1,'=1+1,0.7",
     ]
 
 
@@ -53,7 +58,7 @@ def test_standard_output(capsys):
 def test_sets_and_abstentions_after_a_batch_without_any(tmp_path, name, expected):
     with writing_predictions(tmp_path / name) as write:
         for label, labels in [(None, []), ("a", ["a", "b"])]:
-            write({"prediction": np.array([label]), "prediction_set": pd.Series([labels]).to_numpy()}, {})
+            write({"prediction": np.array([label]), "prediction_set": pd.Series([labels]).to_numpy()})
     table = READERS[name](tmp_path / name)
     assert table["prediction"].isna().tolist() == [True, False]
     np.testing.assert_array_equal(table["prediction_set"][1], expected)
@@ -63,7 +68,7 @@ def test_sets_and_abstentions_after_a_batch_without_any(tmp_path, name, expected
 def test_numeric_labels_stay_numbers_after_a_batch_of_abstentions(tmp_path, name):
     with writing_predictions(tmp_path / name) as write:
         for label in None, 7:
-            write(tabulate(np.array([label], dtype=object), np.array([[0.4, 0.6]]), np.array([3, 7]), 1), {})
+            write(tabulate(np.array([label], dtype=object), np.array([[0.4, 0.6]]), np.array([3, 7]), 1))
     read = {"p.csv": pd.read_csv, "p.xlsx": pd.read_excel}.get(name, READERS[name])
     assert read(tmp_path / name)["prediction"].fillna(-1).tolist() == [-1, 7]
 
@@ -78,7 +83,7 @@ def test_an_unknown_format_is_refused(name):
 def test_a_failure_leaves_the_old_file(tmp_path, name):
     def fail_midway():
         with writing_predictions(tmp_path / name) as write:
-            write({"prediction": np.array([1])}, {})
+            write({"prediction": np.array([1])})
             raise KeyboardInterrupt
 
     (tmp_path / name).write_text("old")

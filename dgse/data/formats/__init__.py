@@ -90,7 +90,9 @@ def open_table(location: Location, request: Request) -> OpenTable:
         start = raw.read(32)
         _refuse_format(next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None))
     with open_bytes(location) as raw:
-        cuts = scan_lines(raw, found["size"] or ALWAYS_BYTES, must_fit=not request.in_batches)
+        cuts = scan_lines(
+            raw, found["size"] or ALWAYS_BYTES, must_fit=not request.in_batches, n_results=request.n_results
+        )
     with open_text(location, request.encoding) as stream:
         stripped = (line.strip() for line in islice(stream, request.skip_rows, None))
         head = [

@@ -41,6 +41,7 @@ class Request:
     headerless_widths: tuple[int, ...] = ()  # Given when a model was trained without a header.
     points_may_group: bool = False  # The model's training table wrote thousands as 1.234.
     in_batches: bool = False  # The file need not fit in memory, and may have no rows.
+    n_results: int = 0  # How many numbers each row will give, which a partition must have room for.
 
     @classmethod
     def of(cls, *, missing: Any = (), **options: Any) -> Self:

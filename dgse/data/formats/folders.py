@@ -34,13 +34,17 @@ def list_parts(location: Location) -> list[str]:
 
 def match_parts(location: Location) -> tuple[Location, list[str]]:
     """The folder in which a glob starts, and the files that it matches or that lie in folders that do."""
-    root = "/".join(takewhile(lambda name: not has_magic(name), location.path.split("/")))
+    root = glob_root(location.path)
     found = location.fs.glob(location.path, detail=True)
     for path in [path for path, details in found.items() if details["type"] == "directory"]:
         found |= location.fs.find(path, detail=True)
     if paths := _in_order(found, root):
         _refuse_logged(location, root)
     return replace(location, path=root), paths
+
+
+def glob_root(path: str) -> str:
+    return "/".join(takewhile(lambda name: not has_magic(name), path.split("/")))
 
 
 def are_parquet(location: Location, paths: list[str]) -> bool:

@@ -8,7 +8,7 @@ MAX_LINE_BYTES = 16_000_000
 MAX_COLUMNS = 200_000
 # A compressed file may expand this many times, or else up to these sizes.
 MAX_EXPANSION, ALWAYS_BYTES, ALWAYS_LINES = 100, 100_000_000, 2_000_000
-# A partition has about this many cells. Narrow rows count as this wide, since each gets probabilities.
+# A partition has about this many cells. Narrow rows count as this wide, since each has its overhead.
 PARTITION_CELLS, _LEAST_WIDTH = 4_000_000, 16
 _BLOCK_BYTES = 1 << 20
 _ADVICE = "Use fewer rows or columns, or a machine with more memory."
@@ -26,13 +26,13 @@ def partition_rows(n_columns: int, bytes_per_row: float = 0) -> int:
     return max(1, int(PARTITION_CELLS / max(n_columns, _LEAST_WIDTH, bytes_per_row / 16)))
 
 
-def scan_lines(stream: IO[bytes], stored_bytes: int, *, must_fit: bool) -> list[Cut]:
+def scan_lines(stream: IO[bytes], stored_bytes: int, *, must_fit: bool, n_results: int = 0) -> list[Cut]:
     """Pass through a text file in constant memory, stopping at the first limit that it breaks.
 
     Give the end of each partition. The last is the end of the file.
     """
     n_bytes = n_lines = line_bytes = n_quotes = 0
-    cuts, size = [Cut(0, 0)], 4 * PARTITION_CELLS
+    cuts, size, most_lines = [Cut(0, 0)], 4 * PARTITION_CELLS, partition_rows(n_results)
     while block := stream.read(min(_BLOCK_BYTES, size)):
         end = b"\n" if b"\n" in block else b"\r"
         ends = block.count(end)
@@ -46,9 +46,7 @@ def scan_lines(stream: IO[bytes], stored_bytes: int, *, must_fit: bool) -> list[
         if must_fit and n_bytes % (64 * _BLOCK_BYTES) == 0:
             require_memory(n_bytes + 40 * n_lines, "reading even part of it", _ADVICE)
         n_quotes += block.count(b'"')
-        if (excess := n_bytes - cuts[-1].n_bytes - size) >= 0 or n_lines - cuts[-1].n_lines > partition_rows(
-            1
-        ):
+        if (excess := n_bytes - cuts[-1].n_bytes - size) >= 0 or n_lines - cuts[-1].n_lines > most_lines:
             # No field is this long, so the odd quote was a stray one, as in 5" nail.
             n_quotes += n_quotes % 2 if excess > MAX_LINE_BYTES else 0
             if (rest := _after_last_row(block, end, n_quotes)) is not None:

@@ -38,7 +38,7 @@ def open_parquet(location: Location, request: Request, paths: list[str]) -> Open
         names=table.schema.names,
         load=lambda _: whole or table.load(),
         stream=lambda _, n_rows: table.stream(n_rows),
-        split=table.split,
+        split=lambda: table.split(request.n_results),
         declared_text=frozenset(categories),
         declared_orders=categories,
         notes=(index_note([]),) if any(part.skips_index for part in parts) else (),
@@ -203,11 +203,13 @@ class _Parts:
             yield _cells(table, start)
             start += len(table)
 
-    def split(self) -> list[Stretch]:
+    def split(self, n_results: int) -> list[Stretch]:
         stretches: list[Stretch] = []
         start = 0
         for part in (part for part in self.parts if part.n_rows):
-            most = partition_rows(len(self.schema), sum(size for *_, size in part.groups) / part.n_rows)
+            most = partition_rows(
+                max(len(self.schema), n_results), sum(size for *_, size in part.groups) / part.n_rows
+            )
             runs: list[list[tuple[int, int, int]]] = []
             n_rows, first = most, start
             for group in (group for group in part.groups if group[1]):

@@ -72,6 +72,21 @@ class Screening:
         self._filled[name] += np.count_nonzero(np.array([cell is not None for cell in cells])[column.codes])
         return np.array(cells, dtype=object)[column.codes]
 
+    def absorb(self, other: "Screening") -> None:
+        """Add what was counted in another partition."""
+        self._n_rows += other._n_rows
+        self._n_numbers += other._n_numbers
+        self._n_far += other._n_far
+        self._have_learnt |= other._have_learnt
+        for name, count in other._filled.items():
+            self._filled[name] += count
+        for name, new in other._new.items():
+            self._new[name] = set(sorted(new.union(self._new.get(name, ())))[:_MOST_NEW_VALUES])
+
+    def __getstate__(self) -> dict[str, object]:
+        """Only its counts come back from a worker."""
+        return vars(self) | {"_needs": None, "_vocabularies": None}
+
     def conclude(self, *, allow_drift: bool) -> None:
         """Raise ValueError for a column that would spoil most predictions, and warn of lesser doubts."""
         blank = self._blank_columns() if self._n_rows > 1 else []

@@ -24,6 +24,7 @@ from dgse.data.values.durations import seconds_in
 from dgse.data.values.numbers import WrittenNumbers, marked_numbers, refuse_doubtful_clock, settle_decimal
 from dgse.data.values.numerals import decimal_marks_shown
 from dgse.data.values.zones import to_utc, typed_dates
+from dgse.support.messages import option
 
 _PLAIN_TYPES = {float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_}
 
@@ -121,6 +122,22 @@ class Converter:
     def notes(self) -> list[str]:
         marks = ["decimal commas"] if self._decimal == "," else []
         return [*marks, *(f"dates {ORDERS[order]}" for order in self._orders)]
+
+    def absorb(self, other: "Converter") -> None:
+        """Add what another partition showed, which must agree with this."""
+        if self._orders and other._orders and self._orders.keys() != other._orders.keys():
+            raise ValueError(
+                "some dates seem to be written day first, and others month first. Write them alike, and say "
+                f"how with {option('day_first', True)} or {option('day_first', False)}."
+            )
+        self._decimal, self._orders = self._decimal or other._decimal, self._orders or other._orders
+        self._unsigned = other._unsigned | self._unsigned
+        for name, lead in other._unsigned_lead.items():
+            self._unsigned_lead[name] += lead
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only what it has found comes back from a worker."""
+        return {name: vars(self)[name] for name in ("_decimal", "_orders", "_unsigned", "_unsigned_lead")}
 
     def column(self, batch: Untyped, name: str) -> Column:
         return Column(batch.written[name], name, self._gaps, batch.place)

@@ -26,6 +26,7 @@ class DataRows:
     vocabularies: Mapping[str, Vocabulary]
     as_written: set[int]
     n_rows: int | None
+    is_end: bool = True  # of the table, and not just of a partition
 
     def batches(self, say: Callable[[str], object] = lambda note: None) -> Iterator[Cells]:
         # Only blank rows may stand around a row of totals, so batches wait until two filled rows follow.
@@ -44,7 +45,7 @@ class DataRows:
             say(note)
         batches = [cells for cells, _ in waiting]
         ends = [(i, row) for i, (_, filled) in enumerate(waiting) for row in filled][-2:]
-        if len(ends) == 2 and self._is_total(batches[ends[1][0]].frame, ends[1][1]):
+        if self.is_end and len(ends) == 2 and self._is_total(batches[ends[1][0]].frame, ends[1][1]):
             say(f"skipped a last row of totals ({batches[ends[1][0]].place(ends[1][1])})")
             last, row = ends[0]
             batches[last:] = [batches[last].without(np.arange(len(batches[last].frame)) > row)]

@@ -4,17 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from dgse.data.columns import column_names, find_column
 from dgse.data.formats import open_table
-from dgse.data.formats.base import OpenTable, Request
+from dgse.data.formats.base import Cells, OpenTable, Request
 from dgse.data.frames import as_array, as_named_frame
 from dgse.data.in_memory import cells_of
 from dgse.data.locations import Location, reading
@@ -68,6 +68,13 @@ class Matched:
 
     def as_written(self, needs: Needs) -> set[int]:
         return set(range(len(self.names))).difference(map(self.found.get, needs.numbers))
+
+    def holding(self, cells: Cells) -> Self:
+        """As if a partition's rows were all of the table's."""
+        return replace(self, opened=replace(self.opened, load=lambda _: cells))
+
+    def id_columns(self, ids: Sequence[str | int]) -> dict[str, int]:
+        return {self.names[i]: i for i in (self.find(column, "the id") for column in ids)}
 
     def find(self, column: str | int, role: str) -> int:
         is_loose = isinstance(column, str) and column not in self.names

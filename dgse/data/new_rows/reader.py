@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from dgse.data.formats.base import Cells, Request
+from dgse.data.in_memory import cells_of
 from dgse.data.new_rows.checks import Screening, Vocabulary, warn
 from dgse.data.new_rows.converting import Converter, Untyped
 from dgse.data.new_rows.data_rows import DataRows
@@ -93,6 +94,13 @@ class RowReader:
         converter.check_percentages()
         return batch.frame(), converter.notes
 
+    def as_learnt(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Give the categories of typed rows their learnt spelling, with no verdict on them."""
+        found = {name: position for position, name in enumerate(X.columns) if name in self.needs.name_set}
+        untyped = Untyped.of_cells(cells_of(X), found, self.needs, {})
+        converter = Converter(self.needs, self.request, lambda: [untyped])
+        return self.typed(untyped, converter, Screening(self.needs, self.vocabularies)).frame()
+
     @cached_property
     def _unread(self) -> dict[str, tuple[Any, Any]]:
         """The missing value and the dtype of each feature that is not needed."""
@@ -128,7 +136,7 @@ class NewRows:
     def _of_table(self, data: Any) -> Iterator[TypedBatch]:
         needs, skipped = self.reader.needs, list[str]()
         with matching(data, needs, self.options, in_batches=True) as matched:
-            ids = {matched.names[i]: i for i in (matched.find(column, "the id") for column in self.ids)}
+            ids = matched.id_columns(self.ids)
             as_written = matched.as_written(needs).union(ids.values())
             rows = DataRows(matched, needs.schema, self.reader.vocabularies, as_written, self.batch_rows)
             untyped = partial(Untyped.of_cells, found=matched.found, needs=needs, ids=ids)

@@ -14,9 +14,9 @@ from dgse.data.frames import is_text
 from dgse.data.ref import TableRef, sample_rows
 from dgse.data.values.column import spell
 from dgse.model.choosing.comparison import MethodComparison, Round
-from dgse.model.evaluating import answers_of
 from dgse.model.fitting import fit_method
 from dgse.model.model import Model
+from dgse.model.tested import answers_of
 from dgse.model.words import telling_words
 from dgse.runtime.text import MAX_CHARACTERS
 from dgse.scores.bootstrap import Bootstrap, margin, spread

@@ -18,9 +18,9 @@ from dgse.model.choosing.comparison import MOST_COMPARED, PERIODS, MethodCompari
 from dgse.model.choosing.schedule import FIT, FOLDS, PLAN_NAME, RACE, SELECTION, Design, Schedule
 from dgse.model.choosing.shortlist import LADDER_STEPS, describe, suit_shortlist
 from dgse.model.choosing.winner import Winner, find_winner, method_table
-from dgse.model.evaluating import Tested
 from dgse.model.fitting import Fitted, fit_method
 from dgse.model.model import Model
+from dgse.model.tested import Tested
 from dgse.runtime.decisions import cost_matrix
 from dgse.scores.bootstrap import Bootstrap, Interval
 from dgse.scores.decisions import calibrate
