@@ -282,8 +282,8 @@ def _extras_of(decode: Callable[..., Any]) -> list[str]:
     except ValueError:  # a compiled function may not say
         return []
     names, parameters = list(signature.parameters), signature.parameters
-    extras = [name for name in ("margins", "class_accuracy") if name in names[3:]]
-    extras = [name for name in extras if any(parameters[name].default is unset for unset in _UNSET)]
+    named = [name for name in names[3:] if name in ("margins", "class_accuracy")]
+    extras = [name for name in named if any(parameters[name].default is unset for unset in _UNSET)]
     with suppress(TypeError):
         signature.bind("code", "support", "weights", **dict.fromkeys(extras))
         if "class_accuracy" not in names[:3]:  # there it would silently get something else

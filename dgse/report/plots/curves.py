@@ -31,25 +31,24 @@ def plot_size_curves(
 ) -> Axes:
     """Plot each method's score against the number of members.
 
-        A method with one size, such as a single classifier, is a dotted level line. So is one that can
-        have none of the sweep's sizes: it is marked at its own.
+    A method with one size, such as a single classifier, is a dotted level line. So is one that can
+    have none of the sweep's sizes: it is marked at its own.
 
-        Parameters
-        ----------
-        results, dataset, metric, ax
-            As for :func:`plot_scores`.
+    Parameters
+    ----------
+    results, dataset, metric, ax
+        As for :func:`plot_scores`.
 
-        Returns
-        -------
-        matplotlib.axes.Axes
+    Returns
+    -------
+    matplotlib.axes.Axes
 
-        Examples
-        --------
-        >>> from dgse.support.messages import counted
-    from dgse.sweep import sweep_ensembles
-        >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
-        >>> plot_size_curves(results).get_xlabel()
-        'Ensemble size'
+    Examples
+    --------
+    >>> from dgse.sweep import sweep_ensembles
+    >>> results = sweep_ensembles("wine", ["single", "subclass_distance"], cv=3, progress=False)
+    >>> plot_size_curves(results).get_xlabel()
+    'Ensemble size'
     """
     if is_feature_sweep(results):
         raise ValueError("A feature sweep has no ensemble sizes. Use plot_k_curves.")
@@ -61,23 +60,22 @@ def plot_k_curves(
 ) -> Axes:
     """Plot each selector's score against k, with the method "all" as a dotted level line.
 
-        Parameters
-        ----------
-        results, dataset, metric, ax
-            As for :func:`plot_scores`.
+    Parameters
+    ----------
+    results, dataset, metric, ax
+        As for :func:`plot_scores`.
 
-        Returns
-        -------
-        matplotlib.axes.Axes
+    Returns
+    -------
+    matplotlib.axes.Axes
 
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> from dgse.support.messages import counted
-    from dgse.sweep import sweep_features
-        >>> results = sweep_features({"wine": load_wine(return_X_y=True)}, [2, 4], ["anova", "all"], cv=3)
-        >>> plot_k_curves(results).get_xlabel()
-        'Features selected (k)'
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from dgse.sweep import sweep_features
+    >>> results = sweep_features({"wine": load_wine(return_X_y=True)}, [2, 4], ["anova", "all"], cv=3)
+    >>> plot_k_curves(results).get_xlabel()
+    'Features selected (k)'
     """
     if not is_feature_sweep(results):
         raise ValueError("An ensemble sweep has no k. Use plot_size_curves.")
@@ -125,35 +123,34 @@ def plot_feature_clusters(
 ) -> Axes:
     """Plot the 30 largest clusters of the first fold, one to a row.
 
-        A row is named after the feature that was kept. Each dot is another feature of its cluster, placed by
-        its absolute correlation with the kept one. The closest is named on the right.
+    A row is named after the feature that was kept. Each dot is another feature of its cluster, placed by
+    its absolute correlation with the kept one. The closest is named on the right.
 
-        Parameters
-        ----------
-        results : xarray.Dataset
-            The grid of a feature sweep.
-        dataset : str, optional
-            Needed if there are several.
-        method : str, optional
-            A method that clusters the features.
-        k : int or "auto", optional
-            By default, `method` and `k` are those with the fewest features that are enough, or else the best.
-        metric : str, default="accuracy"
-            The score that decides the defaults.
-        ax : matplotlib.axes.Axes, optional
-            By default, the axes of a new pyplot figure.
+    Parameters
+    ----------
+    results : xarray.Dataset
+        The grid of a feature sweep.
+    dataset : str, optional
+        Needed if there are several.
+    method : str, optional
+        A method that clusters the features.
+    k : int or "auto", optional
+        By default, `method` and `k` are those with the fewest features that are enough, or else the best.
+    metric : str, default="accuracy"
+        The score that decides the defaults.
+    ax : matplotlib.axes.Axes, optional
+        By default, the axes of a new pyplot figure.
 
-        Returns
-        -------
-        matplotlib.axes.Axes
+    Returns
+    -------
+    matplotlib.axes.Axes
 
-        Examples
-        --------
-        >>> from dgse.support.messages import counted
-    from dgse.sweep import sweep_features
-        >>> results = sweep_features(["wine"], 4, ["pam"], cv=3, progress=False)
-        >>> len(plot_feature_clusters(results).get_yticks())
-        4
+    Examples
+    --------
+    >>> from dgse.sweep import sweep_features
+    >>> results = sweep_features(["wine"], 4, ["pam"], cv=3, progress=False)
+    >>> len(plot_feature_clusters(results).get_yticks())
+    4
     """
     require_feature_sweep(results)
     name = choose(results, "dataset", dataset, "dataset")
