@@ -1,13 +1,14 @@
 """Adapt any scikit-learn classifier or Pipeline to serve as a member."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import get_tags
 
 from dgse.ensembles.inputs import is_compiled
-from dgse.learners.copies import fresh_copy
+from dgse.learners.copies import estimators_in, fresh_copy
 from dgse.learners.mlp.classifier import check_mlp_parameters
 from dgse.learners.weights import weight_of_each_class
 
@@ -33,6 +34,22 @@ def parameters_named(estimator: Any, name: str) -> dict[str, Any]:
 
 def seeded(learner: Any, seed: int) -> Any:
     return fresh_copy(learner).set_params(**dict.fromkeys(parameters_named(learner, "random_state"), seed))
+
+
+class SeededCopies:
+    """`seeded`, for many members. Each clone reads the class's signature, which may outlast a small fit."""
+
+    def __init__(self, learner: Any) -> None:
+        self._blank, self._seeds = fresh_copy(learner), list(parameters_named(learner, "random_state"))
+        is_only_parameters = all(
+            getattr(type(part), "__sklearn_clone__", None) is BaseEstimator.__sklearn_clone__
+            and vars(part).keys() == part.get_params(deep=False).keys()
+            for part in estimators_in(self._blank)
+        )
+        self._copy = deepcopy if is_only_parameters else fresh_copy
+
+    def __call__(self, seed: int) -> Any:
+        return self._copy(self._blank).set_params(**dict.fromkeys(self._seeds, seed))
 
 
 def seeded_where_unset(estimator: Any, seed: int | None) -> Any:

@@ -9,7 +9,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from dgse.codes.decoding import Ballot, symbols_of
 from dgse.ensembles.inputs import Inputs, TrainingSet, is_compiled, take
-from dgse.ensembles.learner import seeded
+from dgse.ensembles.learner import SeededCopies, seeded
 from dgse.learners.adapting import fit_learner
 from dgse.learners.exporting import Foreign, to_runtime
 from dgse.learners.mlp.classifier import fit_scaled, predict_scaled
@@ -88,7 +88,12 @@ class FittedMember:
 
 
 def fit_member(
-    member: Member, training: TrainingSet, rows: np.ndarray, weights: np.ndarray | None, seed: int
+    member: Member,
+    training: TrainingSet,
+    rows: np.ndarray,
+    weights: np.ndarray | None,
+    seed: int,
+    copies: SeededCopies | None = None,
 ) -> FittedMember:
     """Train a recipe that has its column and learner, on `rows` with one of `weights` for each."""
     inputs, column = training.inputs, member.column
@@ -122,7 +127,7 @@ def fit_member(
         )
     else:
         estimator = fit_learner(
-            seeded(member.learner, seed),
+            seeded(member.learner, seed) if copies is None else copies(seed),
             take(inputs.X, rows, member.features),
             column[row_classes],
             sample_weight=weights,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from dgse.codes.decoding import Rule, needs_class_accuracy
 from dgse.ensembles.inputs import TrainingSet, is_compiled, scaling_asked_by
+from dgse.ensembles.learner import SeededCopies
 from dgse.ensembles.member import FittedMember, Member, fit_member, predict_symbols
 from dgse.learners.weights import check_weights
 
@@ -20,6 +22,10 @@ class Common:
     learner: Any
     seed: int
     class_weights: np.ndarray | None
+
+    @cached_property
+    def copies(self) -> SeededCopies:
+        return SeededCopies(self.learner)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +81,8 @@ class Plan:
         if member.resample and len(rows):
             chances = None if weights is None else weights / weights.sum()
             rows, weights = np.random.default_rng(seed).choice(rows, size=len(rows), p=chances), None
-        return fit_member(member, training, rows, weights, seed)
+        is_usual = member.learner is self.common.learner and not is_compiled(member.learner)
+        return fit_member(member, training, rows, weights, seed, self.common.copies if is_usual else None)
 
     # The rest is internal: it is how dgse's own ensembles and the sweep use a plan.
 
