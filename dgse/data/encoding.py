@@ -236,7 +236,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             elif name in declared or (self.text is None and is_prose(series)):
                 labels = targets()
                 folded = None if labels is None else (labels.codes, labels.folds(groups, SCORE_FOLDS))
-                part, scored[position] = fit_text(column, folded, self.text_encoder)
+                part, scored[position] = fit_text(column, folded, self.text_encoder, is_alone=len(names) == 1)
                 parts.append(part)
             else:
                 parts.append(_fit_categories(column, self.max_categories, targets))

@@ -33,31 +33,47 @@ _SHORTEST_SPAN = 200
 
 MOST_SCORES, SCORE_FOLDS = 64, 3
 _RIDGE, _RIDGE_STEPS, _RIDGE_ROWS = 0.5, 8, 50_000
-# In standard errors. A score that does no better on held-out rows would only be noise among the features.
-_CLEAR_CORRELATION = 2.0
+# In standard errors of a correlation on held-out rows. A score that falls short would only be noise among the
+# features, and so would a whole column, where there are enough rows to tell and other columns to learn from.
+_CLEAR_SCORE, _CLEAR_COLUMN, _ROWS_TO_JUDGE = 2.0, 2.5, 300
 _LEAST_STRENGTH = 0.05
 
 
 def fit_text(
-    column: Factorized, labels: tuple[np.ndarray, np.ndarray] | None, text_encoder: TextEncoder | None
+    column: Factorized,
+    labels: tuple[np.ndarray, np.ndarray] | None,
+    text_encoder: TextEncoder | None,
+    *,
+    is_alone: bool,
 ) -> tuple[TextEncoding, ScoredText]:
     """The encoding, and the rows' scores and wide forms. `labels` are the rows' classes and folds.
 
     The scores are a ridge regression on the classes, and a training row's come from the other folds. Without
     labels they are the texts' principal components.
     """
-    n_classes = 1 if labels is None else labels[0].max() + 1
+    n_rows, n_classes = len(column.codes), 1 if labels is None else labels[0].max() + 1
     ngrams = fit_ngrams(column, int(np.clip(_MOST_WEIGHTS // n_classes, _FEWEST_NGRAMS, _MOST_NGRAMS)))
-    wide = widen(column, ngrams, text_encoder)
-    blocks = [to_scipy(Blocks(wide.blocks[:1])), *wide.blocks[1:]]
-    if labels is not None and n_classes > 1:
-        projection, scores, strength = _class_scores(blocks, *labels)
-    else:
-        X, strength = to_scipy(wide), 1.0
+    wide, has_missing = widen(column, ngrams, text_encoder), "" in column.values
+    if labels is None or n_classes == 1:
+        X = to_scipy(wide)
         axes = randomized_svd(X[:_RIDGE_ROWS], MOST_SCORES, random_state=0)[2] if X.nnz else X[:1].toarray()
-        projection, scores = np.ascontiguousarray(axes.T), X @ axes.T
-    encoding = TextEncoding(ngrams, text_encoder, strength, projection, marks_missing="" in column.values)
-    return encoding, ScoredText(scores, wide)
+        return TextEncoding(ngrams, text_encoder, 1.0, axes.T.copy(), has_missing), ScoredText(
+            X @ axes.T, wide
+        )
+
+    projection, scores, correlations = _class_scores(
+        [to_scipy(Blocks(wide.blocks[:1])), *wide.blocks[1:]], *labels
+    )
+    z = correlations * np.sqrt(n_rows)
+    is_noise = max(z.sum() / np.sqrt(len(z)), z.max() - 1) < _CLEAR_COLUMN
+    if is_noise and n_rows >= _ROWS_TO_JUDGE and not is_alone:
+        nothing = Ngrams([], [], np.zeros(0), ngrams.span)
+        encoding = TextEncoding(nothing, None, 1.0, np.zeros((0, 1)), has_missing)
+        return encoding, ScoredText(np.zeros((n_rows, 1)), widen(column, nothing, None))
+    kept = z >= min(_CLEAR_SCORE, z.max())
+    strength = max(float(np.sqrt(np.mean(correlations[kept].clip(0) ** 2))), _LEAST_STRENGTH)
+    encoding = TextEncoding(ngrams, text_encoder, strength, projection[:, kept].copy(), has_missing)
+    return encoding, ScoredText(scores[:, kept], wide)
 
 
 def fit_ngrams(column: Factorized, most: int) -> Ngrams:
@@ -106,8 +122,8 @@ def _commonest(n_rows: np.ndarray, most: int) -> np.ndarray:
 
 def _class_scores(
     blocks: list[sparse.csr_array], targets: np.ndarray, folds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """The mean of the folds' regressions, the held-out scores, and their correlation with the truth."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean of the folds' regressions, the held-out scores, and their correlations with the truth."""
     truth = _class_codes(blocks[0], targets)[targets]
     truth -= truth.mean(axis=0)
     scores, shuffled = np.zeros_like(truth), np.random.default_rng(0).permutation(len(targets))
@@ -119,10 +135,7 @@ def _class_scores(
         projection += weights / len(every)
     centred = scores - scores.mean(axis=0)
     norms = np.linalg.norm(centred, axis=0) * np.linalg.norm(truth, axis=0)
-    correlations = (centred * truth).sum(axis=0) / np.where(norms > 0, norms, 1)
-    kept = correlations >= min(_CLEAR_CORRELATION / np.sqrt(len(targets)), correlations.max())
-    strength = max(float(np.sqrt(np.mean(correlations[kept].clip(0) ** 2))), _LEAST_STRENGTH)
-    return np.ascontiguousarray(projection[:, kept]), scores[:, kept], strength
+    return projection, scores, (centred * truth).sum(axis=0) / np.where(norms > 0, norms, 1)
 
 
 def _class_codes(X: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
@@ -139,15 +152,16 @@ def _ridge(blocks: list[sparse.csr_array], truth: np.ndarray) -> np.ndarray:
     """A few steps of conjugate gradients for all outputs at once, which scikit-learn takes one by one."""
     residual = np.vstack([block.T @ truth for block in blocks])
     weights, direction = np.zeros_like(residual), residual.copy()
-    squares = np.einsum("ij,ij->j", residual, residual) + 1e-20
+    squares = np.einsum("ij,ij->j", residual, residual)
+    converged = 1e-10 * squares  # Further steps would only magnify the rounding.
     for _ in range(_RIDGE_STEPS):
         fitted = _product(blocks, direction)
         image = np.vstack([block.T @ fitted for block in blocks]) + _RIDGE * direction
-        step = squares / (np.einsum("ij,ij->j", direction, image) + 1e-20)
+        step = squares / np.where(squares > converged, np.einsum("ij,ij->j", direction, image), np.inf)
         weights += step * direction
         residual -= step * image
-        before, squares = squares, np.einsum("ij,ij->j", residual, residual) + 1e-20
-        direction = residual + squares / before * direction
+        before, squares = squares, np.einsum("ij,ij->j", residual, residual)
+        direction = residual + squares / np.where(before > converged, before, np.inf) * direction
     return weights
 
 

@@ -17,13 +17,15 @@ from dgse.runtime.part import Part, require
 MAX_CHARACTERS = 10_000
 _NGRAM_LENGTHS = range(2, 6)
 HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+# Japanese kana, Thai, Lao, Tibetan, Burmese and Khmer, which have no spaces between their words either.
+UNSPACED = "\u3041-\u30ff\uff66-\uff9f\u0e01-\u0fbc\u1000-\u109f\u1780-\u17d3"
 # Spaces and punctuation are listed, because \w lacks the marks with which many scripts write their vowels.
-_NO_LETTERS = (
+NO_LETTERS = (
     r"\s\x00-/:-@\[-`{-\xbf\u060c\u061b\u061f\u06d4\u0964\u0965"
     r"\u2000-\u206f\u3000-\u3004\u3008-\u3020\u30fb"
 )
 # A Chinese character counts as a word, so pairs of words are most of what a segmenter would find.
-_WORD = re.compile(f"[{HAN}]|[^{HAN}{_NO_LETTERS}]+")
+_WORD = re.compile(f"[{HAN}]|[^{HAN}{NO_LETTERS}]+")
 _TOKEN = re.compile(rf"[{HAN}]|[^{HAN}\s]+")
 
 _CHARACTERS_AT_ONCE = 2**18

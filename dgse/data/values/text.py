@@ -8,14 +8,13 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from dgse.runtime.text import HAN, words_of
+from dgse.runtime.text import HAN, UNSPACED, words_of
 
-_ROWS_READ, _CHARACTERS_READ = 2000, 300
-# Chinese; and Japanese kana, Thai, Lao, Tibetan, Burmese and Khmer, whose words take more letters.
-_IDEOGRAPH = re.compile(f"[{HAN}]")
-_UNSPACED = re.compile("[\u3041-\u30ff\uff66-\uff9f\u0e01-\u0fbc\u1000-\u109f\u1780-\u17d3]")
+_CELLS_READ, _CHARACTERS_READ = 500, 300
+_IDEOGRAPH, _UNSPACED = re.compile(f"[{HAN}]"), re.compile(f"[{UNSPACED}]")
 _ADDRESS = re.compile(r"[^@]+@[^@]+\.\w+\W?$|\W?(\w+://|www\.)|[A-Za-z]:\\|~?/[^/]+/")
-_PHRASE_SHARE, _SENTENCE_WORDS = 0.4, 5
+_PHRASE_SHARE = 0.4
+_NAME_WORDS, _SENTENCE_WORDS = 2.8, 5  # on average
 # Values that recur are categories if there are no more than this: of sentences, and of shorter names.
 _FEW_SENTENCES, _FEW_NAMES = 20, 100
 _NEW_VALUE_SHARE = 0.2
@@ -41,21 +40,22 @@ def text_columns(
 
 def is_prose(column: pd.Series) -> bool:
     """Whether a column of strings holds phrases, so varied that a new row must be known by its words."""
-    filled = column.dropna()
-    rows = np.random.default_rng(0).choice(len(filled), min(len(filled), _ROWS_READ), replace=False)
-    counts = Counter(cell for cell in filled.iloc[rows].tolist() if isinstance(cell, str) and cell.strip())
-    is_closed = sum(count == 1 for count in counts.values()) <= _NEW_VALUE_SHARE * counts.total()
-    if len(counts) <= min(_FEW_SENTENCES, counts.total() / 2):
+    counts = column.value_counts(sort=False)
+    counts = counts[counts > 0]
+    if len(counts) <= min(_FEW_SENTENCES, counts.sum() / 2):
         return False
-    phrases = [words for cell in counts if (words := _phrase(cell[:_CHARACTERS_READ]))]
-    if len(phrases) < max(2, _PHRASE_SHARE * len(counts)):
+    read = np.random.default_rng(0).choice(len(counts), min(len(counts), _CELLS_READ), replace=False)
+    cells = [str(cell)[:_CHARACTERS_READ] for cell in counts.index[read]]
+    phrases = [words for cell in cells if (words := _phrase(cell))]
+    if len(phrases) < max(2, _PHRASE_SHARE * len(cells)):
         return False
     length, n_wordings = np.mean([len(words) for words in phrases]), len(set(phrases))
     if length >= _SENTENCE_WORDS:
         return n_wordings > 1
-    if (is_closed and len(counts) <= _FEW_NAMES) or _NAMES_HEADING.fullmatch(
-        "".join(words_of(str(column.name)))
-    ):
+    recur = (counts == 1).sum() <= _NEW_VALUE_SHARE * counts.sum()
+    are_names = length < _NAME_WORDS and np.mean([cell.istitle() for cell in cells]) > 0.8
+    heading = "".join(words_of(str(column.name)))
+    if (recur and (are_names or len(counts) <= _FEW_NAMES)) or _NAMES_HEADING.fullmatch(heading):
         return False
     if n_wordings <= (_FEW_PREFIXES if length < 2 else 1):  # "Order 1017" is an id.
         return False
