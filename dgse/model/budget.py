@@ -27,6 +27,7 @@ FORMULAS: dict[str | None, Callable[[float, int, int], float]] = {
     "subclass_equidistant": lambda n, d, c: 0.05 + 5e-7 * n * c * (10 + d) * (1 + c / 20),
 }
 ENCODING_SECONDS = 1e-7  # for each row and feature
+EMBEDDING_SECONDS = 4e-3  # for each row, with a text encoder
 # Of its threads' time, what a round of tasks really gets.
 EFFICIENCY = 0.75
 # A timing shorter than this is mostly overhead. A known method is never thought more than 4 times off.
@@ -67,6 +68,7 @@ class CostModel:
 
     def __init__(self, table: TableRef, *, is_timed: bool) -> None:
         self._width, self._n_classes, self._is_timed = table.n_encoded, len(table.classes), is_timed
+        self._embeds = table.text_encoder is not None
         self._n_held = inf if table.whole is None else table.n_rows
         self._ratios: dict[str, list[tuple[float, float]]] = {}
 
@@ -88,7 +90,7 @@ class CostModel:
             if not self._is_timed:  # the table's size is why it is on a cluster
                 return Allowance(n_rows, None)
             # No budget makes a pass over the partitions shorter, so it is taken whole or not at all.
-            reading = ENCODING_SECONDS * n_rows * self._width
+            reading = n_rows * (ENCODING_SECONDS * self._width + EMBEDDING_SECONDS * self._embeds)
             if 2 * reading > budget or not has_budget(method):
                 n_rows = n_rows if self.seconds(method, n_rows) <= seconds else table.n_rows
             else:
@@ -104,7 +106,9 @@ class CostModel:
             seconds = classifier.estimate_seconds(*shape, int(n_rows) if n_rows > self._n_held else None)
         else:
             seconds = FORMULAS.get(method.recipe, FORMULAS["random_forest"])(*shape)
-        return seconds + ENCODING_SECONDS * n_rows * self._width
+        # The texts of the rows that are held have been embedded already.
+        embedding = EMBEDDING_SECONDS * self._embeds * max(0, n_rows - self._n_held)
+        return seconds + embedding + ENCODING_SECONDS * n_rows * self._width
 
     def _correction(self, method: Method, n_rows: float) -> float:
         if not (points := self._ratios.get(method.name)):

@@ -36,7 +36,7 @@ class Fold:
             train = split.train()
             groups = None if table.groups is None else table.groups[train]
             fold = cls(take(X, train), y[train], take(X, split.test), groups)
-        fold.n_whole_rows = table.whole and table.n_all_rows
+        fold.n_whole_rows = table.n_all_rows if table.whole else None
         if form in ("raw", "typed"):
             return fold
         if split is None or table.has_text or table.has_missing:

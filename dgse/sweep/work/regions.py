@@ -81,7 +81,8 @@ def _route_partition(
 
 @task
 def train_bucket(_: TaskContext, stage: RegionStage, bucket: int, pieces: list[Piece]) -> Batch:
-    nothing = Piece(*np.zeros((3, 0), np.intp), np.zeros((0, 1), np.float32))
+    none = np.zeros(0, np.intp)
+    nothing = Piece(none, none, none, np.zeros((0, 1), np.float32))
     members, positions, targets, inputs = map(np.concatenate, zip(*pieces or [nothing], strict=True))
     pieces.clear()
     trained = []
