@@ -58,7 +58,9 @@ def cpu_seconds(client):
 
 def cpu_without_dask(member_seconds, n_threads, n_members=25):
     """CPU seconds per member of plain fits, on as many threads as one worker has."""
-    ensembles = [SubclassEnsembleClassifier(Sleeper(member_seconds), n_estimators=n_members) for _ in range(n_threads)]
+    ensembles = [
+        SubclassEnsembleClassifier(Sleeper(member_seconds), n_estimators=n_members) for _ in range(n_threads)
+    ]
     started = time.process_time()
     with ThreadPoolExecutor(n_threads) as pool:
         list(pool.map(lambda ensemble: ensemble.fit(X, Y).predict(X[:15]), ensembles))
@@ -83,7 +85,10 @@ def simulated(arguments):
     targets = {}
     for n_threads, member_seconds, n_members, least in SIMULATIONS[: arguments.rows]:
         size, per_worker = int(arguments.scale * n_members) // FOLDS, n_threads // SIMULATED_WORKERS
-        method, n_members = SubclassEnsembleClassifier(Sleeper(member_seconds), n_estimators=size), size * FOLDS
+        method, n_members = (
+            SubclassEnsembleClassifier(Sleeper(member_seconds), n_estimators=size),
+            size * FOLDS,
+        )
         with warm_cluster(SIMULATED_WORKERS, per_worker) as first:
             # By its address, so that this client does not share the scheduler's thread.
             with Client(first.scheduler.address, security=first.security, set_as_default=False) as client:

@@ -104,7 +104,8 @@ class DaskBackend:
         return TASKS_PER_THREAD * self.n_threads()
 
     def has_room(self) -> bool:
-        return len(self._placed) < self.slots()
+        # Results go first: one may be the timing by which the next submissions are sized.
+        return len(self._placed) < self.slots() and self._done.empty()
 
     def next_done(self) -> Future | None:
         if monotonic() >= self._next_check:

@@ -1,6 +1,7 @@
 import pytest
 
 from dgse.sweep.scheduling.pace import BatchSizer
+from dgse.sweep.work.tasks import Extent
 
 
 @pytest.mark.parametrize(("n_threads", "members"), [(0, 4), (2, 4), (16, 4), (64, 16), (160, 40), (5000, 40)])
@@ -44,3 +45,13 @@ def test_a_method_known_to_be_slow_is_split_however_many_cells_are_left():
     pace = BatchSizer(None, can_pause=True, cells_waiting=1000)
     pace.time_cell(30.0, 10)
     assert not pace.goes_whole(2)
+
+
+def test_long_submissions_shrink_towards_the_end():
+    pace = BatchSizer(None)
+    pace.time_members(0.125)
+    batches = list(pace.batches(0, Extent(20_000, False, False), lambda: 160))
+    sizes = [len(batch) for batch in batches]
+    assert [index for batch in batches for index in batch] == list(range(20_000))
+    assert (sizes[0], sizes[-2]) == (40, 20)
+    assert sizes == sorted(sizes, reverse=True)

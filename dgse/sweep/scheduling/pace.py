@@ -51,6 +51,16 @@ class BatchSizer:
             return self.fixed_batch
         return max(1, int(target_seconds(n_threads) / self.member_seconds)) if self.member_seconds else 1
 
+    def _share_of_the_rest(self, n_threads: int) -> float:
+        """Long submissions shrink towards the end, so that the threads finish together."""
+        if self.fixed_batch is not None or not self.member_seconds:
+            return inf
+        shortest = max(TARGET_SECONDS, target_seconds(n_threads) / 2) / self.member_seconds
+        return max(1, shortest, self._members_left() / max(1, n_threads))
+
+    def _members_left(self) -> int:
+        return self.members_waiting + self.cells_waiting * (self.n_members or 1)
+
     def batches(self, start: int, extent: Extent, n_threads: Callable[[], int]) -> Iterator[range]:
         """Cut a stage's members into ranges, each sized by what is known when it is asked for."""
         end = extent.n_members
@@ -58,7 +68,9 @@ class BatchSizer:
         self.members_waiting += end - start
         try:
             while start < end:
-                size = min(end - start, self.batch_size(n_threads()))
+                size = int(
+                    min(end - start, self.batch_size(n_threads()), self._share_of_the_rest(n_threads()))
+                )
                 if extent.keeps_members and self.fixed_batch is None:
                     # A stage may open with long parts, and has nothing else to keep threads busy at its end.
                     size = min(size, 1 + start // 2, 1 + (end - start) // max(1, 2 * n_threads()))
@@ -86,11 +98,10 @@ class BatchSizer:
         return is_untimed and self.can_pause and 0 < CELLS_PER_THREAD_TO_TRY * n_threads < self.cells_waiting
 
     def threads_wanted(self) -> float:
-        n_members = self.members_waiting + self.cells_waiting * (self.n_members or 1)
         seconds = self.members_waiting * (self.member_seconds or GUESSED_SECONDS) + self.cells_waiting * (
             self.cell_seconds or (self.member_seconds or GUESSED_SECONDS) * (self.n_members or 1)
         )
-        return min(n_members, seconds / SECONDS_PER_THREAD)
+        return min(self._members_left(), seconds / SECONDS_PER_THREAD)
 
     def time_members(self, seconds_each: float) -> None:
         self.member_seconds = seconds_each
