@@ -29,6 +29,8 @@ COMMAND_OPTIONS = {
     "keep": (["id"], ["--keep=id"]),
     "drop": (["id, old", 3], ["--drop=id, old", "--drop=3"]),
     "categorical": (["zip"], ["--categorical=zip"]),
+    "text": (["notes"], ["--text=notes"]),
+    "textEncoder": ("encoders/small", ["--text-encoder=encoders/small"]),
     "keepIndex": (True, ["--keep-index"]),
     "skipUnlabelled": (True, ["--skip-unlabelled"]),
     "sep": ("\t", ["--sep=\t"]),

@@ -27,7 +27,7 @@ def image_environment():
     instructions = (DEPLOY / "Dockerfile").read_text().replace("\\\n", "")
     settings = " ".join(re.findall("^ENV (.*)", instructions, re.MULTILINE)).split()
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    return dict(setting.split("=") for setting in settings) | {"PATH": path, "PYTHONPATH": str(REPOSITORY)}
+    return dict(setting.split("=") for setting in settings) | {"PATH": path}
 
 
 class LocalRelease:
@@ -99,6 +99,7 @@ class LocalPod:
             secret = self.release.volume("Secret", source["secretRef"]["name"])
             env |= {key.name: key.read_text() for key in secret.iterdir()}
         env |= {variable["name"]: self.value_of(variable) for variable in container["env"]}
+        env["PYTHONPATH"] = ":".join(filter(None, [env.get("PYTHONPATH"), str(REPOSITORY)]))
         sandbox = ["bwrap", "--die-with-parent", "--unshare-pid", "--unshare-uts", "--hostname", self.name]
         sandbox += ["--unshare-user", "--uid", "1000", "--gid", "1000", "--proc", "/proc", "--dev", "/dev"]
         for mount in container["volumeMounts"]:

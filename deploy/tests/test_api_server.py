@@ -49,6 +49,7 @@ OPTIONS = {
     "fullnameOverride": "other",
     "extraEnv": [{"name": "A", "value": "1"}],
     "worker.replicas": 0,
+    "worker.scratch": {"size": "100Gi", "storageClass": "fast"},
     "worker.autoscaling": {
         "enabled": True,
         "minReplicas": 2,
@@ -58,6 +59,7 @@ OPTIONS = {
     "sweep.enabled": False,
     "sweep.command": "choose",
     "sweep.extraConfig": {"skip_rows": 1},
+    "sweep.modules": {"mine": "A = 1\n"},
     "sweep.out": "second",
     "sweep.wait": 5,
     "sweep.backoffLimit": 0,

@@ -15,13 +15,17 @@ from dgse.model import load_model
 from dgse.sweep import load_results
 
 TARGET = 'the "kind": $(HOME) #1'
+MODULE = (
+    "from sklearn.naive_bayes import GaussianNB\n\nclass Bayes(GaussianNB):\n    pass  # $(HOME) {{ é }}\n"
+)
 OWN_DATA = {
     "data.existingClaim": "tables",
     "sweep.datasets": ["--my wine.csv"],
     "sweep.target": TARGET,
     "sweep.drop": ["alcohol"],
     "sweep.extraConfig.sep": ";",
-    "sweep.methods": ["single", "tuned=logistic(C=tune(0.1,1))"],
+    "sweep.methods": ["mine:Bayes", "tuned=logistic(C=tune(0.1,1))"],
+    "sweep.modules.mine": MODULE,
     "sweep.classWeight": {"0": 2, "1": 1, "2": 1.5},
     "sweep.scoring": ["roc_auc_ovr"],
     "sweep.folds": 3,
@@ -100,6 +104,7 @@ def test_a_sweep_of_own_data_over_tls_resumes_after_an_upgrade(network, kernel_c
     assert (first.roc_auc_ovr > 0.7).all()
     assert (first.n_features.item(), first.n_classes.item()) == (12, 3)
     assert all("Start worker at: tls://" in " ".join(worker.log.split()) for worker in workers)
+    assert all(any(worker.volumes["scratch"].glob("*/worker-*")) for worker in workers)
 
     assert scheduler.execute("python", "-c", CONNECT) == 0, scheduler.log
     # A client that trusts the scheduler, but whose certificate the scheduler does not trust.

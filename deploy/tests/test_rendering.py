@@ -56,9 +56,36 @@ def test_threads_and_memory_follow_the_resources(resources, threads, memory):
     assert (limit if limit == "auto" else parse_bytes(limit)) == memory
 
 
+@pytest.mark.parametrize(
+    ("values", "requested", "most_spilled"),
+    [
+        ({}, "8Gi", 2**32),
+        ({"worker.scratch.size": "25G", "worker.resources": None}, "25G", 12.5e9),
+        ({"worker.resources.requests.ephemeral-storage": "9Gi"}, "9Gi", 2**32),
+        ({"worker.scratch.storageClass": "fast"}, None, 2**32),
+    ],
+)
+def test_workers_spill_to_a_volume_of_a_known_size(values, requested, most_spilled):
+    deployment = find(render(values), "Deployment", "worker")
+    worker, size = container_of(deployment), values.get("worker.scratch.size", "8Gi")
+    assert "--local-directory=/scratch" in worker["args"]
+    assert {"name": "scratch", "mountPath": "/scratch"} in worker["volumeMounts"]
+    assert worker["resources"].get("requests", {}).get("ephemeral-storage") == requested
+    settings = dask.config.collect_env({each["name"]: each["value"] for each in worker["env"]})
+    assert (
+        parse_bytes(dask.config.get("distributed.worker.memory.max-spill", config=settings)) == most_spilled
+    )
+    volume = deployment["spec"]["template"]["spec"]["volumes"][-1]
+    if requested:
+        assert volume["emptyDir"] == {"sizeLimit": size}
+    else:
+        assert volume["ephemeral"]["volumeClaimTemplate"]["spec"]["resources"]["requests"]["storage"] == size
+
+
 def test_only_a_change_to_the_sweep_replaces_its_job():
     same = [{}, {"worker.replicas": 9}, {"jupyter.enabled": True}, {"results.size": "9Gi"}]
     changed = [{"sweep.folds": 3}, {"image.tag": "2"}, {"sweep.podLabels.a": "b"}, {"sweep.out": "b"}]
+    changed += [{"sweep.modules.mine": "A = 1"}, {"sweep.modules.mine": "A = 2"}]
     assert len(set(map(job_name, same))) == 1
     assert len(set(map(job_name, [{}, *changed]))) == 1 + len(changed)
 
@@ -75,6 +102,8 @@ def test_only_a_change_to_the_sweep_replaces_its_job():
         ({"sweep.extraConfig.skip-rows": 3, "sweep.skipRows": 5}, "extraConfig.skip-rows"),
         ({"sweep.extraConfig.out": "b"}, "extraConfig.out"),
         ({"sweep.extraConfig.read_on": "workers"}, "extraConfig.read_on"),
+        ({"sweep.modules": {"mine.py": ""}}, "mine.py"),
+        ({"worker.scratch.size": "8"}, "size"),
         ({"sweep.command": "fit"}, "command"),
         ({"sweep.command": "choose"}, "exactly one table"),
         ({"sweep.readOn": "worker"}, "readOn"),

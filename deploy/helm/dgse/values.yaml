@@ -51,6 +51,12 @@ worker:
   # read from the limits, else from the requests. Kubernetes takes a missing request from its limit.
   resources:
     limits: {cpu: 1, memory: 2Gi}
+  # Each worker's disk, for what Dask spills (at most half of it) and for the shuffle of a large table.
+  scratch:
+    size: 8Gi
+    # Empty takes it from the node's disk, and requests that much ephemeral-storage. A class gives
+    # each worker a volume of its own instead, which is deleted with its pod.
+    storageClass: ""
   # Scales on CPU use, so the cluster needs a metrics server.
   autoscaling:
     enabled: false
@@ -97,6 +103,9 @@ sweep:
   # Quote a method with parameters: [bagging, "tuned=logistic(C=tune(0.1,1,10))"].
   methods: []
   learner: ""
+  # Your own code, as each module's name and text, for methods such as "mine:MyEnsemble":
+  # --set-file sweep.modules.mine=mine.py. The Job sends it to the workers.
+  modules: {}
   # A list, or text such as "1-50".
   sizes: []
   # Numbers of features to select, or auto. Setting it makes a sweep a feature sweep.
@@ -126,8 +135,11 @@ sweep:
   keep: []
   drop: []
   categorical: []
+  text: []
   keepIndex: null
   skipUnlabelled: null
+  # A pretrained encoder for columns of text: its name, or a folder in the data claim.
+  textEncoder: ""
   # How the files are written.
   sep: ""
   decimal: ""

@@ -3,7 +3,7 @@ The sweep's --config file. Users' text goes here and not into arguments, where K
 expand $(NAME). JSON scalars and lists are valid TOML once DEL is escaped; toToml would write 10 as 10.0.
 */}}
 {{- define "dgse.sweepConfig" -}}
-{{- $ofTheJob := list "enabled" "command" "extraConfig" "out" "wait" "backoffLimit" "resources" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" "podAnnotations" "podLabels" -}}
+{{- $ofTheJob := list "enabled" "command" "extraConfig" "modules" "out" "wait" "backoffLimit" "resources" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" "podAnnotations" "podLabels" -}}
 {{- $unset := list "null" "\"\"" "[]" "{}" -}}
 {{- $options := dict -}}
 {{- range $key, $value := .Values.sweep -}}
@@ -37,12 +37,17 @@ expand $(NAME). JSON scalars and lists are valid TOML once DEL is escaped; toTom
 {{ end -}}
 {{- end }}
 
-{{/* Takes (list $ SECRET), the Secret that holds that file. */}}
+{{/* Takes (list $ SECRET), the Secret that holds that file and the modules. */}}
 {{- define "dgse.sweepJobSpec" -}}
 {{- $root := first . -}}
 {{- $sweep := $root.Values.sweep -}}
 {{- $claims := dict "results" (include "dgse.resultsClaim" $root) "data" $root.Values.data.existingClaim -}}
-{{- $pod := dict "root" $root "component" "sweep" "values" $sweep "claims" $claims "readsData" true -}}
+{{- /* A retry finds the text embeddings of the last pod. A folder of results cannot start with a dot. */ -}}
+{{- $env := list (dict "name" "DGSE_CACHE_DIR" "value" "/results/.cache") -}}
+{{- if $sweep.modules -}}
+{{- $env = append $env (dict "name" "PYTHONPATH" "value" "/etc/dgse/sweep") -}}
+{{- end -}}
+{{- $pod := dict "root" $root "component" "sweep" "values" $sweep "claims" $claims "env" $env "readsData" true -}}
 backoffLimit: {{ int $sweep.backoffLimit }}
 podFailurePolicy:
   rules:
@@ -77,6 +82,6 @@ template:
 
 {{/* A Job's template is immutable, so a changed sweep gets a new name and replaces the old Job. */}}
 {{- define "dgse.sweepName" -}}
-{{- $contents := print (include "dgse.sweepConfig" .) (include "dgse.sweepJobSpec" (list . "")) -}}
+{{- $contents := print (include "dgse.sweepConfig" .) (toJson .Values.sweep.modules) (include "dgse.sweepJobSpec" (list . "")) -}}
 {{ include "dgse.fullname" . }}-sweep-{{ sha256sum $contents | trunc 8 }}
 {{- end }}

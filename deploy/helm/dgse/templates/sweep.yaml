@@ -9,6 +9,9 @@ metadata:
   labels: {{- include "dgse.labels" (list . "sweep") | nindent 4 }}
 data:
   sweep.toml: {{ include "dgse.sweepConfig" . | b64enc | quote }}
+  {{- range $module, $text := .Values.sweep.modules }}
+  {{ $module }}.py: {{ b64enc $text | quote }}
+  {{- end }}
 ---
 apiVersion: batch/v1
 kind: Job

@@ -3,7 +3,15 @@
 {{- $patience := 120 }}
 {{- /* Whatever its --death-timeout, a worker stops when one connection times out, by default after 30 s. */}}
 {{- $connect := dict "name" "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT" "value" (printf "%ds" $patience) }}
-{{- $pod := dict "root" . "component" "worker" "values" $worker "env" (list $connect) "readsData" true }}
+{{- /* A pod that overfills its volume is evicted, and Dask does not count a shuffle's files as spilled. */}}
+{{- $size := $worker.scratch.size }}
+{{- $half := printf "%v%s" (divf (regexFind "[0-9]+" $size) 2) (regexFind "[MGT]i?" $size) }}
+{{- $spill := dict "name" "DASK_DISTRIBUTED__WORKER__MEMORY__MAX_SPILL" "value" $half }}
+{{- $values := deepCopy $worker }}
+{{- if not (or $worker.scratch.storageClass (get (($worker.resources).requests | default dict) "ephemeral-storage")) }}
+{{- $_ := mergeOverwrite $values (dict "resources" (dict "requests" (dict "ephemeral-storage" $size))) }}
+{{- end }}
+{{- $pod := dict "root" . "component" "worker" "values" $values "env" (list $connect $spill) "readsData" true }}
 {{- if eq .Values.sweep.readOn "workers" }}
 {{- $_ := set $pod "claims" (dict "data" .Values.data.existingClaim) }}
 {{- end }}
@@ -27,6 +35,17 @@ spec:
     metadata: {{- include "dgse.podMetadata" $pod | nindent 6 }}
     spec:
       {{- include "dgse.podSpec" $pod | nindent 6 }}
+        - name: scratch
+          {{- with $worker.scratch.storageClass }}
+          ephemeral:
+            volumeClaimTemplate:
+              spec:
+                accessModes: [ReadWriteOnce]
+                storageClassName: {{ quote . }}
+                resources: {requests: {storage: {{ $size }}}}
+          {{- else }}
+          emptyDir: {sizeLimit: {{ $size }}}
+          {{- end }}
       containers:
         - name: worker
           command: [dask, worker]
@@ -34,6 +53,7 @@ spec:
             - {{ include "dgse.schedulerAddress" . | quote }}
             - --nthreads={{ ceil $cores | int | max 1 }}
             - {{ printf "--memory-limit=%v" (coalesce $limits.memory $requests.memory "auto") | quote }}
+            - --local-directory=/scratch
             - --death-timeout={{ $patience }}
             # This port still answers /health and /metrics.
             - --no-dashboard
@@ -41,6 +61,7 @@ spec:
           ports:
             - {name: http, containerPort: 8790}
           {{- include "dgse.container" $pod | nindent 10 }}
+            - {name: scratch, mountPath: /scratch}
 {{- with $worker.autoscaling }}
 {{- if .enabled }}
 {{- if gt (int .minReplicas) (int .maxReplicas) }}
