@@ -5,11 +5,12 @@ import resource
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from common import print_header, print_row, run_parts, warm_cluster
 from distributed import Client
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from dgse import BaggingEnsembleClassifier, SubclassEnsembleClassifier
 from dgse.sweep import sweep_ensembles
@@ -17,8 +18,9 @@ from dgse.sweep import sweep_ensembles
 FOLDS = 10
 MAX_CLIENT_MB = 1000
 SIMULATED_WORKERS = 4
+PLAIN_MEMBERS = 50  # for each thread
 # Threads, seconds per member, members, and the least efficiency.
-SIMULATIONS = ((256, 0.05, 100_000, 0.6), (64, 0.05, 30_000, 0.8), (256, 0.25, 50_000, 0.8))
+SIMULATIONS = ((256, 0.05, 100_000, 0.6), (64, 0.05, 50_000, 0.8), (256, 0.25, 100_000, 0.8))
 X, Y = np.random.default_rng(0).normal(size=(150, 4)), np.arange(150) % 3
 
 
@@ -56,15 +58,40 @@ def cpu_seconds(client):
     return np.array([time.process_time() - scheduler, scheduler, sum(client.run(time.process_time).values())])
 
 
-def cpu_without_dask(member_seconds, n_threads, n_members=25):
-    """CPU seconds per member of plain fits, on as many threads as one worker has."""
-    ensembles = [
-        SubclassEnsembleClassifier(Sleeper(member_seconds), n_estimators=n_members) for _ in range(n_threads)
-    ]
-    started = time.process_time()
+def plain_fits(member_seconds, n_threads):
+    """Keep this process's threads busy with the same members, which here neither vote nor are sent."""
+    ensemble = SubclassEnsembleClassifier(Sleeper(member_seconds), n_estimators=PLAIN_MEMBERS)
     with ThreadPoolExecutor(n_threads) as pool:
-        list(pool.map(lambda ensemble: ensemble.fit(X, Y).predict(X[:15]), ensembles))
-    return (time.process_time() - started) / (n_threads * n_members)
+        list(pool.map(lambda _: clone(ensemble).fit(X, Y), range(n_threads)))
+
+
+def measured(client, work, n_members, ideal_seconds):
+    """The efficiency, the cores that were busy, and each party's CPU ms per member."""
+    before, started = cpu_seconds(client), time.perf_counter()
+    work()
+    seconds, cpu = time.perf_counter() - started, cpu_seconds(client) - before
+    return ideal_seconds / seconds, cpu.sum() / seconds, *(1000 * cpu / n_members)
+
+
+def simulate(n_threads, member_seconds, size):
+    """With Dask, and then on plain threads in the same processes."""
+    method, per_worker = (
+        SubclassEnsembleClassifier(Sleeper(member_seconds), n_estimators=size),
+        n_threads // SIMULATED_WORKERS,
+    )
+    with (
+        warm_cluster(SIMULATED_WORKERS, per_worker) as first,
+        # By its address, so that this client does not share the scheduler's thread.
+        Client(first.scheduler.address, security=first.security, set_as_default=False) as client,
+    ):
+
+        def on_threads():
+            submit = partial(client.submit, plain_fits, member_seconds, per_worker, pure=False)
+            client.gather([submit(workers=[name]) for name in client.nthreads()])
+
+        sweep = partial(timed_sweep, method, client, sizes=[size])
+        for work, n_members in (sweep, size * FOLDS), (on_threads, PLAIN_MEMBERS * n_threads):
+            yield n_members, measured(client, work, n_members, n_members * member_seconds / n_threads)
 
 
 def memory(_):
@@ -79,29 +106,16 @@ def memory(_):
 
 
 def simulated(arguments):
-    print("\nThe last four columns are CPU ms per member.")
-    setting = "Threads", "Member, ms", "Members", "Seconds", "Efficiency", "Cores busy"
-    print_header(*setting, "Client", "Scheduler", "Workers", "Without Dask")
+    print("\nThe last three columns are CPU ms per member.")
+    setting = "Threads", "Member, ms", "Run by", "Members"
+    print_header(*setting, "Efficiency", "Cores busy", "Client", "Scheduler", "Workers")
     targets = {}
-    for n_threads, member_seconds, n_members, least in SIMULATIONS[: arguments.rows]:
-        size, per_worker = int(arguments.scale * n_members) // FOLDS, n_threads // SIMULATED_WORKERS
-        method, n_members = (
-            SubclassEnsembleClassifier(Sleeper(member_seconds), n_estimators=size),
-            size * FOLDS,
-        )
-        with warm_cluster(SIMULATED_WORKERS, per_worker) as first:
-            # By its address, so that this client does not share the scheduler's thread.
-            with Client(first.scheduler.address, security=first.security, set_as_default=False) as client:
-                before = cpu_seconds(client)
-                seconds = timed_sweep(method, client, sizes=[size])
-                cpu = cpu_seconds(client) - before
-        efficiency = n_members * member_seconds / n_threads / seconds
-        each = [*cpu / n_members, cpu_without_dask(member_seconds, per_worker)]
-        print_row(
-            *(n_threads, f"{1000 * member_seconds:g}", f"{n_members:,}", f"{seconds:.0f}"),
-            *(f"{efficiency:.0%}", f"{cpu.sum() / seconds:.2f}", *(f"{1000 * part:.2f}" for part in each)),
-        )
-        targets[f"{least:.0%} efficiency at {n_threads} threads of {member_seconds} s"] = efficiency >= least
+    for n_threads, seconds, n_members, least in SIMULATIONS[: arguments.rows]:
+        runs = list(simulate(n_threads, seconds, int(arguments.scale * n_members) // FOLDS))
+        for name, (count, (efficiency, *cpu)) in zip(["Dask", "plain threads"], runs, strict=True):
+            figures = f"{efficiency:.0%}", *(f"{part:.2f}" for part in cpu)
+            print_row(n_threads, f"{1000 * seconds:g}", name, f"{count:,}", *figures)
+        targets[f"{least:.0%} efficiency at {n_threads} threads of {seconds} s"] = runs[0][1][0] >= least
     return targets
 
 
