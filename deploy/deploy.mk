@@ -1,8 +1,14 @@
 # Targets for the image and the Helm chart, described in docs/kubernetes.md.
 
-# docker, podman or buildah
+# docker (with BuildKit), podman or buildah. Buildah needs a policy.json, and conda-forge's also netavark.
 ENGINE ?= docker
 IMAGE ?= dgse:$(shell sed -n 's/^appVersion: "\(.*\)"/\1/p' deploy/helm/dgse/Chart.yaml)$(if $(SLIM),-slim)
+# A Debian-like image whose `python` is 3.11, in place of python:3.11-slim-bookworm.
+BASE_IMAGE ?=
+# Set it to install only from deploy/wheels. The base must then hold libgomp1.
+OFFLINE ?=
+# More flags for the engine. In a container that may not raise its limits, Buildah needs
+# --ulimit nofile=4096:4096 --ulimit nproc=4096:4096 in both.
 BUILD_FLAGS ?=
 RUN_FLAGS ?=
 

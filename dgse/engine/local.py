@@ -83,7 +83,7 @@ def _cluster(n_workers: int, **options: Any) -> Iterator["LocalCluster"]:
 
     http = "127.0.0.1:0"  # not every interface
     with TemporaryDirectory(prefix="dgse-", dir=dask.config.get("temporary-directory") or _disk()) as scratch:
-        room = int(SPILL_SHARE * shutil.disk_usage(scratch).free / n_workers)
+        room = int(SPILL_SHARE * shutil.disk_usage(scratch).free / max(1, n_workers))
         spilling = {"temporary-directory": scratch, "distributed.worker.memory.max-spill": room}
         with (
             dask.config.set(LOCAL_SETTINGS | spilling),
@@ -118,7 +118,7 @@ def _memory_limit(n_workers: int) -> int:
     from distributed.system import MEMORY_LIMIT
 
     if not (text := os.environ.get(MEMORY_VARIABLE)):
-        return MEMORY_LIMIT // n_workers
+        return MEMORY_LIMIT // max(1, n_workers)
     with suppress(ValueError, OverflowError):
         if (limit := parse_bytes(text)) >= parse_bytes(LEAST_MEMORY):
             return limit

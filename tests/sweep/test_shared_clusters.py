@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from distributed import Client
 from distributed.core import Status
+from sklearn.datasets import load_iris
 
 from dgse import BaggingEnsembleClassifier
 from dgse.engine.local import local_cluster
@@ -147,3 +148,17 @@ def test_an_adaptive_cluster_starts_grows_and_shrinks(iris, tmp_path):
         gate.touch()
         assert (running.result(PATIENCE).status == "done").all()
         wait_until(lambda: not cluster.scheduler.workers and not cluster.scheduler.tasks, "it to shrink")
+
+
+@pytest.mark.slow
+def test_an_eager_adaptive_cluster_reads_the_table_on_its_workers(tmp_path):
+    """It retires a worker whenever it looks idle, also between the read and the tasks that need it."""
+    load_iris(as_frame=True).frame.to_csv(tmp_path / "iris.csv", index=False)
+    with local_cluster(0) as cluster, ThreadPoolExecutor(1) as background:
+        cluster.adapt(minimum=0, maximum=1, interval="20ms", wait_count=1)
+        options = {"cv": 2, "client": cluster, "read_on": "workers", "wait": PATIENCE}
+        running = background.submit(sweep_ensembles, [tmp_path / "iris.csv"], ["nb"], **options)
+        try:
+            assert (running.result(PATIENCE).status == "done").all()
+        finally:
+            cluster.close()
