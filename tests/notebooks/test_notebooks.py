@@ -83,3 +83,13 @@ def test_choosing(tmp_path):
     printed, _ = run(nbformat.read(CHOOSE, 4), tmp_path)
     assert printed.startswith("Recommended: ")
     assert "{'proline': '100% are below" in printed
+
+
+@pytest.mark.notebooks
+def test_comparing_a_new_code(tmp_path, monkeypatch, shared_data):
+    monkeypatch.setenv("DGSE_DATA_DIR", str(shared_data.resolve()))
+    printed, n_pictures = run(nbformat.read(FOLDER / "6-compare-a-new-code.ipynb", 4), tmp_path)
+    assert r"Dataset & Neighbours & OvA & OvO & Dense & Sparse & DECOC & Subclass \\" in printed
+    assert n_pictures == 3
+    for name in ["tables/decodings.tex", "figures/gain.pdf", "figures/accuracy_glass_scores.svg"]:
+        assert (tmp_path / "comparison" / name).is_file()

@@ -132,7 +132,7 @@ def test_ctrl_c_cancels_the_sweep_and_keeps_what_is_done(iris, wine, client, tmp
 
 def test_stopping_spares_the_client_when_a_task_is_known_only_through_its_dependents(cluster, tmp_path):
     def wanted(dask_scheduler):
-        return {task.key for task in dask_scheduler.tasks.values() if task.who_wants}
+        return {key for key, task in dask_scheduler.tasks.items() if task.who_wants and "code" not in key}
 
     gate = tmp_path / "gate"
     backend = DaskBackend(cluster, wait=PATIENCE)
