@@ -92,7 +92,7 @@ def command(model_path: Path, data: str, out: str, trust: bool, force: bool, **p
     else:
         done = predict_here(model, data, out, question, **options)
     rows = counted(done.n_rows, "row")
-    read = "; ".join([f"{len(model.required_features):,} features", *done.notes])
+    read = "; ".join([counted(len(model.required_features), "feature"), *done.notes])
     is_partial = done.n_answered < done.n_rows
     answered = f" Sure enough of {done.n_answered:,}; the rest are blank." if is_partial else ""
     wrote = "" if out == "-" else f" Wrote {without_secrets(out)}"

@@ -117,9 +117,9 @@ def read_table(
     leaves the first column unnamed, as R's does, and that column recurs while the last holds fractions, it is
     the target. Orange's meta, ignored and weight columns are left out, and ARFF's instance weights and
     relational attributes are refused. LIBSVM's index 3 is the column ``x3``. A workbook gives its one visible
-    table, with hidden rows and the saved values of formulas; a cell merged downwards fills its rows. In a
-    Parquet folder each ``name=value`` level is a last column, a named index is a column, and ``_SUCCESS``,
-    ``_temporary`` and hidden or empty files are ignored.
+    table, with hidden rows and the saved values of formulas; a cell merged downwards fills its rows. A named
+    Parquet index is a column. In a folder each ``name=value`` level is a last column, and ``_SUCCESS``,
+    ``_temporary`` and hidden or empty files are ignored; its CSV files must share a separator and columns.
 
     **What is not data.** A saved row index is a leading column of row numbers, names or dates under no
     heading or ``Unnamed: 0``, R's row names, an unnamed Parquet index, or unique whole numbers headed

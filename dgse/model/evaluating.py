@@ -103,8 +103,9 @@ def evaluate_model(
     A model recognises its training rows by a Bloom filter of at most 4 MB. Where new rows can equal training
     rows by chance, leaving those out would bias the score, so that is done only if clearly more match than
     the training rows' own repeats predict. Past a million training rows the filter also matches some new rows
-    at random, which costs rows but adds no bias. A new row of a known subject is not recognised. A file of
-    format 2 recognises only its whole training table, and one of format 1 nothing.
+    at random, which costs rows but adds no bias. Groups are recognised by their names. Of a large
+    training table only the sample is recorded, so rows that overlap it are refused. A file of format 2
+    recognises only its whole training table, and one of format 1 nothing.
 
     `metric` takes the scores of `choose_model`, and "f1_micro", "precision_micro" and "recall_micro".
 

@@ -82,7 +82,8 @@ def replacing_parts(out: str) -> Iterator[tuple[Drafts, list[str]]]:
             fs.pipe_file(f"{root}/{UNFINISHED}", b"dgse predict was stopped here. Run it again.\n")
             for name in set(names) - {UNFINISHED, posixpath.basename(drafts.folder.path)}:
                 if name == DONE or name.startswith(_DRAFTS) or name.lower().endswith(PARQUET_SUFFIXES):
-                    fs.rm(f"{root}/{name}", recursive=name.startswith(_DRAFTS))
+                    with suppress(FileNotFoundError):  # A store may go on listing an emptied folder.
+                        fs.rm(f"{root}/{name}", recursive=name.startswith(_DRAFTS))
             for number, path in enumerate(written):
                 fs.mv(path, f"{root}/part-{number:0{max(5, len(str(len(written))))}}.parquet")
             fs.pipe_file(f"{root}/{DONE}", SIGNATURE)
