@@ -9,7 +9,7 @@ from pandas.api.types import is_numeric_dtype
 
 from dgse.data.values.column import spell, tidy
 from dgse.data.values.numerals import is_word
-from dgse.support.messages import listed, option
+from dgse.support.messages import counted, listed, option
 
 # What pandas, polars, readr, Arrow and Dask call an index that had no name.
 _INDEX_NAME = re.compile(r"|Unnamed: \d+(\.\d+)*|\.\.\.1|__index_level_\d+__|__null_dask_index__|row\.?names")
@@ -85,9 +85,9 @@ def ends_in_total(frame: pd.DataFrame, labels: np.ndarray) -> bool:
 
 def skipped_notes(n_headers: int, n_unlabelled: int = 0) -> Iterator[str]:
     if n_headers:
-        yield f"skipped {n_headers} {'repeat' if n_headers == 1 else 'repeats'} of the header"
+        yield f"skipped {counted(n_headers, 'repeat')} of the header"
     if n_unlabelled:
-        yield f"skipped {n_unlabelled} {'row' if n_unlabelled == 1 else 'rows'} without a label"
+        yield f"skipped {counted(n_unlabelled, 'row')} without a label"
 
 
 def _may_name_index(name: str) -> bool:

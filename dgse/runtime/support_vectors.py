@@ -50,10 +50,8 @@ class SupportVectors(Classifier):
         for run in row_runs(len(X), len(self.vectors) + n_classes**2, 2**20):
             sums = self._sums(X[run])
             margins = sums[:, first, second - 1] + sums[:, second, first] + self.intercepts
-            votes, totals = (
-                _by_pair(margins > 0, margins <= 0).sum(axis=2),
-                _by_pair(margins, -margins).sum(2),
-            )
+            votes = _by_pair(margins > 0, margins <= 0).sum(axis=2)
+            totals = _by_pair(margins, -margins).sum(axis=2)
             scores = votes + totals / (3 * (np.abs(totals) + 1))  # scikit-learn's decision function
             winners[run] = (scores if self.break_ties else votes).argmax(axis=1)
             if self.platt is None:

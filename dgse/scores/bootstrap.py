@@ -73,9 +73,8 @@ class Bootstrap:
         # If few rows or groups differ, even their all favouring one method is likely enough.
         p_value = min(1, max(p_value, 2.0 ** (1 - len(np.unique(self.units[differs])))))
         reach = max(reach, abs(estimate)) if p_value >= ALPHA else reach
-        return Difference(estimate, estimate - reach, estimate + reach, t, float(p_value)).within(
-            metric.limits
-        )
+        found = Difference(estimate, estimate - reach, estimate + reach, t, float(p_value))
+        return found.within(metric.limits)
 
     def interval(self, metric: Metric, held_out: HeldOut, score: float, draws: np.ndarray) -> Interval:
         least, most = metric.limits

@@ -90,14 +90,12 @@ def summarise(
     wanted = list({metric.name: metric for metric in wanted}.values())
     if (costs := wanted[0].costs) is not None:  # the model answers by them
         held_out = held_out.with_costs(costs)
-    names, has_chances = (
-        pd.Index([metric.name for metric in wanted], name="metric"),
-        not np.isnan(held_out.confidence).any(),
-    )
+    names = pd.Index([metric.name for metric in wanted], name="metric")
+    has_chances = not np.isnan(held_out.confidence).any()
+    leads = None if against is None else [_lead(metric, held_out, against, bootstrap) for metric in wanted]
     return Evaluation(
         scores=pd.DataFrame([_overall(metric, held_out, bootstrap) for metric in wanted], names),
-        against=against
-        and pd.DataFrame([_lead(metric, held_out, against, bootstrap) for metric in wanted], names),
+        against=None if leads is None else pd.DataFrame(leads, names),
         answered=precision_by_confidence(held_out, bootstrap, ANSWER_STEPS) if has_chances else None,
         by_class=_by_class(held_out, bootstrap),
         confusion=held_out.confusion(),
@@ -145,9 +143,7 @@ def _by_class(held_out: HeldOut, bootstrap: Bootstrap) -> pd.DataFrame:
     table = pd.DataFrame({"rows": held_out.class_sizes()}, pd.Index(held_out.classes, name="class"))
     shares = bootstrap.whole(_precision_and_recall, held_out)
     draws = bootstrap.drawn(_precision_and_recall, held_out)
-    for side, (name, labels) in enumerate(
-        {"precision": held_out.predicted, "recall": held_out.truth}.items()
-    ):
+    for side, name, labels in (0, "precision", held_out.predicted), (1, "recall", held_out.truth):
         counts = pd.DataFrame({"rows": held_out.rows, "units": bootstrap.units}).groupby(labels).nunique()
         counts = counts.reindex(range(len(table)), fill_value=0)
         table[[name, f"{name}_low", f"{name}_high"]] = [

@@ -165,10 +165,8 @@ def _log_loss_of_totals(sign: int, totals: ClassTotals) -> np.ndarray:
 
 
 def _calibration_error(held_out: HeldOut, add: Summing) -> np.ndarray:
-    bins, gaps = (
-        confidence_bins(held_out.confidence),
-        held_out.confidence - (held_out.truth == held_out.predicted),
-    )
+    bins = confidence_bins(held_out.confidence)
+    gaps = held_out.confidence - (held_out.truth == held_out.predicted)
     return np.abs(add(bins, CONFIDENCE_BINS, gaps)).sum(-1) / add(bins, CONFIDENCE_BINS).sum(-1)
 
 
@@ -232,10 +230,8 @@ def _standard_metrics() -> dict[str, Metric]:
             reads="chances",
             is_row_mean=True,
         )
-    ranking, loss = (
-        replace(number, reads="probabilities"),
-        replace(number, reads="probabilities", is_row_mean=True),
-    )
+    ranking = replace(number, reads="probabilities")
+    loss = replace(ranking, is_row_mean=True)
     metrics |= {
         "calibration_error": replace(
             share, score=_calibration_error, of_totals=_calibration_error_of_totals, sign=-1, reads="chances"

@@ -29,6 +29,14 @@ OPEN_ERRORS = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_
 LOCK_ERRORS = (sqlite3.SQLITE_IOERR_LOCK, sqlite3.SQLITE_IOERR_RDLOCK, sqlite3.SQLITE_IOERR_CHECKRESERVEDLOCK)
 
 Manifest = dict[str, Any]
+Place = tuple[int, ...]  # in a grid: dataset, method, k if there is one, and fold
+
+
+def cells_of(manifest: Manifest) -> Iterator[tuple[Place, list[str]]]:
+    """Each cell's place and fingerprint. In a merged manifest, a cell has one from each run."""
+    ks = manifest["specification"].get("k")
+    for dataset, method, k, fold, *fingerprints in manifest["cells"]:
+        yield (dataset, method, fold) if k is None else (dataset, method, ks.index(k), fold), fingerprints
 
 
 class Store:
@@ -66,6 +74,9 @@ class Store:
             probabilities = unpack_probabilities(chances, len(classes)) if chances else unknown
         return HeldOut(classes, rows, truth, predicted, probabilities)
 
+    def first_predictions(self, fingerprints: Iterable[str], classes: list[str]) -> HeldOut | None:
+        return next(filter(None, (self.predictions(key, classes) for key in fingerprints)), None)
+
     def joined(
         self, dataset: dict[str, Any], cells: Iterable[str], size: int | None = None
     ) -> HeldOut | None:
@@ -96,11 +107,11 @@ class Store:
             return found and unpack(found[0])
 
     def save_pooled(self, key: str, scores: dict[str, Any]) -> None:
-        self._write("REPLACE INTO pooled VALUES (?, ?)", [(key, pack(scores))])
+        self._write("REPLACE INTO pooled VALUES (?, ?)", key, pack(scores))
 
     def save_manifest(self, manifest: Manifest) -> None:
         blob = pack(manifest)
-        self._write("REPLACE INTO sweeps (digest, manifest) VALUES (?, ?)", [(_digest(blob), blob)])
+        self._write("REPLACE INTO sweeps (digest, manifest) VALUES (?, ?)", _digest(blob), blob)
 
     def save_cells(self, results: dict[str, Outcome | TaskFailed]) -> None:
         """Commit cells by fingerprint, in one transaction: a commit costs more than a short cell's row."""
@@ -122,15 +133,12 @@ class Store:
             )
 
     def note_written(self, content: bytes) -> None:
-        self._write("REPLACE INTO written VALUES (?)", [(_digest(content),)])
+        self._write("REPLACE INTO written VALUES (?)", _digest(content))
 
     def has_written(self, content: bytes) -> bool:
         with _explained(self._path):
-            return bool(
-                self._connection.execute(
-                    "SELECT 1 FROM written WHERE digest = ?", [_digest(content)]
-                ).fetchall()
-            )
+            found = self._connection.execute("SELECT 1 FROM written WHERE digest = ?", [_digest(content)])
+            return bool(found.fetchall())
 
     def _columns(self, fingerprint: str, result: Outcome | TaskFailed) -> tuple[Any, ...]:
         # A cell is run again for a new score. What it held before, an earlier sweep still needs.
@@ -145,9 +153,9 @@ class Store:
         found = self._connection.execute(f"SELECT {columns} FROM cells WHERE fingerprint = ?", [fingerprint])
         return found.fetchone() or [None] * len(found.description)
 
-    def _write(self, statement: str, rows: list[tuple[Any, ...]]) -> None:
+    def _write(self, statement: str, *values: str | bytes) -> None:
         with _explained(self._path), self._connection:
-            self._connection.executemany(statement, rows)
+            self._connection.execute(statement, values)
 
 
 @contextmanager

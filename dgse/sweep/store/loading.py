@@ -98,10 +98,8 @@ def load_predictions(
     """
     with open_for_reading(local_path(out, "out")) as store:
         (manifest,) = store.manifests(1)
-        if (
-            dataset not in manifest["specification"]["datasets"]
-            or method not in manifest["specification"]["methods"]
-        ):
+        latest = manifest["specification"]
+        if dataset not in latest["datasets"] or method not in latest["methods"]:
             manifest = merge(store.manifests())
         specification = manifest["specification"]
         choices = [specification["datasets"], list(specification["methods"]), specification.get("k", [None])]
@@ -110,16 +108,12 @@ def load_predictions(
                 raise ValueError(f"The sweep has no {role} {value!r}. Choose from {known}.")
         wanted = [choices[0].index(dataset), choices[1].index(method), k]
         labels = np.array(manifest["datasets"][wanted[0]]["classes"], dtype=object)
-        parts = {}
-        for cell in sorted(
-            (cell for cell in manifest["cells"] if cell[:3] == wanted), key=lambda cell: cell[3]
-        ):
-            if found := next(filter(None, (store.predictions(key, list(labels)) for key in cell[4:])), None):
-                parts[cell[3]] = found
+        cells = {cell[3]: cell[4:] for cell in manifest["cells"] if cell[:3] == wanted}
+        found = {fold: store.first_predictions(cells[fold], list(labels)) for fold in sorted(cells)}
+    parts = {fold: part for fold, part in found.items() if part}
     none = np.empty(0, dtype=np.intp)
-    rows = HeldOut.joined(
-        [*parts.values(), HeldOut(list(labels), none, none, none, np.empty((0, len(labels))))]
-    )
+    no_rows = HeldOut(list(labels), none, none, none, np.empty((0, len(labels))))
+    rows = HeldOut.joined([*parts.values(), no_rows])
     folds = np.array(list(parts), dtype=int)[rows.folds]
     table = pd.DataFrame({"fold": folds, "row": rows.rows, "predicted": labels[rows.predicted]})
     if not probabilities:

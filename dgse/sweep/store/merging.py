@@ -17,17 +17,11 @@ def merge(manifests: list[Manifest]) -> Manifest:
     for number, manifest in zip(range(len(manifests), 0, -1), manifests, strict=True):
         specification, suffix = manifest["specification"], f" (sweep {number})"
         splitting = [specification[key] for key in ("cv", "repeats", "random_state")]
-        dataset_names = [
-            _claim(
-                datasets,
-                name,
-                suffix,
-                data | {"splitting": splitting},
-                ignoring=("audit", "features", "groups"),
-            )
-            for name, data in zip(specification["datasets"], manifest["datasets"], strict=True)
-        ]
-        for name, data in zip(dataset_names, manifest["datasets"], strict=True):
+        dataset_names = []
+        for name, data in zip(specification["datasets"], manifest["datasets"], strict=True):
+            facts = data | {"splitting": splitting}
+            name = _claim(datasets, name, suffix, facts, ignoring=("audit", "features", "groups"))
+            dataset_names.append(name)
             datasets[name]["features"] = datasets[name]["features"] or data["features"]
             if "groups" in data:  # None means that there are none, which `_claim` takes for unknown
                 datasets[name].setdefault("groups", data["groups"])
@@ -50,20 +44,14 @@ def merge(manifests: list[Manifest]) -> Manifest:
 
     axis = "k" if kinds == {"features"} else "sizes"
     asked = [manifest["specification"].get(axis) for manifest in manifests]
-    values = (
-        None
-        if None in asked
-        else sorted(set().union(*asked), key=lambda value: (isinstance(value, str), value))
-    )
-    specification = {
-        key: value for key, value in manifests[0]["specification"].items() if key not in ("k", "sizes")
-    }
+    values = None if None in asked else sorted(set().union(*asked), key=lambda k: (isinstance(k, str), k))
+    latest = {key: value for key, value in manifests[0]["specification"].items() if key not in ("k", "sizes")}
     described = {name: method["description"] for name, method in methods.items()}
     rows, columns = ({name: position for position, name in enumerate(names)} for names in (datasets, methods))
     return manifests[0] | {
         "merged": True,
         "kind": "features" if axis == "k" else "ensembles",
-        "specification": specification | {"datasets": list(datasets), "methods": described, axis: values},
+        "specification": latest | {"datasets": list(datasets), "methods": described, axis: values},
         "scores": scores,
         "datasets": list(datasets.values()),
         "cells": [[rows[d], columns[m], k, fold, *keys] for (d, m, k, fold), keys in cells.items()],

@@ -19,7 +19,7 @@ from dgse.scores.confusion import ClassTotals
 from dgse.scores.held_out import HeldOut
 from dgse.scores.metrics import Metric
 from dgse.scores.scorers import scoring_by
-from dgse.sweep.store.database import Manifest, Store
+from dgse.sweep.store.database import Manifest, Place, Store, cells_of
 from dgse.sweep.store.layout import pool_sums, standard_metric
 
 if TYPE_CHECKING:
@@ -130,11 +130,11 @@ def _pooled_totals(store: Store, cells: tuple[str, ...]) -> tuple[np.ndarray, Cl
     return sizes, ClassTotals.of_joined(sums) if len(sizes) else None
 
 
-def _runs(manifest: Manifest) -> Iterator[tuple[tuple[int, ...], tuple[str, ...]]]:
+def _runs(manifest: Manifest) -> Iterator[tuple[Place, tuple[str, ...]]]:
     """Each place in the grid, with its cells by fold. In a merged grid, a place can have several runs."""
-    ks, folds = manifest["specification"].get("k"), defaultdict(list)
-    for dataset, method, k, _, *fingerprints in sorted(manifest["cells"], key=lambda cell: cell[3]):
-        folds[(dataset, method) if k is None else (dataset, method, ks.index(k))].append(fingerprints)
+    folds = defaultdict(list)
+    for place, fingerprints in sorted(cells_of(manifest), key=lambda cell: cell[0][-1]):
+        folds[place[:-1]].append(fingerprints)
     return ((place, cells) for place, each in folds.items() for cells in zip(*each, strict=False))
 
 
