@@ -7,17 +7,18 @@ import pandas as pd
 
 from dgse.data.audit.duplicates import (
     find_duplicates,
+    find_near_duplicates,
     find_repeated_measurements,
+    find_repeated_texts,
     group_duplicates,
-    match_beyond_chance,
-    recur_beyond_chance,
+    repeat_training_rows,
 )
-from dgse.data.audit.features import Features, merge_groups, number_pairs
-from dgse.data.audit.ids import leave_out_ids
+from dgse.data.audit.features import Features, merge_groups, plain_texts
+from dgse.data.audit.ids import leave_out_counters, leave_out_ids
 from dgse.data.audit.leaks import judge_single_columns
 from dgse.data.audit.missing_codes import blank_missing_codes
 from dgse.data.audit.state import Audit
-from dgse.data.audit.subjects import ask_about_subjects, group_subjects
+from dgse.data.audit.subjects import ask_about_subjects, group_subjects, subjects_of
 from dgse.data.audit.time_order import order_in_time
 from dgse.data.checks import check_target_is_categorical, check_values, imbalance_findings, label_findings
 from dgse.data.findings import Finding
@@ -25,7 +26,7 @@ from dgse.data.labels import likely_gaps
 from dgse.data.table import Table
 from dgse.data.values.column import as_text
 
-__all__ = ["Finding", "audit", "seen_rows"]
+__all__ = ["Finding", "audit", "plain_texts", "seen_rows", "subjects_of"]
 
 
 def audit(
@@ -101,16 +102,9 @@ def seen_rows(train: Table, test: Table) -> np.ndarray:
         features = state.result().X
     names = features.columns.map(str)
     tested = test.X if test.X.columns.map(str).equals(names) else test.X.rename(columns=str)[names]
-    X = pd.concat(
-        [part.set_axis(range(len(names)), axis=1) for part in (features, tested)], ignore_index=True
-    )
+    X = pd.concat([part.set_axis(names, axis=1) for part in (features, tested)], ignore_index=True)
     targets = pd.factorize(np.concatenate([as_text(pd.Series(part.y)) for part in (train, test)]))[0]
-    both, n_train = Features.of_table(X), len(train.y)
-    sets = both.number_rows()
-    is_equal = np.isin(sets[n_train:], sets[:n_train])
-    if not is_equal.any() or match_beyond_chance(number_pairs(sets, targets), n_train):
-        return is_equal
-    return is_equal & recur_beyond_chance(both, sets, targets)[n_train:]
+    return repeat_training_rows(Features.of_table(X, text=train.text), targets, len(train.y))
 
 
 def _run_steps(state: Audit, group_copies: bool | None, shuffle: bool) -> None:
@@ -122,7 +116,11 @@ def _run_steps(state: Audit, group_copies: bool | None, shuffle: bool) -> None:
             if step(state):
                 find_duplicates(state)
         find_repeated_measurements(state)
+        find_repeated_texts(state)
         ask_about_subjects(state)
+        if leave_out_counters(state):
+            find_duplicates(state)
+        find_near_duplicates(state)
     if not group_copies:
         group_duplicates(state, is_allowed=group_copies is None)
     if not state.is_sparse and not shuffle:

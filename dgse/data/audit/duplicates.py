@@ -10,6 +10,7 @@ from scipy import special
 from dgse.data.audit.features import (
     Feature,
     Features,
+    alone_unless,
     first_rows,
     merge_groups,
     number_pairs,
@@ -17,7 +18,9 @@ from dgse.data.audit.features import (
     sample_rows,
     sizes,
 )
-from dgse.data.audit.state import Audit
+from dgse.data.audit.likeness import class_agreement
+from dgse.data.audit.near_duplicates import near_duplicates
+from dgse.data.audit.state import LEAST_SUBJECTS, Audit
 from dgse.data.audit.time_order import is_time
 from dgse.support.messages import option
 
@@ -33,6 +36,8 @@ MOST_REPEATS = 8
 _LOOKUP_ROWS, _LOOKUP_KEYS = 2000, 20
 _LEAST_TEXTS = 30
 _LONG_TEXT = 20  # bytes
+_MOST_COPIES_OF_A_TEXT = 24
+_LEAST_AGREEMENT = 0.6
 _LEAST_MEASUREMENTS, _MOST_MEASUREMENTS = 3, 32
 _LEAST_SHARE_REMEASURED = 0.1
 
@@ -41,40 +46,74 @@ def find_duplicates(audit: Audit) -> None:
     """Add the duplicates among the features that are left to those that were found before."""
     sets = audit.features.number_rows()
     if _are_many(sizes(sets) > 1):
-        _add_records(audit, audit.features, sets)
+        audit.add_duplicates(_records(audit.features, sets, audit.targets))
 
 
 def find_repeated_measurements(audit: Audit) -> None:
     """Add the rows that differ only in a date or a category, as a record that was exported twice does."""
-    columns = list(islice((one for one in audit.features if _is_fine(one, audit.sample)), _MOST_MEASUREMENTS))
-    if _LEAST_MEASUREMENTS <= len(columns) < audit.features.n_columns:
-        measurements = Features.of(columns, len(audit.targets))
+    columns = _without_clocks(audit.features)
+    fine = list(islice((one for one in columns if _is_fine(one, audit.sample)), _MOST_MEASUREMENTS))
+    if _LEAST_MEASUREMENTS <= len(fine) < audit.features.n_columns:
+        measurements = Features.of(fine, len(audit.targets))
         sets = measurements.number_rows()
-        units = merge_groups(audit.records, audit.groups)
-        if np.mean(sizes(number_pairs(sets, units)) < sizes(sets)) >= _LEAST_SHARE_REMEASURED:
-            _add_records(audit, measurements, sets)
+        if _parted(sets, merge_groups(audit.records, audit.groups)).mean() >= _LEAST_SHARE_REMEASURED:
+            audit.add_duplicates(_records(measurements, sets, audit.targets), "in their measurements")
 
 
-def _add_records(audit: Audit, features: Features, sets: np.ndarray) -> None:
-    is_duplicate = recur_beyond_chance(features, sets, audit.targets)
-    records = pd.factorize(np.where(is_duplicate, sets, -1 - np.arange(len(sets))))[0]
-    audit.set_records(merge_groups(records, audit.records))
+def find_repeated_texts(audit: Audit) -> None:
+    """Add the rows that repeat a text with its class, whatever their other columns hold."""
+    for column in *audit.features, *audit.dropped:
+        if column.is_text and (sets := _repeated_texts(column, audit.targets)) is not None:
+            audit.add_duplicates(sets, f"in the text of {column.name!r}")
+
+
+def _repeated_texts(column: Feature, targets: np.ndarray) -> np.ndarray | None:
+    values = column.at()
+    # New rows will have the same stock phrases, such as "No description".
+    is_stock = sizes(number_values(values)) > max(_MOST_COPIES_OF_A_TEXT, _LEAST_SHARE * len(values))
+    sets = alone_unless(~np.isnan(values) & ~is_stock, values)
+    return sets if class_agreement(sets, targets).kappa >= _LEAST_AGREEMENT else None
+
+
+def find_near_duplicates(audit: Audit) -> None:
+    # New rows will share the subjects that the user keeps, or leaves ungrouped.
+    told = {name for found in audit.findings if found.kind == "subjects" for name in found.columns}
+    columns = [one for one in audit.features if one.name in told or one.name in audit.table.keep]
+    columns += [] if audit.table.may_group else audit.dropped
+    numberings = (number_values(one.at()) for one in columns)
+    subjects = [values for values in numberings if values.max() + 1 >= LEAST_SUBJECTS]
+    subjects += [] if audit.groups is None else [audit.groups]
+    sets = near_duplicates(_without_clocks(audit.features), audit.targets, audit.rows, subjects)
+    if sets is not None:
+        audit.add_duplicates(sets, "but for small differences")
+
+
+def _without_clocks(features: Features) -> list[Feature]:
+    """A time or a counter sets a row apart from its copies."""
+    return [one for one in features if not is_time(one) and not one.counts_rows]
+
+
+def _records(features: Features, sets: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return alone_unless(recur_beyond_chance(features, sets, targets), sets)
+
+
+def _parted(sets: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Mark the rows whose set lies in more than one unit."""
+    return sizes(number_pairs(sets, units)) < sizes(sets)
 
 
 def _is_fine(column: Feature, sample: np.ndarray) -> bool:
     """Whether a column is a measurement of so many values that separate cases seldom share one."""
-    if column.kind != "number" or is_time(column):
-        return False
-    return sizes(number_values(column.at(sample))).mean() <= min(MOST_REPEATS, len(sample) / 10)
+    most = min(MOST_REPEATS, len(sample) / 10)
+    return column.kind == "number" and sizes(number_values(column.at(sample))).mean() <= most
 
 
 def group_duplicates(audit: Audit, *, is_allowed: bool) -> None:
     units = np.arange(len(audit.records)) if audit.groups is None else audit.groups
-    if not _are_many(parted := sizes(number_pairs(audit.records, units)) < sizes(audit.records)):
+    if not _are_many(parted := _parted(audit.records, units)):
         return
     fact = f"{parted.sum():,} of {len(parted):,} rows ({parted.mean():.0%}) are duplicates of another row"
-    if number_pairs(audit.records, audit.features.number_rows()).max() > audit.records.max():
-        fact += " in their measurements"
+    fact = " ".join([fact, " or ".join(audit.alike_in)]).rstrip()
     overrule = f"If they are separate cases, give {option('group_copies', False)}."
     if not is_allowed:
         audit.note("duplicates", (), fact)
@@ -111,7 +150,24 @@ def recur_beyond_chance(features: Features, sets: np.ndarray, targets: np.ndarra
     return (np.bincount(sets, unlikely) > 0)[sets]
 
 
-def match_beyond_chance(records: np.ndarray, n_train: int) -> bool:
+def repeat_training_rows(features: Features, targets: np.ndarray, n_train: int) -> np.ndarray:
+    """Of the rows that follow the training rows, mark the duplicates of those."""
+
+    def match(sets: np.ndarray) -> np.ndarray:
+        return np.isin(sets[n_train:], sets[:n_train])
+
+    is_seen = match(sets := features.number_rows())
+    if is_seen.any() and not _match_beyond_chance(number_pairs(sets, targets), n_train):
+        is_seen &= recur_beyond_chance(features, sets, targets)[n_train:]
+    fewer = min(np.split(np.arange(len(targets)), [n_train]), key=len)
+    near = near_duplicates(_without_clocks(features), targets, fewer)
+    for partial in near, *(_repeated_texts(one, targets) for one in features if one.is_text):
+        if partial is not None and _are_many(found := match(partial)):
+            is_seen |= found
+    return is_seen
+
+
+def _match_beyond_chance(records: np.ndarray, n_train: int) -> bool:
     """Whether the test rows, which follow the training rows, match those far more often than new rows would.
 
     By Good and Turing, new rows match a row that occurs once about as often as training rows occur twice.
@@ -158,14 +214,12 @@ def _expected_twins(features: Features, records: np.ndarray, targets: np.ndarray
 
 def _is_written_out(column: Feature, rows: np.ndarray, n_rows: int) -> np.ndarray | bool:
     """Mark the long texts of a column of many. Nobody writes one twice by chance, however often it occurs."""
-    if column.kind != "text" or column.series.nunique() < max(_LEAST_TEXTS, n_rows / MOST_REPEATS):
+    if column.kind not in ("category", "text"):
         return False
-    return np.array(
-        [
-            isinstance(text, str) and len(text.encode(errors="replace")) >= _LONG_TEXT
-            for text in column.series.iloc[rows]
-        ]
-    )
+    if len(pd.unique(column.at())) < max(_LEAST_TEXTS, n_rows / MOST_REPEATS):
+        return False
+    starts = (text[:_LONG_TEXT] if isinstance(text, str) else "" for text in column.series.iloc[rows])
+    return np.array([len(start.encode(errors="replace")) >= _LONG_TEXT for start in starts])
 
 
 def _variables(features: Features, rows: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,8 +1,10 @@
 """Every kind of feature table, seen as columns of floats; and the counting that the checks share."""
 
-from collections.abc import Iterable, Iterator
+import unicodedata
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from string import punctuation
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,27 +13,30 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from dgse.data.frames import is_text
+from dgse.runtime.text import MAX_CHARACTERS
 
 # A sparse matrix can have millions of columns. Those emptier than this are not looked at one by one.
 _LEAST_FILL = 0.01
+_GLIMPSE = 50  # rows
 
 
 @dataclass(frozen=True, eq=False)
 class Feature:
     series: pd.Series
+    is_text: bool = False
 
     @cached_property
     def name(self) -> str:
         return str(self.series.name)
 
     @cached_property
-    def kind(self) -> Literal["number", "date", "duration", "text"]:
+    def kind(self) -> Literal["number", "date", "duration", "category", "text"]:
         if self.series.dtype.kind in "mM":
             return "date" if self.series.dtype.kind == "M" else "duration"
-        return "text" if is_text(self.series) else "number"
+        return "text" if self.is_text else "category" if is_text(self.series) else "number"
 
     def at(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """Some rows as floats, with NaN where missing. Text is numbered in no particular order."""
+        """Some rows as floats, with NaN where missing. Strings are numbered in no particular order."""
         return self._values[rows].astype(float, copy=False)
 
     def filled(self, rows: np.ndarray) -> np.ndarray:
@@ -39,10 +44,26 @@ class Feature:
         return rows[~np.isnan(self.at(rows))]
 
     @cached_property
+    def is_sorted(self) -> bool:
+        """Whether the values rise, or fall, all the way down the table."""
+        for values in self.at(slice(_GLIMPSE)), self.at():
+            steps = np.diff(values[~np.isnan(values)])
+            if (steps > 0).any() and (steps < 0).any():
+                return False
+        return True
+
+    @cached_property
+    def counts_rows(self) -> bool:
+        """Whether it moves on in nearly every row, as a counter or a clock does."""
+        if self.kind not in ("number", "duration") or not self.is_sorted:
+            return False
+        return self.series.nunique() > 0.9 * len(self.series)
+
+    @cached_property
     def _values(self) -> np.ndarray:
         series = self.series
-        if self.kind == "text":
-            codes = pd.factorize(series)[0]
+        if self.kind in ("category", "text"):
+            codes = pd.factorize(plain_texts(series) if self.is_text else series)[0]
             return np.where(codes < 0, np.nan, codes)
         if self.kind != "number":
             return (series - series.min()).dt.total_seconds().to_numpy(float, na_value=np.nan)
@@ -50,8 +71,28 @@ class Feature:
         return series.to_numpy() if is_plain else series.to_numpy(float, na_value=np.nan)
 
 
-def columns_of(frame: pd.DataFrame) -> list[Feature]:
-    return [Feature(series) for _, series in frame.items()]
+def plain_texts(texts: pd.Series) -> pd.Series:
+    """Texts without their case, spacing and punctuation, in any script, and as far as a model reads them."""
+    codes, distinct = pd.factorize(texts)
+    plain = [_plain(str(text)[: 2 * MAX_CHARACTERS])[:MAX_CHARACTERS] for text in distinct]
+    return pd.Series(np.array([*plain, None], dtype=object)[codes], texts.index, object, texts.name)
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN_CHARACTERS) or text
+
+
+class _PlainCharacters(dict[int, int | None]):
+    """A table for `str.translate` that is filled as characters turn up."""
+
+    def __missing__(self, code: int) -> int | None:
+        kind = unicodedata.category(chr(code))
+        self[code] = None if kind[0] in "PZ" or kind in ("Cc", "Cf") or chr(code) in punctuation else code
+        return self[code]
+
+
+# Turkish pairs the dotted and the dotless i otherwise than `casefold` does.
+_PLAIN_CHARACTERS = _PlainCharacters({0x131: ord("i"), 0x307: None})
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +110,10 @@ class Features:
         return cls(n_rows, len(columns), columns)
 
     @classmethod
-    def of_table(cls, frame: pd.DataFrame, X: Any = None) -> Self:
+    def of_table(cls, frame: pd.DataFrame, X: Any = None, *, text: Container[str] = ()) -> Self:
         """The columns of `frame`, or of the sparse matrix `X` that it stands in for."""
         if X is None:
-            return cls.of(columns_of(frame), len(frame))
+            return cls.of((Feature(series, str(name) in text) for name, series in frame.items()), len(frame))
         matrix = sparse.csc_array(X, dtype=np.float64, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
@@ -133,10 +174,13 @@ def first_rows(numbers: np.ndarray) -> np.ndarray:
     return np.flatnonzero(~pd.Index(numbers).duplicated())
 
 
+def alone_unless(is_shared: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Number the rows so that marked ones of equal value share a number, and each other row has its own."""
+    return pd.factorize(np.where(is_shared, number_values(values), -1 - np.arange(len(values))))[0]
+
+
 def alone_if_missing(values: Any) -> np.ndarray:
-    """Number the rows so that equal values share a number, and each missing value has its own."""
-    codes = pd.factorize(values)[0]
-    return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
+    return alone_unless(~pd.isna(values), values)
 
 
 def merge_groups(first: np.ndarray, second: np.ndarray | None) -> np.ndarray:
@@ -144,9 +188,13 @@ def merge_groups(first: np.ndarray, second: np.ndarray | None) -> np.ndarray:
     if second is None:
         return first
     n_first = first.max() + 1
-    n_groups = n_first + second.max() + 1
-    links = sparse.coo_matrix((np.ones(len(first)), (first, n_first + second)), shape=(n_groups, n_groups))
-    return pd.factorize(connected_components(links, directed=False)[1][first])[0]
+    return pd.factorize(components(first, n_first + second, n_first + second.max() + 1)[first])[0]
+
+
+def components(starts: np.ndarray, ends: np.ndarray, n_nodes: int) -> np.ndarray:
+    """Give the nodes that these links connect one number."""
+    links = sparse.coo_matrix((np.ones(len(starts)), (starts, ends)), shape=(n_nodes, n_nodes))
+    return connected_components(links, directed=False)[1]
 
 
 def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:

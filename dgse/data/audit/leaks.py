@@ -8,8 +8,7 @@ from scipy.special import gammaln
 from sklearn.tree import DecisionTreeClassifier
 
 from dgse.data.audit.features import Feature, first_rows, number_pairs, number_values, sizes
-from dgse.data.audit.state import Audit
-from dgse.data.audit.subjects import LEAST_SUBJECTS
+from dgse.data.audit.state import LEAST_SUBJECTS, Audit
 from dgse.data.findings import Finding
 from dgse.support.messages import listed, option
 
@@ -102,30 +101,30 @@ def _find_rule(column: Feature, audit: Audit) -> Rule | None:
     sample, groups, n_columns = audit.sample, audit.groups, audit.features.n_columns
     numbers, targets = column.at(sample), audit.targets[sample]
     values = number_values(numbers)
-    rule = _by_value(values, targets, column.kind == "text", n_columns)
+    rule = _by_value(values, targets, column.kind == "category", n_columns)
     is_filled = ~np.isnan(numbers)
     if not (rule and rule.is_the_label) and 0.5 <= is_filled.mean() < 1:
         # A copy of the label that is not always filled in.
         own = _by_value(
-            number_values(numbers[is_filled]), targets[is_filled], column.kind == "text", n_columns
+            number_values(numbers[is_filled]), targets[is_filled], column.kind == "category", n_columns
         )
         if own and own.is_the_label and np.isin(targets, targets[is_filled]).all():
             rule = own._replace(rows="the rows that have one")
     if rule and groups is not None:
         # Between the rows of one group, any trait of the group seems to foretell the label.
         once = first_rows(number_pairs(number_pairs(values, targets), groups[sample]))
-        is_shown = _by_value(values[once], targets[once], column.kind == "text", n_columns, lenient=True)
+        is_shown = _by_value(values[once], targets[once], column.kind == "category", n_columns, lenient=True)
         rule = rule if is_shown else None
-    return rule or (None if column.kind == "text" else _by_range(numbers, targets, n_columns))
+    return rule or (None if column.kind == "category" else _by_range(numbers, targets, n_columns))
 
 
 def _by_value(
-    values: np.ndarray, targets: np.ndarray, is_text: bool, n_columns: int, *, lenient: bool = False
+    values: np.ndarray, targets: np.ndarray, is_category: bool, n_columns: int, *, lenient: bool = False
 ) -> Rule | None:
     """Give each value its commonest class. A `lenient` rule need only be better than chance."""
     n_values, n_classes, guessing = values.max() + 1, targets.max() + 1, _guessing_errors(targets)
     is_few = n_values <= 2 * n_classes
-    allowed = guessing * (1 if lenient else _CODE_ERRORS if is_text or is_few else _MEASUREMENT_ERRORS)
+    allowed = guessing * (1 if lenient else _CODE_ERRORS if is_category or is_few else _MEASUREMENT_ERRORS)
     if not guessing or 2 * n_values - len(values) > allowed:  # At least so many values occur once.
         return None
     votes, right = sizes(number_pairs(values, targets)), np.zeros(n_values, dtype=np.intp)
@@ -134,7 +133,7 @@ def _by_value(
     errors = len(values) - int(right.sum())
     if errors > allowed or not _rules_out_chance(targets, errors, np.count_nonzero(right), n_columns):
         return None
-    is_finer = n_values < LEAST_SUBJECTS and errors <= (_FINER_LABEL_ERRORS * guessing if is_text else 0)
+    is_finer = n_values < LEAST_SUBJECTS and errors <= (_FINER_LABEL_ERRORS * guessing if is_category else 0)
     return Rule(
         1 - errors / len(values), n_values, is_finer or (is_few and errors <= _LABEL_ERRORS * guessing)
     )

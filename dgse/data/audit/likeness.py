@@ -13,6 +13,7 @@ from dgse.data.audit.state import Audit
 _ROWS_COMPARED = 600
 _ROWS_OF_A_VALUE = 12
 _COLUMNS_COMPARED = 60
+_STRINGS = "category", "text"
 
 
 class Agreement(NamedTuple):
@@ -74,10 +75,10 @@ def _sample_by_value(column: Feature, rows: np.ndarray) -> np.ndarray:
 def _distances(columns: list[Feature], rows: np.ndarray) -> np.ndarray:
     """How far apart the ranks of every two rows are. Texts that differ count as random ranks do."""
     distances = np.zeros((len(rows), len(rows)))
-    if numbers := [column.at(rows) for column in columns if column.kind != "text"]:
+    if numbers := [column.at(rows) for column in columns if column.kind not in _STRINGS]:
         ranks = pd.DataFrame(np.column_stack(numbers)).rank(pct=True).fillna(0.5).to_numpy()
         distances += cdist(ranks, ranks, "cityblock")
-    if texts := [number_values(column.at(rows)) for column in columns if column.kind == "text"]:
+    if texts := [number_values(column.at(rows)) for column in columns if column.kind in _STRINGS]:
         codes = np.column_stack(texts)
         distances += len(texts) * cdist(codes, codes, "hamming") / 3
     return distances

@@ -8,7 +8,7 @@ import pandas as pd
 from dgse.data.audit.features import Feature, Features
 from dgse.data.audit.state import Audit
 from dgse.data.values.column import spell
-from dgse.support.messages import listed, option
+from dgse.support.messages import counted, listed, option
 
 _NINES = [float("9" * digits + tail) for digits in range(2, 11) for tail in ("", ".9", ".99", ".999")]
 _LIMITS = [32767.0, 32768.0, 65535.0, 2.0**31 - 1, 2.0**31, 2.0**32 - 1, 1e20, 1e30, 1e36]
@@ -35,11 +35,10 @@ def blank_missing_codes(audit: Audit) -> None:
     for code, counts in found.items():
         n_cells, first = sum(counts.values()), next(iter(counts))
         holds = f"Column {first!r} holds" if len(counts) == 1 else f"Columns {listed(counts, 5)} hold"
-        cells = "1 cell" if n_cells == 1 else f"{n_cells:,} cells"
         audit.note(
             "missing code",
             tuple(counts),
-            f"{holds} {spell(code)} in {cells}, set apart from the other values",
+            f"{holds} {spell(code)} in {counted(n_cells, 'cell')}, set apart from the other values",
             None if audit.is_sparse else "blanked",
             f"it counts as missing there. To use it as a number, give {option('keep', first)}.",
         )

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dgse.data.audit.features import Feature, Features, columns_of, first_rows, merge_groups, sample_rows
+from dgse.data.audit.features import Feature, Features, first_rows, merge_groups, sample_rows
 from dgse.data.findings import Finding
 from dgse.data.formats.base import Request
 from dgse.data.in_memory import typed_frame
 from dgse.data.table import Table
+from dgse.data.values.text import text_columns
 from dgse.support.messages import as_tuple, listed, option
 
+LEAST_SUBJECTS = 10
 _SAMPLED_ROWS = 10_000
 # Groups that overlap are joined. Once one holds this share of the rows, no folds can be made of them.
 _LARGEST_GROUP = 0.6
@@ -25,7 +27,7 @@ class Audit:
 
     def __init__(self, table: Table, matrix: Any, *, acts: bool) -> None:
         self.table, self.acts, self.is_sparse = table, acts, matrix is not None
-        self.features = Features.of_table(table.X, matrix)
+        self.features = Features.of_table(table.X, matrix, text=table.text)
         self.dropped = list(_typed_dropped(table))  # by the user, and then by the audit too
         self.targets = pd.factorize(table.y)[0]
         self.groups = None if table.groups is None else pd.factorize(table.groups)[0]
@@ -34,25 +36,33 @@ class Audit:
         self.missing_codes: dict[str, tuple[float, ...]] = {}
         self.order_by: Feature | None = None
         self.findings: list[Finding] = []
-        self.set_records(np.arange(len(table.y)))
+        self.alike_in: list[str] = []  # how duplicates are so, where they are not equal throughout
+        # Duplicates share a record. They are one piece of evidence, so `rows` has one of each.
+        self.records = self.rows = np.arange(len(table.y))
+        self.sample = sample_rows(self.rows, _SAMPLED_ROWS)
 
-    def set_records(self, records: np.ndarray) -> None:
-        """Take a numbering in which duplicates share a number. They count as one piece of evidence."""
+    def add_duplicates(self, sets: np.ndarray, alike_in: str = "") -> None:
+        """Take a numbering in which duplicates share a number."""
+        records = merge_groups(sets, self.records)
+        if alike_in and records.max() < self.records.max():
+            self.alike_in.append(alike_in)
         self.records, self.rows = records, first_rows(records)
         self.sample = sample_rows(self.rows, _SAMPLED_ROWS)
 
     def judged(self) -> Iterator[Feature]:
-        """The features, but for those that the user keeps as they are."""
-        return (column for column in self.features if column.name not in self.table.keep)
+        """The features, but for free text and for those that the user keeps as they are."""
+        return (one for one in self.features if not one.is_text and one.name not in self.table.keep)
 
     def leave_out(self, columns: list[Feature]) -> None:
         if len(columns) < self.features.n_columns:
             self.features = self.features.without(columns)
             self.dropped += columns
         elif self.acts:
+            name = columns[0].name
+            as_text = f", or for its words {option('text', name)}" if columns[0].kind == "category" else ""
             raise ValueError(
                 f"no feature is left without {listed(column.name for column in columns)}, which names rows "
-                f"or subjects. To use it, give {option('keep', columns[0].name)}."
+                f"or subjects. To use it, give {option('keep', name)}{as_text}."
             )
 
     def join(self, groups: np.ndarray) -> bool:
@@ -109,12 +119,13 @@ class Audit:
 
 
 def _typed_dropped(table: Table) -> Iterator[Feature]:
-    """A column may have been dropped just because it cannot be typed. It is then text, or else ignored."""
+    """A column may have been dropped just because it cannot be typed. It is then strings, or else ignored."""
     if table.dropped is None:
         return
     request = Request.of(day_first=table.day_first, year_first=table.year_first)
     for position, name in enumerate(table.dropped.columns):
         for as_text in (), (name,):
             with suppress(ValueError):
-                yield from columns_of(typed_frame(table.dropped.iloc[:, [position]], request, as_text)[0])
+                typed = typed_frame(table.dropped.iloc[:, [position]], request, as_text)[0]
+                yield from Features.of_table(typed, text=text_columns(typed, (), ()))
                 break

@@ -2,23 +2,33 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 import pandas as pd
 
-from dgse.data.audit.features import Feature, alone_if_missing, first_rows, number_pairs, number_values, sizes
-from dgse.data.audit.ids import is_free_text, is_id
+from dgse.data.audit.features import (
+    Feature,
+    alone_if_missing,
+    first_rows,
+    number_pairs,
+    number_values,
+    sample_rows,
+    sizes,
+)
+from dgse.data.audit.ids import is_id
 from dgse.data.audit.likeness import class_agreement, feature_likeness
 from dgse.data.audit.names import is_numbered, names_a_person, names_a_subject
-from dgse.data.audit.state import Audit
+from dgse.data.audit.state import LEAST_SUBJECTS, Audit
 from dgse.data.audit.time_order import is_time
+from dgse.data.findings import Finding
 from dgse.data.values.column import as_text
 from dgse.support.messages import option
 
-LEAST_SUBJECTS = 10
 _LEAST_NAMED_SUBJECTS = 5
 # The least shares of the rows whose values recur.
-_RECURRING_TEXT = 0.2
+_RECURRING_NAMES = 0.2
 _RECURRING_NUMBERS = 0.8
 # Agreements in class. A useful category can come close to the first. The others are enough only where the
 # rows of one value are also alike in their features.
@@ -29,6 +39,25 @@ _UNLIKELY = 1e-3
 _TEXTS_READ = 200
 _PART = re.compile(r"\d+|[^\W\d_]+")
 _MOST_PARTS = 4
+_MOST_WORDS_OF_A_NAME = 3
+
+
+@dataclass(frozen=True)
+class PartFinding(Finding):
+    """Of subjects that some of an id's words and numbers name."""
+
+    start: int
+    stop: int
+
+
+def subjects_of(finding: Finding | None, cells: pd.Series) -> pd.Series:
+    """The subject that each of a column's cells names, given what the audit found of that column."""
+    return _parts(cells, slice(finding.start, finding.stop)) if isinstance(finding, PartFinding) else cells
+
+
+def _parts(cells: pd.Series, place: slice) -> pd.Series:
+    parts = ["_".join(_PART.findall(text or "")[place]) or None for text in as_text(cells)]
+    return pd.Series(parts, cells.index, object, cells.name)
 
 
 def group_subjects(audit: Audit) -> bool:
@@ -46,7 +75,7 @@ def group_subjects(audit: Audit) -> bool:
         if column not in named and _acts_as_subject(column, audit, audit.groups):
             _group_by(column, audit)
     for column in (*dropped, *_given_groups(audit)):
-        if column.kind == "text" and is_id(column, audit):
+        if column.kind == "category" and is_id(column, audit):
             _group_by_a_part(column, audit)
     if left_out := [column for column in left_out if column in features]:
         audit.leave_out(left_out)
@@ -54,7 +83,7 @@ def group_subjects(audit: Audit) -> bool:
 
 
 def _candidates(columns: Iterable[Feature]) -> list[Feature]:
-    return [column for column in columns if column.kind != "duration" and not is_time(column)]
+    return [column for column in columns if column.kind not in ("duration", "text") and not is_time(column)]
 
 
 def _group_by(
@@ -103,11 +132,12 @@ def _group_by_a_part(column: Feature, audit: Audit) -> None:
         values = np.array(["_".join(parts[place]) for parts in split], dtype=object)
         if class_agreement(values, audit.targets[sample]).kappa < _TELLING:
             continue
-        cells = ("_".join(_PART.findall(text or "")[place]) or None for text in as_text(column.series))
-        part = Feature(pd.Series(cells, dtype=object, name=column.name))
+        part = Feature(_parts(column.series, place))
         if _acts_as_subject(part, audit, audit.groups):
             shown = example[found[place][0].start() : found[place][-1].end()]
-            _group_by(part, audit, part=f", such as {shown!r} in {example!r}")
+            if _group_by(part, audit, part=f", such as {shown!r} in {example!r}"):
+                fields = vars(audit.findings.pop())
+                audit.findings.append(PartFinding(**fields, start=place.start, stop=place.stop))
             return
 
 
@@ -148,8 +178,8 @@ def _names_people(column: Feature, audit: Audit) -> bool:
         likeness = feature_likeness(column, rows, audit)
         return likeness.is_alike or not likeness.is_smooth
     # A subject may be a topic, and an animal a species.
-    is_coded = np.mean([bool(re.search(r"\d", text)) for text in _texts(column, audit)]) > 0.9
-    return (is_coded and not _is_message(column, audit)) or feature_likeness(column, rows, audit).is_alike
+    is_coded = np.mean([bool(re.search(r"\d", text)) for text in _texts(column, rows)]) > 0.9
+    return (is_coded and not _holds_sentences(column, rows)) or feature_likeness(column, rows, audit).is_alike
 
 
 def _acts_as_subject(column: Feature, audit: Audit, groups: np.ndarray | None) -> bool:
@@ -177,8 +207,8 @@ def _acts_as_subject(column: Feature, audit: Audit, groups: np.ndarray | None) -
     if kappa < _TELLING or p_value * audit.features.n_columns > _UNLIKELY:
         return False
     is_whole = not (values % 1).any()
-    if column.kind == "text" or (is_named and is_whole):
-        if (not is_named and recurring < _RECURRING_TEXT) or _is_message(column, audit):
+    if column.kind == "category" or (is_named and is_whole):
+        if (not is_named and recurring < _RECURRING_NAMES) or _holds_sentences(column, rows):
             return False
         return kappa >= _PURE or feature_likeness(column, rows, audit).is_alike
     # Numbers are measurements until shown otherwise.
@@ -200,19 +230,13 @@ def _is_scattered(values: np.ndarray, targets: np.ndarray) -> bool:
     return np.count_nonzero(np.diff(classes)) > max(at_random / 2, 2 * len(set(classes)))
 
 
-def _is_message(column: Feature, audit: Audit) -> bool:
-    """Free text, but not of two or three words, as a subject's name may be."""
-    n_words = np.median([len(text.split()) for text in _texts(column, audit)])
-    return column.kind == "text" and not 2 <= n_words <= 3 and is_free_text(column, audit.sample)
+def _holds_sentences(column: Feature, rows: np.ndarray) -> bool:
+    """A few stock sentences are categories, but no subject is called by one."""
+    return median(len(text.split()) for text in _texts(column, rows)) > _MOST_WORDS_OF_A_NAME
 
 
-def _texts(column: Feature, audit: Audit) -> list[str]:
-    rows = column.filled(audit.sample)
-    return (
-        column.series.iloc[(rows if len(rows) else column.filled(audit.rows))[:_TEXTS_READ]]
-        .astype(str)
-        .tolist()
-    )
+def _texts(column: Feature, rows: np.ndarray) -> list[str]:
+    return column.series.iloc[sample_rows(rows, _TEXTS_READ)].astype(str).tolist()
 
 
 def _given_groups(audit: Audit) -> Iterator[Feature]:

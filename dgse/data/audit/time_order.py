@@ -32,9 +32,8 @@ class OrderScores(NamedTuple):
 def order_in_time(audit: Audit) -> None:
     """A dropped date counts too, since the other features may drift with it."""
     columns = *audit.judged(), *audit.dropped
-    times = [*_joined_date(columns), *filter(is_time, columns)]
-    times += [one for one in columns if mentions_time(one.name) and _has_many_runs(one, audit)]
-    for column in dict.fromkeys(times):
+    times = sorted((one for one in columns if may_order_rows(one, audit)), key=is_time, reverse=True)
+    for column in *_joined_date(columns), *times:
         scores = _flattered_scores(column, audit.features, audit.targets, audit.rows, audit.groups)
         if scores is None:
             continue
@@ -55,6 +54,10 @@ def order_in_time(audit: Audit) -> None:
                 outcome = f"it is no feature, and {outcome}"
             audit.note("time", (column.name,), fact, "ordered", outcome)
         return
+
+
+def may_order_rows(column: Feature, audit: Audit) -> bool:
+    return is_time(column) or (mentions_time(column.name) and _has_many_runs(column, audit))
 
 
 def is_time(column: Feature) -> bool:
