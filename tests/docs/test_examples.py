@@ -80,6 +80,8 @@ def run_command(line):
     options = {option.name for option in cli.commands[words[0]].params} if words[0] in cli.commands else ()
     if "workers" in options and not re.search("--workers|--scheduler", line):
         words.append("--workers=0")  # The same results, without starting processes for each command.
+    if words[0] == "choose" and "--repeats" not in line:
+        words[1:1] = "--folds=3", "--repeats=1"  # A table this small would get 30 folds.
     result = CliRunner().invoke(cli, words, catch_exceptions=False)
     expected = re.search(r"# exits (\d+)", line)
     assert result.exit_code == (int(expected[1]) if expected else 0), f"{line}\n{result.output}"
