@@ -17,9 +17,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgse.selection.discriminant import CLUSTERS_PER_KEPT_FEATURE, most_discriminant
 from dgse.selection.geometry import METRICS, FeatureGeometry, measure_geometry
+from dgse.selection.parameters import ACCEPTED_INPUT, check_choice, check_count, finite_values
 from dgse.selection.partition import Partition
 from dgse.selection.relevance import Scatter, most_relevant
-from dgse.selection.validation import ACCEPTED_INPUT, check_choice, check_count, finite_values
 
 _REPRESENTATIVES = ("medoid", "relevance", "discriminant")
 

@@ -10,8 +10,8 @@ from sklearn.utils import get_tags
 from dgse.selection import pam
 from dgse.selection.base import BaseClusterSelector
 from dgse.selection.geometry import FeatureGeometry
+from dgse.selection.parameters import check_choice
 from dgse.selection.partition import medoid
-from dgse.selection.validation import check_choice
 from dgse.support.memory import require_memory
 
 CLUSTERER_NAMES = ("hierarchical", "clarans", "dbscan")

@@ -16,21 +16,27 @@ from dgse.ensembles.weighting import fit_weighted, for_classes
 from dgse.learners.copies import fresh_copy
 from dgse.learners.text import TextKeepingSelector
 from dgse.selection.base import fit_measured, measure_features, measurement_of
-from dgse.selection.counts import AUTO, with_count
 from dgse.selection.geometry import FeatureGeometry
 from dgse.selection.likeness import Likeness
+from dgse.selection.parameters import (
+    ACCEPTED_INPUT,
+    AUTO,
+    check_choice,
+    check_count,
+    finite_values,
+    with_count,
+)
 from dgse.selection.search import TOLERANCE, Trials, inner_splits, smallest_enough
 from dgse.selection.selector import PAMSelector
 from dgse.selection.summaries import summarize_columns
-from dgse.selection.validation import ACCEPTED_INPUT, check_choice, check_count, finite_values
 
 
 class ColumnSelector(TextKeepingSelector, BaseEstimator):
     """Keep `k` whole input columns, or as few as are enough, with any feature selector.
 
-    The features that one column was encoded as, such as a text column's indicators, count once and are
-    kept or dropped together. The selector sees them as one number: their out-of-fold prediction of the
-    contrast between classes that they predict best.
+    The features that one column was encoded as, such as its categories' indicators or a text's scores,
+    count once and are kept or dropped together. The selector sees them as one number: their out-of-fold
+    prediction of the contrast between classes that they predict best.
 
     Parameters
     ----------

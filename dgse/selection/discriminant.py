@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dgse.selection.relevance import DECIMALS, Scatter
+from dgse.selection.relevance import ROUNDING, Scatter
 
 CLUSTERS_PER_KEPT_FEATURE = 4
 
@@ -14,7 +14,6 @@ _RIDGE = 0.3
 # repeats another of its cluster only if they correlate this much within the classes.
 _REPEATS = 0.3
 
-_ROUNDING = 10.0**-DECIMALS
 _FRESH, _REPEAT, _COPY, _CONSTANT, _KEPT = range(5)  # in the order of preference
 
 
@@ -32,15 +31,15 @@ def most_discriminant(scatter: Scatter, labels: np.ndarray, k: int) -> np.ndarra
     for step in range(k):
         candidates = np.flatnonzero(standing == standing.min())
         ratios = within.variances[candidates] / total.variances[candidates]
-        kept[step] = best = candidates[np.argmax(ratios <= ratios.min() + _ROUNDING)]
+        kept[step] = best = candidates[np.argmax(ratios <= ratios.min() + ROUNDING)]
         correlations = scatter.total(best)
         covariances = correlations - scatter.between(best)
         total.account_for(best, correlations)
         within.account_for(best, covariances)
 
-        related = np.abs(covariances) >= _REPEATS * np.sqrt(spread * spread[best]) - _ROUNDING
+        related = np.abs(covariances) >= _REPEATS * np.sqrt(spread * spread[best]) - ROUNDING
         standing[(standing == _FRESH) & (labels == labels[best]) & related] = _REPEAT
-        standing[(standing < _COPY) & (np.abs(correlations) > 1 - _ROUNDING)] = _COPY
+        standing[(standing < _COPY) & (np.abs(correlations) > 1 - ROUNDING)] = _COPY
         standing[best] = _KEPT
     return kept
 

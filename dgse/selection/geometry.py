@@ -14,6 +14,7 @@ METRICS = ("euclidean", "manhattan", "correlation")
 
 _TILE = 1000  # with a power of two, a tile's rows would compete for the same cache lines
 _WIDEST_IN_DOUBLE_PRECISION = 4000
+_TO_SAVE_MEMORY = "Narrow the table first, for example with scikit-learn's SelectKBest."
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ def measure_geometry(X: Any, metric: str, standardize: bool) -> FeatureGeometry:
     require_memory(
         width**2 * dtype.itemsize + n_copies * n_rows * width * 8,
         f"Measuring the distances between {width:,} features of {n_rows:,} rows",
-        "Narrow the table first, for example with scikit-learn's SelectKBest.",
+        _TO_SAVE_MEMORY,
     )
 
     columns = copy_columns(X, varying)
@@ -111,7 +112,7 @@ def standardized_columns(X: Any) -> np.ndarray:
     require_memory(
         8 * n_rows * n_features,
         f"Standardising {n_features:,} features of {n_rows:,} rows",
-        "Narrow the table first, for example with scikit-learn's SelectKBest.",
+        _TO_SAVE_MEMORY,
     )
     varying, largest = varying_columns(X)
     columns = copy_columns(X, np.arange(n_features))

@@ -9,11 +9,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dgse.selection.relevance import DECIMALS, Scatter
-from dgse.selection.validation import ACCEPTED_INPUT, check_count, finite_values
+from dgse.selection.parameters import ACCEPTED_INPUT, check_count, finite_values
+from dgse.selection.relevance import DECIMALS, ROUNDING, Scatter
 
 _LEAST_CORRELATION = 0.001  # keeps the quotient finite
-_ROUNDING = 10.0**-DECIMALS
 
 
 class MRMRSelector(SelectorMixin, BaseEstimator):
@@ -80,14 +79,14 @@ class MRMRSelector(SelectorMixin, BaseEstimator):
 
 def _pick(scatter: Scatter, k: int) -> np.ndarray:
     explained, constant = scatter.explained().round(DECIMALS), ~scatter.varies()
-    relevance = explained / np.maximum(1 - explained, _ROUNDING)  # F, but for a constant factor
+    relevance = explained / np.maximum(1 - explained, ROUNDING)  # F, but for a constant factor
     scores, redundancy = relevance.copy(), np.zeros(len(relevance))
     order = np.empty(k, np.int64)
     for step in range(k):
         scores[constant], scores[order[:step]] = -1, -2
-        order[step] = np.argmax(scores >= scores.max() - abs(scores.max()) * _ROUNDING)
+        order[step] = np.argmax(scores >= scores.max() - abs(scores.max()) * ROUNDING)
         redundancy += np.maximum(np.abs(scatter.total(order[step])), _LEAST_CORRELATION)
         mean = redundancy / (step + 1)
-        is_copy = mean >= 1 - _ROUNDING
+        is_copy = mean >= 1 - ROUNDING
         scores = np.where(is_copy, 0, relevance / mean)
     return order

@@ -11,6 +11,7 @@ from dgse.selection.geometry import standardized_columns
 
 # Rounding to this many decimals makes ties of scores that are equal in theory, as for x and 3x + 1.
 DECIMALS = 12
+ROUNDING = 10.0**-DECIMALS
 
 
 @dataclass(frozen=True)

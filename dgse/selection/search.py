@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dgse.selection.base import fit_partitioned, partition_features
-from dgse.selection.counts import with_count
 from dgse.selection.geometry import FeatureGeometry
+from dgse.selection.parameters import with_count
 from dgse.selection.relevance import class_codes
 from dgse.selection.summaries import summarize_columns
 from dgse.support.folds import assign_folds

@@ -5,8 +5,8 @@ import numpy as np
 from dgse.selection import pam
 from dgse.selection.base import BaseClusterSelector
 from dgse.selection.geometry import FeatureGeometry
+from dgse.selection.parameters import check_choice
 from dgse.selection.solvers import INITS, SOLVERS, choose_solver, find_medoids
-from dgse.selection.validation import check_choice
 
 
 class PAMSelector(BaseClusterSelector):

@@ -13,7 +13,7 @@ _FOLDS = 5
 
 
 def summarize_columns(X: Any, y: np.ndarray, sources: np.ndarray, groups: Any = None) -> Any:
-    """Reduce the features that share a source, such as a text column's indicators, to one.
+    """Reduce the features that share a source, such as a categorical column's indicators, to one.
 
     `sources` numbers the input columns from 0 in the order of their first features.
     """

@@ -15,8 +15,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dgse import PAMSelector
 from dgse.selection import ClusterSelector, ColumnSelector
-from dgse.selection.counts import with_count
 from dgse.selection.named import SELECTOR_NAMES, make_selector
+from dgse.selection.parameters import with_count
 from dgse.selection.search import smallest_enough
 
 NAMES = [name for name in SELECTOR_NAMES if name != "all"]

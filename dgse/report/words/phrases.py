@@ -39,10 +39,6 @@ def plural(number: int, noun: str) -> str:
     return f"{noun}es" if noun.endswith("s") else f"{noun}s"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {plural(number, noun)}"
-
-
 def sentences(*parts: str | None) -> str:
     """Join those that there are."""
     return " ".join(filter(None, parts))

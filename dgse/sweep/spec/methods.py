@@ -35,8 +35,8 @@ from dgse.learners.copies import estimators_in, for_one_thread, fresh_copy
 from dgse.learners.pipelines import last_step
 from dgse.learners.text import TextJoiner, with_ngrams
 from dgse.learners.tuning import parse_request, tuned_for
-from dgse.selection.counts import with_count
 from dgse.selection.named import DEFAULT_SELECTORS, make_selector
+from dgse.selection.parameters import with_count
 from dgse.selection.search import scoring_for
 from dgse.support.messages import as_tuple, listed, option
 from dgse.support.modules import is_reference

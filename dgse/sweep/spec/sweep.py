@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from dgse.codes.validation import MAX_MEMBERS
 from dgse.engine.session import Session
-from dgse.selection.counts import AUTO
+from dgse.selection.parameters import AUTO
 from dgse.support.fingerprints import fingerprint
 from dgse.support.versions import code_version, recorded_versions
 from dgse.sweep.spec.counting import code_digest, code_functions, longest_plan
@@ -79,6 +79,7 @@ class Sweep:
     @cached_property
     def manifest(self) -> dict[str, Any]:
         """What it takes to lay stored cells out as a grid. Its keys are part of the store's format."""
+        encoder = next(filter(None, (data.table.text_encoder for data in self.datasets)), None)
         return {
             "kind": self.kind,
             "versions": recorded_versions(),
@@ -88,6 +89,7 @@ class Sweep:
                 "methods": {m.name: one_line(m.selector, m.classifier) for m in self.methods},
                 **({"sizes": self.sizes} if self.ks is None else {"k": self.ks}),
                 **{name: value for name, value in self.settings.items() if value is not None},
+                **({"text_encoder": f"{encoder.name} ({encoder.sha256[:12]})"} if encoder else {}),
             },
             "scores": {
                 score.name: {"key": score.key, "attributes": score.attributes} for score in self.scores

@@ -11,7 +11,7 @@ from dgse.data.columns import numbered_repeats
 from dgse.engine.context import task
 from dgse.selection.base import BaseClusterSelector, fit_measured, measure_features
 from dgse.selection.columns import ColumnSelector, choose_columns
-from dgse.selection.counts import AUTO, with_count
+from dgse.selection.parameters import AUTO, with_count
 from dgse.sweep.spec.methods import Method
 from dgse.sweep.spec.sweep import Cell
 from dgse.sweep.work.folds import Fold
