@@ -12,11 +12,14 @@ from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from dgse.data.encoding import TableEncoder
 from dgse.data.ref import TableRef
 from dgse.data.values.column import spell
 from dgse.engine.session import Session
 from dgse.runtime.embedding import Embeddings, TextEncoder, distinct_texts, key_of
+from dgse.runtime.text import Features
 from dgse.support.fingerprints import fingerprint
 from dgse.support.messages import listed
 from dgse.support.progress import ProgressDisplay
@@ -74,6 +77,25 @@ def _embedded(session: Session, table: TableRef, encoder: TextEncoder, deadline:
             session.map(_embed_cells, table, [cells[task] for task in tasks], encoder, on_result=keep)
     embeddings = Embeddings(encoder, texts.keys, vectors, texts.cells)
     return replace(table, embeddings=embeddings, fingerprint=fingerprint(table.fingerprint, encoder.sha256))
+
+
+def encode_partition(fitted: TableEncoder, X: pd.DataFrame) -> Features:
+    """``fitted.transform(X)``, on a worker, for the training rows of a large table.
+
+    The client could not hold these vectors, so it is the worker's cache that serves the next fold or run.
+    """
+    if (encoder := fitted.text_encoder) is None:
+        return fitted.transform(X)
+    cells = X[list(fitted.text or ())].to_numpy(object, na_value="")
+    texts, places = distinct_texts(_spelled(cells.ravel()))
+    keys, cache = [key_of(text) for text in texts], _Cache(encoder)
+    vectors = cache.get(keys)
+    if len(missing := np.flatnonzero(np.isnan(vectors[:, 0]))):
+        encoder.fetch()
+        vectors[missing] = encoder.embed([texts[place] for place in missing])
+        cache.put([keys[place] for place in missing], vectors[missing])
+    _held = Embeddings(encoder, keys, vectors, places.reshape(cells.shape))  # which `transform` will find
+    return fitted.transform(X)
 
 
 def _check_pace(began: float, deadline: float, share_done: float) -> None:

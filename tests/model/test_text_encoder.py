@@ -11,7 +11,9 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from dgse import SubclassAutoClassifier
 from dgse.cli.main import cli
+from dgse.data import partitions, sampling
 from dgse.engine import embedding as tasks
 from dgse.model import choose_model, evaluate_model, fit_model, load_model
 from dgse.runtime import embedding
@@ -90,11 +92,26 @@ def test_each_text_is_embedded_once_and_never_again(embedded, cache):
     assert sorted(embedded) == sorted(set(frame["message"]))
     embedded.clear()
     more = pd.concat([TRAINING, NEW[:1]], ignore_index=True)
-    sweep_ensembles([more], ["logistic"], cv=2, text_encoder=NAME, progress=False)
+    grid = sweep_ensembles([more], ["logistic"], cv=2, text_encoder=NAME, progress=False)
+    assert NAME in json.loads(grid.attrs["specification"])["text_encoder"]
     assert embedded == [NEW["message"][0]]
     (path,) = cache.iterdir()
     assert path.stat().st_mode & 0o077 == cache.stat().st_mode & 0o077 == 0
     assert b"refund" not in path.read_bytes()
+
+
+def test_a_large_tables_texts_are_embedded_once_too(embedded, tmp_path, monkeypatch):
+    monkeypatch.setattr(partitions, "LARGE_ROWS", 100)
+    monkeypatch.setattr(partitions, "LARGE_CELLS", 100)
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 90)
+    frame = requests(200).drop(columns="word").drop_duplicates("message")
+    (tmp_path / "parts").mkdir()
+    for part in range(2):
+        frame[part::2].to_parquet(tmp_path / "parts" / f"{part}.parquet", index=False)
+    for _ in range(2):
+        method = SubclassAutoClassifier(["regions", "embeddings"])
+        fit_model(tmp_path / "parts", method, text_encoder=NAME, workers=0)
+        assert sorted(embedded) == sorted(frame["message"])
 
 
 def test_stored_cells_are_not_served_for_another_encoder(tmp_path):

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from dgse.data.encoding import TableEncoder
 from dgse.data.ref import TableRef
+from dgse.engine.embedding import encode_partition
 from dgse.ensembles.base import decides_by_tally, learner_of, plan_members, splits_into_members
 from dgse.ensembles.inputs import TrainingSet, is_compiled
 from dgse.ensembles.learner import check_learner
@@ -36,7 +37,9 @@ class Encoded(NamedTuple):
     selected: np.ndarray | slice
 
     def apply(self, X: pd.DataFrame) -> np.ndarray:
-        return np.asarray(X if self.encoder is None else self.encoder.transform(X), float)[:, self.selected]
+        return np.asarray(X if self.encoder is None else encode_partition(self.encoder, X), float)[
+            :, self.selected
+        ]
 
 
 @dataclass(repr=False)
