@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -17,11 +17,11 @@ from dgse.runtime.text import MAX_CHARACTERS
 _PREDICTIONS_A_ROW, _PREDICTIONS_WITH_TEXT, _FEWEST_ORDERS, _MOST_ORDERS = 1000, 250, 5, 50
 # The words of a text that are weighed one by one. Its others come and go together.
 MOST_WORDS = 12
+# A long text without spaces has more runs of characters than can be tried. The shortest are.
+_MOST_CANDIDATES = 3000
 # A tree's probabilities of 0 and 1 must give finite odds.
 _LEAST_PROBABILITY = 1e-6
 _NEGLIGIBLE = 1e-9
-
-_LogOdds = Callable[[list[np.ndarray]], np.ndarray]
 
 
 class _Text(NamedTuple):
@@ -55,8 +55,7 @@ class Explainer:
 
     def reasons(self, row: int, answer: int, rival: int, top: int) -> dict[str, float]:
         """The columns and words that add most to the log odds of the class `answer` against `rival`."""
-        log_odds = partial(self._log_odds, answer, rival)
-        texts = {name: self._cut(row, place, log_odds) for name, place in self._texts.items()}
+        texts = {name: self._cut(row, place, [answer, rival]) for name, place in self._texts.items()}
         players: list[str | None] = list(self._plain)
         for name, text in texts.items():
             players += [*(f"{name}: {word}" for word in text.words), None]
@@ -72,14 +71,14 @@ class Explainer:
             for name, text in texts.items():
                 kept = is_own[:, first : (first := first + len(text.words) + 1)]
                 mixed[self._texts[name]] = np.array([text.keeping(own) for own in kept], dtype=object)
-            found[run] = log_odds(mixed)
+            found[run] = self._log_odds(mixed, [answer, rival], _LEAST_PROBABILITY)
         weights = np.take_along_axis(np.diff(found.reshape(n_orders, n_steps)), turns, axis=1).mean(axis=0)
         ranked = ((players[i], float(weights[i])) for i in np.argsort(-weights, kind="stable"))
         return dict([(name, weight) for name, weight in ranked if name and weight > _NEGLIGIBLE][:top])
 
-    def _log_odds(self, answer: int, rival: int, columns: list[np.ndarray]) -> np.ndarray:
-        chances = self._probabilities(replace(self._batch, columns=columns))[:, [answer, rival]]
-        return np.log(np.maximum(chances, _LEAST_PROBABILITY)) @ [1, -1]
+    def _log_odds(self, columns: list[np.ndarray], pair: list[int], least: float) -> np.ndarray:
+        chances = self._probabilities(replace(self._batch, columns=columns))[:, pair]
+        return np.log(np.maximum(chances, least, dtype=float)) @ [1, -1]
 
     def _draw(self, n_players: int) -> tuple[np.ndarray, list[np.ndarray]]:
         """When each player takes the row's own value in each order, and each column's value until then."""
@@ -95,14 +94,14 @@ class Explainer:
         ]
         return np.concatenate([turns, n_players - 1 - turns]), typical
 
-    def _cut(self, row: int, place: int, log_odds: _LogOdds) -> _Text:
+    def _cut(self, row: int, place: int, pair: list[int]) -> _Text:
         """Take the words that, as the whole text, most favour the answer. Those taken do not overlap."""
         text = (self._batch.columns[place][row] or "")[:MAX_CHARACTERS]
         places, words = find_words(text), list[str]()
-        candidates = list(places)
+        candidates = sorted(places, key=len)[:_MOST_CANDIDATES]
         columns = [column[[row]].repeat(len(candidates) + 1) for column in self._batch.columns]
         columns[place] = np.array([None, *candidates], dtype=object)
-        alone = log_odds(columns)
+        alone = self._log_odds(columns, pair, least=1e-300)  # Words must differ even in a sure answer.
         scores = (alone[1:] - alone[0]) * [preference(word) for word in candidates]
         owners = np.full(len(text), -1)
         for word in (candidates[best] for best in np.argsort(-scores, kind="stable")):

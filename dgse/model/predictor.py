@@ -92,7 +92,8 @@ class Predictor:
     def text_encoder(self) -> TextEncoder | None:
         """The pretrained encoder that it needs, if any, with its ``name``, ``revision`` and ``sha256``."""
         columns = self._encoding.columns if self._encoding else []
-        return next((column.text_encoder for column in columns if isinstance(column, TextEncoding)), None)
+        encoders = (column.text_encoder for column in columns if isinstance(column, TextEncoding))
+        return next(filter(None, encoders), None)
 
     def _most_reasons(self) -> int:
         return sum(MOST_WORDS if name in self._schema.text else 1 for name in self.required_features)

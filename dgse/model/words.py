@@ -8,20 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgse.runtime.text import HAN, MAX_CHARACTERS, words_of
+from dgse.runtime.text import HAN, MAX_CHARACTERS, NO_LETTERS, UNSPACED, words_of
 
 # No spaces part the words of these scripts, so any short run of their characters may be one.
-_UNSPACED = f"\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc{HAN}"
-_PUNCTUATION = (
-    r"\s\x00-/:-@\[-`{-\xbf\u060c\u061b\u061f\u06d4\u0964\u0965\u2000-\u200b\u200e-\u206f\u3000-\u3004"
-    r"\u3008-\u3020\u30fb\uff01-\uff0f\uff1a-\uff20"
-)
-_LETTERS = f"[^{_UNSPACED}{_PUNCTUATION}]+"
-# What has an apostrophe, hyphen or point inside stays whole, as in "can't" and "top-up".
-_WORD = re.compile(f"([{_UNSPACED}]+)|{_LETTERS}(?:['\u2019._-]{_LETTERS})*")
+_RUN = f"[{HAN}{UNSPACED}]+"
+_IDEOGRAPH = re.compile(f"[{HAN}]")
+# Words are found in the text as it was written, which may have punctuation of full width.
+_LETTERS = f"[^{HAN}{UNSPACED}{NO_LETTERS}\uff01-\uff0f\uff1a-\uff20\uff61-\uff65]+"
+# What has an apostrophe, hyphen, point or joiner inside stays whole, as in "can't" and "top-up".
+_WORD = re.compile(f"({_RUN})|{_LETTERS}(?:['\u2019\u200c\u200d._-]{_LETTERS})*")
 _LONGEST_RUN = 6
-# Of runs that do about equally well, the longer is more likely a whole word.
-_BONUS_A_CHARACTER = 0.02
+# Of runs that do about equally well, the longer is more likely a whole word. A pair must beat its words.
+_BONUS_A_CHARACTER, _FACTOR_OF_A_PAIR = 0.02, 0.95
 
 # No report may quote what one or two people wrote.
 LEAST_SOURCES = 3
@@ -38,19 +36,21 @@ def find_words(text: str) -> dict[str, list[slice]]:
             found[match[0].lower()].append(slice(start, end))
             continue
         for first in range(start, end):
-            for last in range(first + 1, min(first + _LONGEST_RUN, end) + 1):
+            shortest = 1 if _IDEOGRAPH.match(text, first) else 2
+            for last in range(first + shortest, min(first + _LONGEST_RUN, end) + 1):
                 found[text[first:last]].append(slice(first, last))
     return found
 
 
 def preference(word: str) -> float:
     """A factor for its score, among words that overlap."""
-    match = _WORD.fullmatch(word)
-    return 1 + _BONUS_A_CHARACTER * len(word) if match and match[1] else 1.0
+    if (match := _WORD.fullmatch(word)) is None:
+        return _FACTOR_OF_A_PAIR
+    return 1 + _BONUS_A_CHARACTER * len(word) if match[1] else 1.0
 
 
 class TellingWords(NamedTuple):
-    has_word: dict[str, np.ndarray]  # for each row; the most telling word first
+    has_word: dict[str, np.ndarray]  # for each row; the first class's words, best first, then the other's
     n_tried: int
 
 
@@ -86,8 +86,7 @@ def telling_words(texts: Sequence[str], is_first: np.ndarray, sources: np.ndarra
             if n_sources >= LEAST_SOURCES and not any(repeats):
                 own_side[place] = has
         chosen |= own_side
-    ranked = sorted(chosen, key=lambda place: -abs(scores[place]))
-    return TellingWords({words[place]: chosen[place] for place in ranked}, len(words))
+    return TellingWords({words[place]: has for place, has in chosen.items()}, len(words))
 
 
 def _phrases(text: str) -> set[str]:

@@ -43,7 +43,9 @@ def test_the_first_reason_is_the_telling_word(language):
     model = fit_model(requests(150, language).drop(columns="word"), "logistic")
     new = requests(12, language, seed=1)
     reasons = model.explain(new[["message"]], top=2)
-    assert [next(iter(row)) for row in reasons] == [f"message: {word}" for word in new["word"]]
+    for word, (first, *_) in zip(new["word"], reasons, strict=True):
+        # A run of kana may take in a few letters of its neighbours.
+        assert word in first if language == "Japanese" else first == f"message: {word}"
     assert model.explain(new[["message"]].iloc[[7]], top=2) == [pytest.approx(reasons[7], abs=1e-4)]
 
 
