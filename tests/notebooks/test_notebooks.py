@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 from distributed import LocalCluster
 from nbclient import NotebookClient
@@ -93,3 +94,13 @@ def test_comparing_a_new_code(tmp_path, monkeypatch, shared_data):
     assert n_pictures == 3
     for name in ["tables/decodings.tex", "figures/gain.pdf", "figures/accuracy_glass_scores.svg"]:
         assert (tmp_path / "comparison" / name).is_file()
+
+
+@pytest.mark.notebooks
+def test_routing_requests(tmp_path):
+    printed, _ = run(nbformat.read(FOLDER / "5-route-requests.ipynb", 4), tmp_path)
+    routed = pd.read_csv(tmp_path / "routed.csv")
+    answered = routed.dropna(subset="routed_to")
+    assert 0.7 < len(answered) / len(routed) < 1
+    assert (answered["routed_to"] == answered["truth"]).mean() > 0.9
+    assert "{'message: " in printed
