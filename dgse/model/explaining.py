@@ -30,8 +30,8 @@ class _Text(NamedTuple):
     words: list[str]
     pieces: list[tuple[str, int]]
 
-    def keeping(self, is_kept: np.ndarray) -> str | None:
-        return "".join(piece if is_kept[owner] else " " for piece, owner in self.pieces).strip() or None
+    def keeping(self, is_kept: np.ndarray) -> str:
+        return "".join(piece if is_kept[owner] else " " for piece, owner in self.pieces).strip()
 
 
 class Explainer:
@@ -95,12 +95,12 @@ class Explainer:
         return np.concatenate([turns, n_players - 1 - turns]), typical
 
     def _cut(self, row: int, place: int, pair: list[int]) -> _Text:
-        """Take the words that, as the whole text, most favour the answer. Those taken do not overlap."""
+        """Take the words that alone most favour the answer, as far as they do not overlap."""
         text = (self._batch.columns[place][row] or "")[:MAX_CHARACTERS]
         places, words = find_words(text), list[str]()
         candidates = sorted(places, key=len)[:_MOST_CANDIDATES]
         columns = [column[[row]].repeat(len(candidates) + 1) for column in self._batch.columns]
-        columns[place] = np.array([None, *candidates], dtype=object)
+        columns[place] = np.array(["", *candidates], dtype=object)
         alone = self._log_odds(columns, pair, least=1e-300)  # Words must differ even in a sure answer.
         scores = (alone[1:] - alone[0]) * [preference(word) for word in candidates]
         owners = np.full(len(text), -1)

@@ -4,6 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from dgse.cli.main import cli
 from dgse.data.source import TableSource
@@ -68,6 +72,12 @@ def test_one_word_is_found_in_a_long_text():
     assert next(iter(reasons)) == "message: courier"
 
 
+def test_a_pipeline_with_its_own_vectoriser_is_explained_by_words():
+    own = make_pipeline(make_column_transformer((TfidfVectorizer(), "message")), LogisticRegression())
+    (reasons,) = fit_model(requests(90).drop(columns="word"), own).explain({"message": "my parcel, please"})
+    assert next(iter(reasons)) == "message: parcel"
+
+
 def test_predict_writes_more_words_than_there_are_columns(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fit_model(requests(90).drop(columns="word"), "logistic").save("m.dgse")
@@ -104,6 +114,7 @@ def test_no_word_is_quoted_from_one_or_two_sources():
     sources = np.r_[0, 1, 2, 3, 3, 4, 5:17]
     found = telling_words(texts, np.arange(18) < 9, sources, 10)
     assert set(found.has_word) == {"eve", "other"}
+    assert not telling_words(["one", "", "two"], np.arange(3) < 1, np.arange(3), 10).has_word
 
 
 def test_a_text_is_one_column_in_the_report(tmp_path):
