@@ -85,8 +85,9 @@ def main():
     own, peer = {}, {}
     print_header("Table", "Method", "Accuracy", "Fit, CPU seconds", "Predict, CPU seconds", "Model, MB")
     # One thread of this process does all the work, so that its clock counts it.
-    cluster = {"processes": False, "n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
-    with threadpool_limits(1), Client(**cluster) as client:
+    cluster = {"processes": False, "n_workers": 1, "threads_per_worker": 1}
+    loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with threadpool_limits(1), Client(**cluster, **loopback) as client:
         fit_model("iris", client=client)  # compiles
         for name in arguments.tables:
             train, test = (makers.get(name) or runpy.run_path(arguments.recipes / "large.py")[name])()

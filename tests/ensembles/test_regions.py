@@ -11,6 +11,7 @@ from sklearn.datasets import make_blobs
 from sklearn.tree import DecisionTreeClassifier
 
 from dgse import SubclassAutoClassifier
+from dgse.ensembles.auto import probe
 from dgse.ensembles.auto.regions import RegionPlan
 from dgse.ensembles.base import plan_members, prepare_training, train_members
 from dgse.learners.experts import regions as settings
@@ -23,14 +24,14 @@ from dgse.runtime.regions import FittedRegions, locate
 from dgse.runtime.storage import flatten, rebuild
 
 # Trees that see few rows stand for the sampled experts of a far longer table.
-EXPERTS = {"trees": TreeExpert(max_rows=1500), "linear": "linear", "regions": "regions"}
+EXPERTS = {"trees": TreeExpert(max_rows=250), "linear": "linear", "regions": "regions"}
 
 
 def patchwork(n_rows, seed=0):
-    """A grid of 1,600 cells, each with one of the four classes of its quarter: too many for a sample."""
-    X = np.random.default_rng(seed).uniform(0, 40, (n_rows, 2))
-    cells = np.random.default_rng(9).integers(4, size=(40, 40))
-    return X, cells[tuple(X.astype(int).T)] + 4 * ((X >= 20) @ [1, 2])
+    """A grid of 256 cells, each with one of the four classes of its quarter: too many for a sample."""
+    X = np.random.default_rng(seed).uniform(0, 16, (n_rows, 2))
+    cells = np.random.default_rng(9).integers(4, size=(16, 16))
+    return X, cells[tuple(X.astype(int).T)] + 4 * ((X >= 8) @ [1, 2])
 
 
 def rows_of(X, y):
@@ -45,19 +46,29 @@ def last_plan(ensemble, X, y, n_whole_rows=None, **options):
     return plan, training
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _at_a_sixth_of_the_size():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(settings, "FEWEST_ROWS_FOR_REGIONS", 10_000)
+        patch.setattr(settings, "ROWS_IN_A_REGION", 1000)
+        patch.setattr(settings, "_MOST_TREES", 8)
+        patch.setattr(probe, "PROBED_ROWS", 3000)
+        yield
+
+
 @pytest.fixture(scope="module")
 def fitted():
-    return SubclassAutoClassifier(EXPERTS, random_state=0).fit(*patchwork(60_000))
+    return SubclassAutoClassifier(EXPERTS, random_state=0).fit(*patchwork(10_000))
 
 
 def test_regions_learn_what_no_sample_shows(fitted):
     new = patchwork(3000, seed=1)
-    assert fitted.score(*new) > DecisionTreeClassifier().fit(*patchwork(30_000)).score(*new) > 0.8
+    assert fitted.score(*new) > DecisionTreeClassifier().fit(*patchwork(2000)).score(*new) > 0.7
     assert max(fitted.expert_weights_, key=fitted.expert_weights_.get) == "regions"
 
 
 def test_each_region_is_a_column_of_the_classes_that_occur_there(fitted):
-    X, y = patchwork(60_000)
+    X, y = patchwork(10_000)
     regions = next(expert for expert in fitted.to_runtime().experts if isinstance(expert, FittedRegions))
     expected = np.zeros((16, 20), dtype=bool)
     expected[y[:, None], locate(regions.routers, regions.inputs.apply(X))] = True
@@ -94,14 +105,14 @@ def test_regions_are_stored_as_data_and_checked(fitted):
 
 def test_jobs_do_not_change_the_result(fitted):
     with parallel_config("threading"):
-        parallel = clone(fitted).set_params(n_jobs=2).fit(*patchwork(60_000))
+        parallel = clone(fitted).set_params(n_jobs=2).fit(*patchwork(10_000))
     X = patchwork(100, seed=1)[0]
     np.testing.assert_array_equal(parallel.predict_proba(X), fitted.predict_proba(X))
 
 
 def test_where_one_plane_is_the_boundary_only_the_probed_regions_are_trained(monkeypatch):
     monkeypatch.setattr(RegionPlan, "after", None)
-    X, y = make_blobs(60_000, centers=[[0, 0], [2, 1]], random_state=0)
+    X, y = make_blobs(10_000, centers=[[0, 0], [2, 1]], random_state=0)
     ensemble = SubclassAutoClassifier(["linear", "regions"], random_state=0).fit(X, y)
     assert ensemble.expert_weights_["regions"] == 0
 
@@ -111,8 +122,9 @@ def test_experts_that_regions_leave_far_behind_get_only_a_small_sample(monkeypat
     monkeypatch.setattr(
         TreeExpert, "fit", lambda self, rows, *rest: sizes.append(len(rows)) or fit(self, rows, *rest)
     )
-    SubclassAutoClassifier(["coarse_trees", "regions"], random_state=0).fit(*patchwork(60_000))
-    assert 0 < max(sizes) < 7000
+    experts = {"trees": TreeExpert(max_rows=9000, largest_leaf=100), "regions": "regions"}
+    SubclassAutoClassifier(experts, random_state=0).fit(*patchwork(10_000))
+    assert 0 < max(sizes) < 3100
 
 
 def test_the_learner_is_the_one_that_held_out_rows_favour():
@@ -121,15 +133,16 @@ def test_the_learner_is_the_one_that_held_out_rows_favour():
     y = (X @ generator.normal(size=(8, 4))).argmax(axis=1)
     ensemble = SubclassAutoClassifier("regions", random_state=0).fit(X, y)
     assert type(ensemble.estimators_[0].expert).__name__ in ("FittedLinear", "FittedClassifier")
-    ensemble.fit(*patchwork(6000))
+    ensemble.fit(*patchwork(3000))
     assert not isinstance(ensemble.estimators_[0].expert, FittedLinear)
 
 
-@pytest.mark.parametrize("n_groups", [8, 100_000])
-def test_with_groups_the_regions_lose_hardly_a_row_and_never_split_a_group(n_groups):
-    X, y = patchwork(200_000 if n_groups > 8 else 8000)
-    groups, unlimited = np.arange(len(y)) % n_groups, SubclassAutoClassifier("regions", random_state=0)
-    plan, _ = last_plan(unlimited, X, y, groups=groups)
+@pytest.mark.parametrize(("n_groups", "holds_out"), [(8, False), (12_000, True)])
+def test_with_groups_the_regions_lose_hardly_a_row_and_never_split_a_group(n_groups, holds_out):
+    X, y = patchwork(24_000 if holds_out else 2000)
+    groups, ensemble = np.arange(len(y)) % n_groups, SubclassAutoClassifier("regions", random_state=0)
+    plan, _ = last_plan(ensemble, X, y, n_whole_rows=2 * len(y), groups=groups)
+    assert bool(len(plan.held_out_rows)) == holds_out
     is_used = (plan.routes >= 0).all(axis=0)
     assert is_used.mean() >= 0.975
     assert not set(groups[is_used]) & set(groups[plan.held_out_rows])
@@ -147,11 +160,11 @@ def test_weights_reach_the_regions():
 
 
 def test_a_plan_made_on_a_sample_learns_from_rows_that_are_brought_to_it():
-    (X, y), ensemble = patchwork(60_000), SubclassAutoClassifier(EXPERTS, random_state=0)
-    plan, training = last_plan(ensemble, X[:12_000], y[:12_000] + 5, n_whole_rows=len(y) * 2)
+    (X, y), ensemble = patchwork(24_000), SubclassAutoClassifier(EXPERTS, random_state=0)
+    plan, training = last_plan(ensemble, X[:3000], y[:3000] + 5, n_whole_rows=len(y))
     regions, rest = pickle.loads(pickle.dumps(plan.regions)), np.setdiff1d(range(len(y)), plan.held_out_rows)
     routes, inputs = regions.route(X[rest]), regions.inputs(X[rest])
-    assert (plan.size, len(plan.held_out_rows), inputs.dtype) == (40, 3000, np.float32)
+    assert (plan.size, len(plan.held_out_rows), inputs.dtype) == (48, 600, np.float32)
     own_rows = ((routes == index).any(axis=1) for index in range(plan.size))
     members = [regions.fit_rows(index, inputs[own], y[rest][own]) for index, own in enumerate(own_rows)]
     members[0] = regions.fit_rows(0, inputs[:0], y[:0])
@@ -183,9 +196,12 @@ def test_a_member_that_would_be_too_large_becomes_trees_that_fit():
 
 
 def test_time_is_estimated_as_linear_and_a_budget_cuts_the_regions_rows():
-    seconds = [SubclassAutoClassifier().estimate_seconds(10**5, 40, 20, n) for n in (10**6, 2 * 10**6, 10**7)]
+    seconds = [
+        SubclassAutoClassifier().estimate_seconds(10**5, 40, 20, n)
+        for n in (2 * 10**6, 3 * 10**6, 11 * 10**6)
+    ]
     assert seconds[2] - seconds[1] == pytest.approx(8 * (seconds[1] - seconds[0]), rel=0.01)
-    X, y = patchwork(12_000)
+    X, y = patchwork(4000)
     ensemble = SubclassAutoClassifier(EXPERTS, budget=3, random_state=0)
     plan, _ = last_plan(ensemble, X, y, n_whole_rows=10**6)
     assert plan.regions.kept_share.max() < 0.9

@@ -96,7 +96,7 @@ class Panel(NamedTuple):
         return any(isinstance(expert, RegionExpert) for expert in self.experts.values())
 
     def regions(self) -> tuple[str, RegionExpert]:
-        return next(item for item in self.experts.items() if isinstance(item[1], RegionExpert))  # type: ignore[return-value]
+        return next((name, own) for name, own in self.experts.items() if isinstance(own, RegionExpert))
 
 
 def choose_panel(
@@ -173,9 +173,8 @@ def cost_after_first_trial(expert: Expert, shape: Shape, n_parts: int, n_held_ou
 
 def _cost(expert: Expert, shape: Shape, n_parts: int, n_held_out: int) -> float:
     if isinstance(expert, RegionExpert):
-        return n_held_out * _trial_cost(expert, shape, n_parts) + expert.cost(
-            shape._replace(n_rows=expert.n_rows)
-        )
+        final_fit = expert.cost(shape._replace(n_rows=expert.n_rows))
+        return n_held_out * _trial_cost(expert, shape, n_parts) + final_fit
     if later := cost_after_first_trial(expert, shape, n_parts, n_held_out):
         return _trial_cost(expert, shape, n_parts) + _SURVIVING_SHARE * later
     return expert.cost(shape.at_most(expert.max_rows))

@@ -25,11 +25,12 @@ from dgse.support.threads import one_thread
 
 HELD_OUT_SHARE, MOST_HELD_OUT_ROWS = 1 / 8, 5_000
 # A learner that would double the time of the fit must lower the log loss by about this share.
-PRICE = 0.25
+PRICE = 0.5
 _HIGHEST_PRICE = 0.5  # a costlier learner is not tried
 # Ratios of losses that are well below this mean little.
-_SMALL_LOSS = 0.02
-CLEAR_GAIN = 2.0  # in standard errors
+_SMALL_LOSS = 0.05
+# Regions must lower the loss by this many standard errors, and by this share.
+CLEAR_GAIN, LEAST_GAIN = 2.0, 0.01
 # The other experts get no more rows if regions have under this share of their loss, and they hardly lower it.
 FAR_AHEAD, HARDLY_LOWER = 0.5, 0.85
 
@@ -84,7 +85,10 @@ class ProbePlan(AutoPlan):
             gain, error = mean_and_error(without - pooled[best], importance)
             is_hardly_lowered = importance @ pooled[best] + _SMALL_LOSS > HARDLY_LOWER * (alone + _SMALL_LOSS)
             # Regions of a sample say little of what the rows beyond it would give.
-            if gain <= CLEAR_GAIN * error and not expert.is_beyond_sample:
+            if (
+                gain <= max(CLEAR_GAIN * error, LEAST_GAIN * (importance @ without))
+                and not expert.is_beyond_sample
+            ):
                 del experts[name]
             elif alone < FAR_AHEAD * (importance @ without) and is_hardly_lowered:
                 experts |= self.quick

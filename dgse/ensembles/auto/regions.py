@@ -4,30 +4,42 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from dgse.ensembles.auto.members import NO_PAIRS
 from dgse.ensembles.auto.plan import AutoPlan, FitResult, Weighting
-from dgse.ensembles.auto.split import InnerSplit
+from dgse.ensembles.auto.split import FEWEST_PARTS, InnerSplit
 from dgse.ensembles.inputs import TrainingSet
 from dgse.learners.experts.pool import fit_pool
-from dgse.learners.experts.regions import ROWS_FOR_ROUTERS, Regions
+from dgse.learners.experts.regions import ROWS_FOR_ROUTERS, RegionExpert, Regions
 from dgse.learners.experts.rows import LabelledRows
 from dgse.runtime.arrays import row_runs
 from dgse.runtime.regions import RegionMember
 from dgse.support.threads import one_thread
 
-# If weighting the regions would cost them more of the rows, their trials on a sample stand in for them.
+# The share of the rows that regions may go without, so that held-out rows can weight them.
 MOST_HELD_OUT = 0.025
+_FEWEST_GROUPS, _FEWEST_ROWS = 50, 500
 
 
-def rows_to_hold_out(split: InnerSplit, training: TrainingSet) -> np.ndarray:
-    """The rows that weight the regions, with the rest of their groups; none if that cannot be afforded."""
-    parts, none = split.held_out_parts, np.zeros(0, np.intp)
-    # A group's rows beyond a sample cannot be named by position.
-    if len(parts) != 1 or (training.groups is not None and training.n_whole_rows is not None):
+def rows_to_hold_out(expert: RegionExpert, split: InnerSplit, training: TrainingSet) -> np.ndarray:
+    """Some validation rows, with the rest of their groups, on which to weight the regions.
+
+    There are none if the regions' trials see nearly every row, or if too few groups can be spared. The
+    trials' weights then stand.
+    """
+    none, n_rows = np.zeros(0, np.intp), split.shape.n_rows
+    if not expert.is_beyond_sample and expert.n_rows <= expert.max_rows:
         return none
-    rows = split.validation_rows if training.groups is None else np.flatnonzero(split.parts == parts[0])
-    return rows if len(rows) <= MOST_HELD_OUT * (training.n_whole_rows or split.shape.n_rows) else none
+    if training.groups is None:
+        groups, limit = np.arange(training.n_rows), MOST_HELD_OUT * (training.n_whole_rows or n_rows)
+    else:  # a group may have as large a share of the whole table as of a sample
+        groups, limit = pd.factorize(training.groups, use_na_sentinel=False)[0], MOST_HELD_OUT * n_rows
+    candidates = np.random.default_rng(0).permutation(np.unique(groups[split.validation_rows]))
+    chosen = candidates[np.bincount(groups)[candidates].cumsum() <= min(limit, n_rows / FEWEST_PARTS)]
+    is_held_out = np.isin(groups, chosen)
+    is_enough = len(chosen) >= _FEWEST_GROUPS and is_held_out[split.validation_rows].sum() >= _FEWEST_ROWS
+    return np.flatnonzero(is_held_out) if is_enough else none
 
 
 def uniform_sample(
@@ -74,7 +86,7 @@ class RegionPlan(AutoPlan):
     @classmethod
     def after(cls, plan: AutoPlan, weighting: Weighting, training: TrainingSet) -> Self:
         split, (_, expert), generator = plan.split, plan.panel.regions(), plan.generator(plan.size + 1)
-        held_out, eligible = rows_to_hold_out(split, training), split.targets >= 0
+        held_out, eligible = rows_to_hold_out(expert, split, training), split.targets >= 0
         eligible[held_out] = False
         n_rows = training.n_whole_rows or split.shape.n_rows
         regions = expert.cut(
@@ -99,11 +111,14 @@ class RegionPlan(AutoPlan):
         split, (name, _), fitted = self.split, self.panel.regions(), self.regions.assemble(parts)
         weighting = self.weighting._replace(kept=self.weighting.kept | {name: fitted})
         if len(self.held_out_rows):
+            is_unseen = np.isin(split.validation_rows, self.held_out_rows)
+            assert weighting.beside_regions is not None
             with one_thread():
-                own = fitted.scores(split.features(training, split.validation_rows, "raw"))
-                scores = np.array([weighting.beside_regions, own], np.float32)
+                own = fitted.scores(split.features(training, split.validation_rows[is_unseen], "raw"))
                 (others, weight), intercepts = fit_pool(
-                    scores, split.validation_targets, split.validation_weights
+                    np.array([weighting.beside_regions[is_unseen], own], np.float32),
+                    split.validation_targets[is_unseen],
+                    split.validation_weights[is_unseen],
                 )
             weights = {other: float(others) * earlier for other, earlier in weighting.weights.items()}
             weighting = weighting._replace(

@@ -128,10 +128,10 @@ class ExpertTrialPlan(AutoPlan):
                     rounds = sum(trial.rounds for trial in own) / max(1, len(own))
                     weighting.refits[name] = self.panel.experts[name].with_rounds(rounds)
         if self.panel.has_regions and split.shape.n_classes > 1:
-            name, _ = self.panel.regions()
+            name, regions = self.panel.regions()
             weighting.refits.pop(name, None)
             # Regions that will be weighted afresh may do better on every row than on their trial's sample.
-            if weighting.weights[name] or len(rows_to_hold_out(split, training)):
+            if weighting.weights[name] or len(rows_to_hold_out(regions, split, training)):
                 others = np.where(np.array(names) == name, 0, weights).astype(np.float32)
                 weighting = weighting._replace(beside_regions=np.tensordot(others, scores, 1))
         return weighting, PoolVerdicts(Shortlist.of(log_softmax(logits)), targets, importance)

@@ -54,6 +54,7 @@ class BoostingExpert(Expert):
     max_rows: int = 50_000
     most_trees: int = 1000
     most_leaves: int = 64
+    most_bins: int = 255
     is_deep: bool = False
     rounds: int = PATIENCE  # without held-out rows
 
@@ -105,7 +106,7 @@ class BoostingExpert(Expert):
             "num_class": rows.n_classes,
             "learning_rate": max(0.4 if self.is_deep else 0.25, _LEAST_PATH / most_rounds),
             "feature_fraction_bynode": 1.0 if self.is_deep else 0.5,
-            "max_bin": int(np.clip(len(rows) // 16, 31, 255)),
+            "max_bin": int(np.clip(len(rows) // 16, 31, self.most_bins)),
             "num_leaves": self._n_leaves(rows.shape),
             "seed": int(generator.integers(2**31 - 1)),
         }

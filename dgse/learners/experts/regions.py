@@ -12,7 +12,7 @@ from dgse.learners.experts.expert import Expert
 from dgse.learners.experts.gaussian import LinearExpert
 from dgse.learners.experts.routing import MOST_FEATURES, choose_inputs, grow_routers
 from dgse.learners.experts.rows import LabelledRows, Shape, around_one
-from dgse.learners.experts.smooth import NetworkExpert
+from dgse.learners.experts.smooth import KernelExpert, NetworkExpert
 from dgse.learners.experts.trees import grow_extra_trees, growing_cost
 from dgse.runtime.experts import FittedExpert, FittedTrees
 from dgse.runtime.regions import FittedRegions, RegionInputs, RegionMember, locate
@@ -27,7 +27,7 @@ ROWS_IN_A_REGION, MOST_REGIONS = 6_000, 512  # in each layer
 MOST_BYTES = 100_000_000
 MOST_MEMBER_ROWS, MOST_MEMBER_VALUES = 250_000, 10_000_000
 ROWS_FOR_INPUTS, ROWS_FOR_ROUTERS, PROBED_ROWS = 30_000, 50_000, 50_000
-_ROWS_IN_ALL_TREES, _FEWEST_TREES, _MOST_TREES = 6_000_000, 8, 30
+_ROWS_IN_ALL_TREES, _FEWEST_TREES, _MOST_TREES = 6_000_000, 5, 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +55,20 @@ class RegionTrees(Expert):
                     break
                 largest_leaf = math.ceil(1.2 * largest_leaf * excess**1.25)
         return fitted
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionBoosting(BoostingExpert):
+    """A few long steps, since a region has no rows to spare for finding when to stop."""
+
+    rounds: int = 20
+    most_bins: int = 63
+
+    def cost(self, shape: Shape) -> float:
+        return 2 * super().cost(shape)  # small trees cost more for each row
+
+    def _most_rounds(self, shape: Shape) -> int:
+        return self.rounds
 
 
 def n_bytes(expert: FittedExpert) -> int:
@@ -122,7 +136,6 @@ class RegionExpert(Expert):
     max_rows: int = 100_000  # in a trial
     n_rows: int = FEWEST_ROWS_FOR_REGIONS  # that the final members learn from; a panel sets it
     is_beyond_sample: bool = False
-    effort: float = 1.0  # beyond the default
     # A probe settles these two.
     columns: RegionInputs | None = None
     learner: Expert | None = None
@@ -137,19 +150,19 @@ class RegionExpert(Expert):
 
     def with_effort(self, effort: float) -> Self:
         if effort > 1:
-            return replace(self, effort=effort)
+            return self  # they have every row already, and bytes bound the rest
         return replace(super().with_effort(effort), n_rows=math.ceil(self.n_rows * effort))
 
     @property
     def trees(self) -> RegionTrees:
         """The learner unless held-out rows favour another."""
         n_trees = np.clip(_ROWS_IN_ALL_TREES / self.n_rows, _FEWEST_TREES, _MOST_TREES)
-        return RegionTrees(n_trees=int(n_trees * min(self.effort, 4)))
+        return RegionTrees(n_trees=int(n_trees))
 
     def candidates(self) -> list[Expert]:
         """The learners that a probe may try. Where bytes are short, fewer trees can be deeper."""
-        smooth = LinearExpert(), NetworkExpert(hidden_units=16, iterations=50)
-        return [self.trees, RegionTrees(n_trees=3), *smooth, BoostingExpert(rounds=40)]
+        smooth = LinearExpert(), NetworkExpert(hidden_units=16, iterations=50), KernelExpert(centres=200)
+        return [self.trees, RegionTrees(n_trees=3), *smooth, RegionBoosting()]
 
     def cut(
         self,

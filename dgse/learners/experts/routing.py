@@ -12,7 +12,7 @@ from dgse.runtime.arrays import row_runs
 from dgse.runtime.regions import RegionInputs, differences
 from dgse.runtime.trees import Trees
 
-MOST_FEATURES = 128
+MOST_FEATURES = 1_000
 # Differences are sought among this many features, and at most as many are kept.
 MOST_DIFFERENCES = 20
 _CLEAR_SYNERGY = 4.0  # in standard errors
@@ -29,7 +29,8 @@ def choose_inputs(rows: LabelledRows, generator: np.random.Generator) -> RegionI
     only one or two on their difference.
     """
     features = most_relevant(rows, MOST_FEATURES, generator)
-    graded = np.array([feature for feature in features if len(np.unique(rows.X[:, feature])) > 2], np.intp)
+    is_between = (rows.X.min(axis=0) < rows.X) & (rows.X.max(axis=0) > rows.X)
+    graded = features[is_between.any(axis=0)[features]]  # those with more than two values
     graded = graded[most_relevant(rows.with_features(rows.X[:, graded]), MOST_DIFFERENCES, generator)]
     places = np.array(list(combinations(range(len(graded)), 2)), np.intp).reshape(-1, 2)
     pairs = graded[places]
