@@ -46,7 +46,8 @@ def audit(
     table : Table
         The table. Its `keep`, and ``groups=False``, overrule the audit.
     group_copies : bool, default=None
-        Whether equal rows stay in one fold. By default those do that recur beyond chance.
+        Whether equal rows stay in one fold. By default, duplicates and near duplicates do if they
+        recur beyond chance.
     shuffle : bool, default=False
         Do not look for an order in time.
     features : sparse matrix, default=None
@@ -81,8 +82,7 @@ def audit(
     try:
         findings = [*table.findings, *_check(table)]
         state = Audit(table, features, acts=act)
-        with np.errstate(invalid="ignore"):  # A dropped column may hold infinities.
-            _run_steps(state, group_copies, shuffle)
+        _run_steps(state, group_copies, shuffle)
     except ValueError as error:
         raise ValueError(f"{table.name}: {error}") from None
     findings += [*state.findings, *imbalance_findings(table)]
@@ -93,8 +93,9 @@ def audit(
     return state.result().updated(findings=tuple(findings), dropped=None, is_audited=True)
 
 
+@np.errstate(over="ignore")
 def seen_rows(train: Table, test: Table) -> np.ndarray:
-    """Mark the rows of `test` that are also rows of `train`, ids aside, and not by chance."""
+    """Mark the rows of `test` that are duplicates of rows of `train`, ids aside, and not by chance."""
     features = train.X
     if not train.is_audited:
         find_duplicates(state := Audit(train.updated(dropped=None), None, acts=False))
@@ -107,6 +108,7 @@ def seen_rows(train: Table, test: Table) -> np.ndarray:
     return repeat_training_rows(Features.of_table(X, text=train.text), targets, len(train.y))
 
 
+@np.errstate(invalid="ignore", over="ignore")  # A dropped column may hold infinities, and any huge numbers.
 def _run_steps(state: Audit, group_copies: bool | None, shuffle: bool) -> None:
     blank_missing_codes(state)
     find_duplicates(state)

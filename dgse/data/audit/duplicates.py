@@ -38,6 +38,7 @@ _LEAST_TEXTS = 30
 _LONG_TEXT = 20  # bytes
 _MOST_COPIES_OF_A_TEXT = 24
 _LEAST_AGREEMENT = 0.6
+_CHAINING = 3
 _LEAST_MEASUREMENTS, _MOST_MEASUREMENTS = 3, 32
 _LEAST_SHARE_REMEASURED = 0.1
 
@@ -63,14 +64,23 @@ def find_repeated_measurements(audit: Audit) -> None:
 def find_repeated_texts(audit: Audit) -> None:
     """Add the rows that repeat a text with its class, whatever their other columns hold."""
     for column in *audit.features, *audit.dropped:
-        if column.is_text and (sets := _repeated_texts(column, audit.targets)) is not None:
+        if not column.is_text or (sets := _repeated_texts(column, audit.targets)) is None:
+            continue
+        # Texts that recur by chance cut across other duplicates and groups, and would chain a whole class.
+        units = merge_groups(audit.records, audit.groups)
+        if sizes(merge_groups(sets, units)).mean() <= _CHAINING * max(
+            sizes(sets).mean(), sizes(units).mean()
+        ):
             audit.add_duplicates(sets, f"in the text of {column.name!r}")
 
 
 def _repeated_texts(column: Feature, targets: np.ndarray) -> np.ndarray | None:
     values = column.at()
-    # New rows will have the same stock phrases, such as "No description".
-    is_stock = sizes(number_values(values)) > max(_MOST_COPIES_OF_A_TEXT, _LEAST_SHARE * len(values))
+    counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+    # New rows will have the same templates, which recur unevenly, and stock phrases such as "No description".
+    if not len(counts) or (np.median(counts) > MOST_REPEATS and counts.var() > counts.mean() / 2):
+        return None
+    is_stock = sizes(number_values(values)) > _MOST_COPIES_OF_A_TEXT
     sets = alone_unless(~np.isnan(values) & ~is_stock, values)
     return sets if class_agreement(sets, targets).kappa >= _LEAST_AGREEMENT else None
 

@@ -4,7 +4,7 @@ import pytest
 
 from dgse.data import Table
 from dgse.data.audit import plain_texts, seen_rows
-from tests.data.audit.tables import LABELS, N, actions, assert_same_partition, audited, noise
+from tests.data.audit.tables import CLASS, LABELS, N, actions, assert_same_partition, audited, noise
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -71,6 +71,20 @@ def test_blanks_and_stock_phrases_are_no_duplicates():
 def test_a_text_that_recurs_with_any_class_makes_no_duplicates():
     y = np.random.default_rng(0).random(N) < 0.9
     assert audited(noise().assign(product=messages(100)[np.arange(N) % 100]), y).groups is None
+
+
+@pytest.mark.parametrize("n_copies", [2, 12])
+def test_a_text_that_is_copied_evenly_is_a_duplicate_but_one_drawn_from_a_stock_is_not(n_copies):
+    copied, drawn = np.arange(60 * n_copies) % 60, np.random.default_rng(0).integers(60, size=900)
+    assert_same_partition(audited(pd.DataFrame({"note": messages(60)[copied]}), copied % 3).groups, copied)
+    assert audited(pd.DataFrame({"note": messages(60)[drawn]}), drawn % 3).groups is None
+
+
+def test_texts_that_recur_by_chance_chain_neither_each_other_nor_the_groups():
+    first, second, customers = 3 * np.random.default_rng(0).integers(30, size=(3, N)) + CLASS
+    X = pd.DataFrame({"title": messages(90)[first], "body": messages(90, "German")[second]})
+    assert np.bincount(audited(X).groups).max() < 20
+    assert np.bincount(audited(X, groups=customers).groups).max() < 30
 
 
 def test_a_template_is_a_category():
