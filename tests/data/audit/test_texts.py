@@ -82,7 +82,7 @@ def test_a_text_that_is_copied_evenly_is_a_duplicate_but_one_drawn_from_a_stock_
 
 def test_texts_that_recur_by_chance_chain_neither_each_other_nor_the_groups():
     first, second, customers = 3 * np.random.default_rng(0).integers(30, size=(3, N)) + CLASS
-    X = pd.DataFrame({"title": messages(90)[first], "body": messages(90, "German")[second]})
+    X = noise().assign(title=messages(90)[first], body=messages(90, "German")[second])
     assert np.bincount(audited(X).groups).max() < 20
     assert np.bincount(audited(X, groups=customers).groups).max() < 30
 
