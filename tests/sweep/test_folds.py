@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dgse.data import TableEncoder
+from dgse.data import Table, TableEncoder
 from dgse.data.source import TableSource
 from dgse.support.folds import assign_folds
 from dgse.sweep import sweep_ensembles
@@ -57,3 +57,15 @@ def test_repeats_are_different_folds_even_if_no_two_groups_are_as_large():
         {"t": (X, groups % 2, groups)}, ["nb"], cv=5, repeats=5, dry_run=False, progress=False
     )
     assert len(np.unique(grid.split_id)) >= 23
+
+
+def test_test_rows_of_the_training_groups_are_not_scored():
+    def visits(first, seed):
+        a = np.random.default_rng(seed).normal(size=100)
+        return pd.DataFrame({"a": a, "ward": first + np.arange(100) % 20, "kind": np.sin(9 * a) > 0})
+
+    training = Table.from_frame(visits(0, seed=0), "kind", "ward")
+    with pytest.warns(UserWarning, match="Left out 25 of the 100 test rows.*their groups"):
+        sweep_ensembles([training], ["nb"], test=visits(15, seed=1))
+    with pytest.raises(ValueError, match=r"none is left to score on.*--no-groups"):
+        sweep_ensembles([training], ["nb"], test=visits(0, seed=1))

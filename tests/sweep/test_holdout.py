@@ -107,10 +107,11 @@ def test_in_time_a_tested_group_is_not_trained_on():
         pairs([1, 2, 3, 4], groups=list("abab"), order_by="part")
 
 
-def test_groups_on_both_sides_of_a_given_split_are_reported():
+def test_groups_on_both_sides_of_a_given_split_are_not_scored():
     marked = X.assign(part=np.where(X.index < 90, "train", "test"))
-    with pytest.warns(UserWarning, match="1 of 30 groups among both"):
-        sweep({"t": (marked, Y, X.index // 4)}, split="part")
+    with pytest.warns(UserWarning, match="Left out 2 of the 30 test rows.*their groups"):
+        grid = sweep({"t": (marked, Y, X.index // 4)}, split="part")
+    assert grid.n_test.item() == 28
 
 
 @pytest.mark.parametrize("how", ["test", "split"])

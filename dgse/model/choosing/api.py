@@ -128,7 +128,7 @@ def choose_model(
     ['setosa']
     """
     limit, seed = TimeLimit.of(time_limit), check_seed(random_state)
-    _check_counts(k=None if k == "auto" else k, folds=folds, repeats=repeats)
+    _check_integers(k=None if k == "auto" else k, folds=folds, repeats=repeats)
     if costs is not None and metric is not None:
         raise ValueError("Give --metric or --costs (metric=, costs=), not both.")
     by = None if costs is not None else find_metric(metric or "accuracy")
@@ -173,7 +173,7 @@ def _holds_model_of(folder: ResultsFolder, fingerprint: str) -> bool:
     return False
 
 
-def _check_counts(**counts: Any) -> None:
+def _check_integers(**counts: Any) -> None:
     for name, count in counts.items():
         least = 2 if name == "folds" else 1
         if count is not None and (

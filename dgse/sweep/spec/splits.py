@@ -15,6 +15,7 @@ from dgse.data.holdout import Pair
 from dgse.data.ref import TableRef
 from dgse.engine.session import Session
 from dgse.support.folds import assign_folds
+from dgse.support.messages import option
 from dgse.sweep.spec.methods import one_line
 
 MAX_FOLDS = 10_000
@@ -127,7 +128,7 @@ def _split(table: TableRef, splitting: Splitting) -> tuple[list[Split], tuple[Fi
         findings.append(
             Finding.doubt(
                 "subjects",
-                f"the split that was given is used as it is, with {shared.sum():,} of {len(shared):,} groups "
+                f"the splitter that was given is used as it is, with {shared.sum():,} of {len(shared):,} groups "
                 "among both the training and the test rows. Its scores are of known groups: to score new "
                 "ones, put each group on one side.",
             )
@@ -160,7 +161,7 @@ def _pairs(table: TableRef, splitting: Splitting) -> tuple[Iterable[Pair], int, 
         raise ValueError(f"{splitting.repeats} repeats would test over the limit of {MAX_TEST_ROWS:,} rows.")
     if any(found.action == "grouped" for found in table.findings):  # The user did not ask for these groups.
         splitting = replace(splitting, cv=max(2, min(cv, table.n_groups or cv)))
-    return _shuffled(table, splitting), splitting.repeats, _check_counts(table, splitting.cv)
+    return _shuffled(table, splitting), splitting.repeats, _check_class_sizes(table, splitting.cv)
 
 
 def _shuffled(table: TableRef, splitting: Splitting) -> Iterator[Pair]:
@@ -192,20 +193,26 @@ def _row_numbers(cv: Any, arguments: tuple[Any, np.ndarray, Any]) -> Iterator[Pa
 
 
 def _without_seen_rows(table: TableRef, pairs: list[Pair]) -> tuple[list[Pair], int, list[Finding]]:
-    rows = table.held.table
-    unseen = [(train, test[~seen_rows(rows.take(train), rows.take(test))]) for train, test in pairs]
+    rows, unseen, known, remedy = table.held.table, [], "training rows", ""
+    for train, test in pairs:
+        is_seen = seen_rows(rows.take(train), rows.take(test))
+        in_known_group = table.groups is not None and np.isin(table.groups[test], table.groups[train])
+        if (in_known_group & ~is_seen).any():
+            known, no_groups = "training rows or belong to their groups", option("groups", False)
+            remedy = f" To score new rows of known groups, give {no_groups} in place of any --groups."
+        unseen.append((train, test[~(is_seen | in_known_group)]))
     n_test, n_unseen = (sum(len(test) for _, test in each) for each in (pairs, unseen))
     if not n_unseen:
-        raise ValueError("every test row is also a training row, so none is left to score on.")
+        raise ValueError(f"all the test rows are also {known}, so none is left to score on.{remedy}")
     message = (
-        f"Left out {n_test - n_unseen:,} of the {n_test:,} test rows, which are also training rows. "
-        f"The scores are of the other {n_unseen:,}."
+        f"Left out {n_test - n_unseen:,} of the {n_test:,} test rows, which are also {known}. "
+        f"The scores are of the other {n_unseen:,}.{remedy}"
     )
     findings = [Finding("duplicates", (), "left out", message)] if n_unseen < n_test else []
     return [pair for pair in unseen if len(pair[1])], 1, findings
 
 
-def _check_counts(table: TableRef, n_folds: int) -> list[Finding]:
+def _check_class_sizes(table: TableRef, n_folds: int) -> list[Finding]:
     sizes = table.class_sizes
     if table.n_groups is not None and table.n_groups < n_folds:
         raise ValueError(f"{table.n_groups} groups cannot fill {n_folds} folds. Use fewer folds.")
