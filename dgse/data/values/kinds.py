@@ -40,6 +40,8 @@ def judge(column: Column, *, stored_as_text: bool) -> Kind:
         return Kind.NUMBERS
     if not any(char.isdecimal() for cell in cells for char in cell):
         return Kind.TEXT
+    if _is_wordy(column):  # Free text may well be a number or a date in some rows.
+        return Kind.TEXT
     if column.elapsed_seconds(next(iter(column.filled))) is not None:
         return Kind.DURATIONS
     if _are_dates(column):
@@ -77,6 +79,8 @@ def doubt_about_text(column: Column) -> str | None:
     """Say so if a column that was judged to be text has much of numbers or dates in it."""
     if not any(char.isdecimal() for cell in column.sample for char in cell) or _are_versions(column):
         return None
+    if _is_wordy(column):  # Free text may well mention dates and amounts.
+        return None
     accept = f"accept that with {option('categorical', column.name)}"
     if column.share(lambda cell: resembles_date(cell) or duration_seconds(cell) is not None) >= 0.4:
         return (
@@ -97,6 +101,12 @@ def doubt_about_text(column: Column) -> str | None:
             f"categories. Mark gaps with {option('missing', next(iter(words))[:60])}, or {accept}."
         )
     return None
+
+
+def _is_wordy(column: Column) -> bool:
+    """Whether many different cells have more words than a date has."""
+    wordy = {cell for cell in column.sample if len(re.findall(r"[^\W\d_]{3,}", cell[:200])) > 3}
+    return len(wordy) > FEW_VALUES and column.share(wordy.__contains__) >= 0.4 > column.share(is_unread_date)
 
 
 def _is_measurement(cell: str) -> bool:
