@@ -70,7 +70,8 @@ class Counts(Numbers):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
         parts = _text(value).replace(" ", "").split(",")
         numbers = [part for part in parts if part != "auto"]
-        return [*(super().convert(numbers, param, ctx) if numbers else ()), *["auto"] * (numbers != parts)]
+        counts = super().convert(numbers, param, ctx) if numbers else []
+        return [*counts, "auto"] if "auto" in parts else counts
 
 
 class Count(click.ParamType):

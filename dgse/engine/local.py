@@ -108,9 +108,9 @@ def _disk() -> str:
     """Many systems keep /tmp in memory, where spilling would free none."""
     folder = gettempdir()
     in_memory = [part.mountpoint for part in psutil.disk_partitions(all=True) if part.fstype == "tmpfs"]
-    return (
-        "/var/tmp" if folder == "/tmp" and folder in in_memory and os.access("/var/tmp", os.W_OK) else folder
-    )
+    if folder == "/tmp" and folder in in_memory and os.access("/var/tmp", os.W_OK):
+        return "/var/tmp"
+    return folder
 
 
 def _memory_limit(n_workers: int) -> int:

@@ -185,7 +185,8 @@ class _Importer:
         for wanted, expected in sorted(new):
             if fingerprint(_value_of(wanted)) != expected:
                 advice = (
-                    "If you edited the file after importing it, reload it, or restart Python."
+                    "They run its file. If you edited that after importing it, or have changed a class or "
+                    "function in it since, reload it, or restart Python."
                     if wanted.module in self.sources
                     else "Its package has compiled parts, so install the same one there and restart them."
                 )

@@ -131,12 +131,12 @@ def _read(spec: ModuleSpec) -> Source | None:
     if not spec.has_location:
         return Source(None, folders, b"") if folders is not None else None
     path = Path(str(spec.origin))
-    return (
-        Source(spec.origin, folders, path.read_bytes()) if path.suffix == ".py" and path.is_file() else None
-    )
+    is_source = path.suffix == ".py" and path.is_file()
+    return Source(spec.origin, folders, path.read_bytes()) if is_source else None
 
 
 def _imported_by(name: str, source: Source) -> Iterator[tuple[str, str]]:
+    """Each module with its importer, as `needs_of` wants them."""
     try:
         tree = ast.parse(source.text)
     except SyntaxError:  # Importing it will say so.
@@ -194,9 +194,8 @@ def _is_always_there(package: str) -> bool:
 def _is_installed(package: str) -> bool:
     if (spec := _spec_of(package)) is None or spec.loader_state == SENT:
         return False
-    return bool(
-        re.search("(site|dist)-packages", str([spec.origin, *(spec.submodule_search_locations or ())]))
-    )
+    places = [spec.origin, *(spec.submodule_search_locations or ())]
+    return bool(re.search("(site|dist)-packages", str(places)))
 
 
 @cache
