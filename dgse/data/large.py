@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dgse.data.audit.features import alone_if_missing, merge_groups, sizes
+from dgse.data.audit.features import alone_if_missing, first_rows, merge_groups, sizes
 from dgse.data.audit.likeness import class_agreement
 from dgse.data.columns import column_names
 from dgse.data.findings import Finding
 from dgse.data.formats.base import Cells, Request
 from dgse.data.formats.parquet import declared_categories
-from dgse.data.leak_keys import LeakKeys, are_equal_by_chance, hash_rows
+from dgse.data.leak_keys import LeakKeys, hash_rows
 from dgse.data.locations import reading
 from dgse.data.new_rows import RowReader
 from dgse.data.partitions import PartitionMap, Partitions, with_plain_strings
@@ -44,8 +44,10 @@ def open_large(source: TableSource, partitions: Partitions, each: PartitionMap) 
     partitions = partitions.reading(as_written)
     summaries = each(partitions, summarise, typer, leak_keys, len(ref.columns), positions)
     keys = np.hstack([*(summary.keys for summary in summaries), _test_keys(table, len(positions), leak_keys)])
-    if source.group_copies is not True:
-        keys[0, source.group_copies is False or are_equal_by_chance(table, ref.targets)] = 0
+    if source.group_copies is None:
+        keys = leak_keys.unless_by_chance(keys, table, ref.targets)
+    elif not source.group_copies:
+        keys[: 1 + len(leak_keys.alike_in)] = 0
     places = [summary.places for summary in summaries if summary.places is not None]
     class_sizes = np.sum([summary.class_sizes for summary in summaries], axis=0)
     whole = WholeTable(
@@ -135,18 +137,19 @@ def _typer(
 def _test_keys(table: Table, n_sampled: int, leak_keys: LeakKeys) -> np.ndarray:
     """Of a test table's rows, which follow the sample's. They have only features and groups."""
     test = table.take(slice(n_sampled, None))
-    keys = np.zeros((1 + len(leak_keys.naming), len(test.y)), dtype=np.uint64)
-    keys[0] = hash_rows(test.X)
-    for row, column in enumerate(leak_keys.naming if test.groups is not None else (), start=1):
-        if column.finding is None or column.finding.kind == "subjects":
-            keys[row] = column.keys(pd.Series(test.groups))
-    return keys
+    keys = leak_keys.of_features(test.X, hash_rows(test.X))
+    for column in leak_keys.naming:
+        has_groups = test.groups is not None and column.name == table.groups_column
+        keys.append(column.keys_of(pd.Series(test.groups)) if has_groups else np.zeros_like(keys[0]))
+    return np.array(keys)
 
 
 def _with_recurring_ids(ref: TableRef, whole: WholeTable) -> TableRef:
     """Too few of a small subject's rows meet in the sample for the audit to see. Keep them together."""
     groups, findings = ref.groups, list(ref.findings)
-    for column, keys in zip(whole.leak_keys.naming, whole.keys[1:], strict=True):
+    for column, keys in zip(
+        whole.leak_keys.naming, whole.keys[1 + len(whole.leak_keys.alike_in) :], strict=True
+    ):
         values = alone_if_missing(pd.arrays.IntegerArray(keys, keys == 0))
         joined = merge_groups(values, groups)
         is_parted = sizes(joined) > (1 if groups is None else sizes(groups))
@@ -158,7 +161,10 @@ def _with_recurring_ids(ref: TableRef, whole: WholeTable) -> TableRef:
                 f"one's rows stay in one fold. To undo that, give {option('groups', False)}."
             )
             groups, findings = joined, [*findings, Finding("subjects", (column.name,), "grouped", message)]
-    if groups is ref.groups:
+    if groups is None or groups is ref.groups:
         return ref
-    table = ref.held.table.updated(groups=groups, findings=tuple(findings))
+    names = ref.held.table.groups
+    table = ref.held.table.updated(
+        groups=groups if names is None else names[first_rows(groups)][groups], findings=tuple(findings)
+    )
     return replace(ref, groups=groups, findings=table.findings, contents=Contents(table))

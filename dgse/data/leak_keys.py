@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from dgse.data.audit import plain_texts, subjects_of
 from dgse.data.audit.duplicates import recur_beyond_chance
-from dgse.data.audit.features import Features, sizes
+from dgse.data.audit.features import Feature, Features, number_pairs, sizes
+from dgse.data.audit.time_order import is_time
 from dgse.data.findings import Finding
 from dgse.data.formats.base import Cells
 from dgse.data.frames import is_text
@@ -19,17 +21,23 @@ from dgse.data.values.dates import as_naive_utc
 
 _ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 _LEAST_TWINS = 10  # Fewer in the sample cannot show that rows are equal by chance.
+_LEAST_MEASUREMENTS = 3
+_MOST_PARTED = 0.05  # If the audit left more of the rows apart from their like, they are no duplicates.
+_CLOSER = 0.3  # A subject's rows agree in class by this much more than rows of neighbouring numbers do.
 
 
 class NamingColumn(NamedTuple):
-    """A column that is no feature, and whose equal values may be one subject's."""
+    """A column whose equal values may be one subject's."""
 
     name: str
     position: int
     is_numeric: bool
     finding: Finding | None = None
 
-    def keys(self, values: pd.Series) -> np.ndarray:
+    def keys(self, cells: Cells) -> np.ndarray:
+        return self.keys_of(subjects_of(self.finding, cells.frame[self.position]))
+
+    def keys_of(self, values: pd.Series) -> np.ndarray:
         if self.is_numeric:
             values = pd.to_numeric(values, errors="coerce")
         else:  # pandas writes 7 as 7.0 in a file where the column has a blank.
@@ -39,6 +47,10 @@ class NamingColumn(NamedTuple):
 
 @dataclass(frozen=True)
 class LeakKeys:
+    """A row's keys are those of all its features, of each of `alike_in`, and of each naming column."""
+
+    alike_in: list[list[str]]  # Rows may be one record though they are equal only in these features.
+    text: tuple[str, ...]
     naming: list[NamingColumn]
     time: tuple[str, ...]  # The typed column that gives the order, or the year, month and day that do.
     split: NamingColumn | None
@@ -67,28 +79,73 @@ class LeakKeys:
         used = {*table.input_columns, table.target, *time, *(each.name for each in naming)}
         for position, name in enumerate(names if table.may_group else ()):
             with suppress(TypeError, NotImplementedError):  # A dropped column may hold lists.
-                if name not in used and 2 * sample.frame[position].nunique() > len(sample.frame):
+                if name not in used and _is_varied(sample.frame[position]):
                     naming.append(column(name))
-        return cls(naming, time, split)
+        features = [Feature(values) for _, values in table.X.items()]
+        varied = [
+            each
+            for each in features
+            if each.kind == "number" and _is_varied(each.series) and not is_time(each)
+        ]
+        for each in varied if table.may_group else ():
+            if each.name not in table.keep and _numbers_subjects(each.at(), table.y):
+                naming.append(column(each.name))
+        measurements = [each.name for each in varied if not each.counts_rows]
+        alike_in = [measurements] if _LEAST_MEASUREMENTS <= len(measurements) < len(features) else []
+        return cls([*alike_in, *([name] for name in table.text)], tuple(table.text), naming, time, split)
+
+    def of_features(self, X: pd.DataFrame, hashes: np.ndarray) -> list[np.ndarray]:
+        """`hashes` are of all the features."""
+        X = X.rename(columns=str)
+        parts = (
+            plain_texts(X[names[0]]).to_frame() if names[0] in self.text else X[names]
+            for names in self.alike_in
+        )
+        return [hashes, *map(hash_rows, parts)]
+
+    def unless_by_chance(self, keys: np.ndarray, table: Table, targets: np.ndarray) -> np.ndarray:
+        """The sample's keys, with 0 for those that new rows may well have too, which give nothing away."""
+        keys = keys.copy()
+        keys[0, _are_equal_by_chance(table, targets)] = 0
+        groups = np.arange(len(targets)) if table.groups is None else pd.factorize(table.groups)[0]
+        for row in range(1, 1 + len(self.alike_in)):
+            sets = pd.factorize(keys[row])[0]
+            is_parted = sizes(number_pairs(sets, groups)) < sizes(sets)
+            keys[row, is_parted.mean() > _MOST_PARTED or is_parted] = 0
+        return keys
 
     def of(self, X: pd.DataFrame, cells: Cells, hashes: np.ndarray) -> list[np.ndarray]:
-        """The key of duplicates, and then those of the naming columns. `hashes` are of the features."""
-        return [hashes, *(column.keys(cells.frame[column.position]) for column in self.naming)]
+        return [*self.of_features(X, hashes), *(column.keys(cells) for column in self.naming)]
 
     def places(self, X: pd.DataFrame, cells: Cells) -> np.ndarray:
         """Each row's time as a number, or the key of its mark in the split column."""
         if self.split is not None:
-            return self.split.keys(cells.frame[self.split.position])
+            return self.split.keys(cells)
         return np.sum([_floats(X[name]) / 100**place for place, name in enumerate(self.time)], axis=0)
 
 
-def are_equal_by_chance(table: Table, targets: np.ndarray) -> np.ndarray:
-    """Mark the rows that new ones may well equal, so that their duplicates give nothing away.
+def _is_varied(column: pd.Series) -> bool:
+    return 2 * column.nunique() > len(column)
 
-    A sample hides most twins. So it is chance only where the sample shows it, as it does if rows have few
-    possible values.
-    """
-    features = Features.of_table(table.X)
+
+def _numbers_subjects(values: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether rows of one whole number share their class far more often than rows of neighbouring ones."""
+    if (values % 1 > 0).any():
+        return False
+    order = np.random.default_rng(0).permutation(len(values))
+    order = order[np.argsort(values[order], kind="stable")]
+    steps, agree = np.diff(values[order]), labels[order][1:] == labels[order][:-1]
+    if (steps == 0).sum() < _LEAST_TWINS:
+        return False
+    noise = 2 / np.sqrt((steps == 0).sum())
+    return agree[steps == 0].mean() - agree[steps > 0].mean() > max(
+        noise, _CLOSER * (1 - agree[steps > 0].mean())
+    )
+
+
+def _are_equal_by_chance(table: Table, targets: np.ndarray) -> np.ndarray:
+    """A sample hides most twins, so it is chance only where it shows that rows have few possible values."""
+    features = Features.of_table(table.X, text=table.text)
     sets = features.number_rows()
     if (has_twin := sizes(sets) > 1).sum() < _LEAST_TWINS:
         return np.zeros(len(sets), dtype=bool)

@@ -113,8 +113,8 @@ class TableRef:
             name=name,
             description=description,
             fingerprint=fingerprint(X, contents.given, list(classes), targets, groups, aside, *table.text),
-            columns=column_names(X),
-            left_out=sorted(acted_on.intersection(table.input_columns).difference(column_names(X))),
+            columns=_feature_names(X),
+            left_out=sorted(acted_on.intersection(table.input_columns).difference(_feature_names(X))),
             n_encoded=_encoded_width(table) if is_text else X.shape[1],
             is_frame=isinstance(X, pd.DataFrame),
             has_text=is_text,
@@ -240,7 +240,7 @@ def sample_rows(targets: np.ndarray, n_rows: int, seed: int) -> np.ndarray:
     return np.sort(shuffled[is_early | (np.arange(len(targets)) < n_rows)])
 
 
-def column_names(X: Any) -> list[str]:
+def _feature_names(X: Any) -> list[str]:
     if isinstance(X, pd.DataFrame):
         return [str(name) for name in X.columns]
     return [f"x{position}" for position in range(X.shape[1])]

@@ -108,7 +108,7 @@ class TableSource:
 
     def _read(self) -> Contents:
         if self.is_location:
-            return self.contents_of(open_table(self.data, data_dir=self.data_dir, **self.file_options))
+            return self.contents_of(load_table(self.data, data_dir=self.data_dir, **self.file_options))
         if isinstance(self.data, Table):
             return self.contents_of(self.data)
         if (frame := as_named_frame(self.data)) is not None:
@@ -147,7 +147,7 @@ def check_options_apply(locations: list[Location], read_options: dict[str, Any])
         raise ValueError(f"Only a file takes {flags}, and {locations[0]!r} is a catalog dataset.")
 
 
-def open_table(location: Location, *, data_dir: Location | None = None, **read_options: Any) -> Table:
+def load_table(location: Location, *, data_dir: Location | None = None, **read_options: Any) -> Table:
     if not names_a_file(location):
         table = load_dataset(str(location), data_dir=data_dir)
         return table.updated(groups=None, may_group=False) if read_options.get("groups") is False else table

@@ -31,6 +31,9 @@ from dgse.support.memory import available_memory
 
 R = TypeVar("R")
 
+SMALL_BYTES = 10**8  # Any worker has room for this.
+WORKERS_SHARE = 0.6  # of its memory limit, past which Dask spills
+
 
 @dataclass(eq=False, repr=False)
 class _Handle:
@@ -192,9 +195,11 @@ class Session:
         holders: dict[str, float] = (
             {} if self.reads_on_workers(source.data) else {"this process": available_memory()}
         )
-        if self.connection.given is not None and self.backend and (client := self.connection.client):
-            workers = client.scheduler_info()["workers"].values()
-            holders["a worker"] = min((each["memory_limit"] or inf for each in workers), default=inf)
+        if partitions.n_bytes > SMALL_BYTES and self.backend and (client := self.connection.client):
+            limits_of_workers = [
+                each["memory_limit"] or inf for each in client.scheduler_info()["workers"].values()
+            ]
+            holders["a worker"] = WORKERS_SHARE * min(limits_of_workers, default=inf)
         holder = min(holders, key=holders.__getitem__, default=None)
         if holder is None or partitions.n_bytes <= holders[holder]:
             return False
@@ -203,9 +208,9 @@ class Session:
             raise TableTooLarge(
                 f"{name} has {partitions.n_rows:,} rows of {len(partitions.header.names):,} columns. This "
                 f"method needs them all in one process, which takes about {partitions.n_bytes / 1e9:,.1f} "
-                f"GB, but {holder} has {holders[holder] / 1e9:,.1f} GB. Use subclass_auto, which learns from "
-                "every row without holding them; or `dgse choose`, which gives other methods a sample; or "
-                "more memory."
+                f"GB, but {holder} can spare {holders[holder] / 1e9:,.1f} GB. Use subclass_auto, which "
+                "learns from every row without holding them; or `dgse choose`, which gives other methods a "
+                "sample; or more memory."
             )
         return True
 

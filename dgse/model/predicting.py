@@ -1,6 +1,7 @@
 """Predict a table batch by batch, here or on the workers, and write what was asked for each row."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
@@ -196,7 +197,8 @@ def _predict_partition(
         output = finish(summary.answering(model, question, rows))
     except ValueError as error:
         raise ValueError(f"{matched.location}: {error}") from None
-    return _Predicted(output, summary, rows.converter, rows.screening, rows.skipped)
+    # A copy has only what the converter found, and so lets go of the rows.
+    return _Predicted(output, summary, copy(rows.converter), rows.screening, rows.skipped)
 
 
 def _as_draft(drafts: Drafts, batches: Iterable[Columns]) -> str:

@@ -177,6 +177,39 @@ def test_a_subjects_other_rows_are_held_back_though_it_looks_like_an_id(session,
     assert pd.Series(table.groups).groupby(subjects.to_numpy()).nunique().max() == 1
 
 
+def test_subjects_are_found_in_part_of_an_id_and_in_a_feature_of_whole_numbers(
+    session, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 1000)
+    rng, rows = np.random.default_rng(0), np.arange(N_ROWS)
+    parts = make_frame().assign(
+        ref=[f"{row // 30}_{row % 30}" for row in rows], kind=rng.integers(3, size=100)[rows // 30]
+    )
+    numbers = make_frame().assign(
+        z=rng.integers(10**8, size=1500)[rows // 2], kind=rng.integers(3, size=1500)[rows // 2]
+    )
+    for frame, size in (parts, 30), (numbers, 2):
+        table = session.open(
+            TableSource(write_parts(frame, tmp_path / str(size), 2), read_options={"target": "kind"})
+        )
+        held = table.whole.positions[::50] // size
+        assert (
+            left_after(session, table, np.arange(table.n_rows)[::50]).tolist()
+            == rows[~np.isin(rows // size, held)].tolist()
+        )
+
+
+def test_a_repeated_measurement_or_text_is_held_back(session, tmp_path, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 100)
+    twice = make_frame().iloc[np.arange(N_ROWS) // 2 * 2].assign(soil=np.resize(["clay", "sand"], N_ROWS))
+    notes = make_frame(note=[f"The bark of tree {row // 2} is rough{'.!'[row % 2]}" for row in range(N_ROWS)])
+    for name, frame, options in ("twice", twice, {}), ("notes", notes, {"text": "note"}):
+        table = session.open(TableSource(write_parts(frame, tmp_path / name, 2), read_options=options))
+        alone = np.flatnonzero(~np.isin(table.whole.positions ^ 1, table.whole.positions))[:20]
+        held = table.whole.positions[alone]
+        assert set(range(N_ROWS)) - set(left_after(session, table, alone)) == {*held, *held ^ 1}
+
+
 def test_duplicates_are_held_back_unless_they_come_by_chance(session, tmp_path):
     frame = make_frame().iloc[np.arange(N_ROWS) // 2 * 2]
     table = opened(session, frame, tmp_path)

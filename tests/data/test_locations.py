@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from dgse.data import read_table
 from dgse.data.locations import without_secrets
-from dgse.data.source import open_table
+from dgse.data.source import load_table
 
 FRAME = pd.DataFrame({"a": [0.5, 1.5, 2.5], "y": ["u", "v", "u"]})
 
@@ -46,7 +46,7 @@ def test_every_format_from_a_url(tmp_path, name):
             stream.write(gzip.compress(FRAME.to_csv(index=False).encode()))
         else:
             (FRAME.to_excel if name.endswith(".xlsx") else FRAME.to_parquet)(stream, index=False)
-    table = open_table(url)
+    table = load_table(url)
     assert (table.name, table.X["a"].tolist(), table.y.tolist()) == ("pets", [0.5, 1.5, 2.5], ["u", "v", "u"])
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 from fsspec.utils import infer_compression
 
 from dgse.data.formats.base import Cells, OpenTable, Request, Stretch, open_bytes, open_text
-from dgse.data.formats.layout import Row, TextLayout, find_layout, head_rows, sample_rows
+from dgse.data.formats.layout import Row, TextLayout, find_layout, head_rows, judged_rows
 from dgse.data.formats.limits import Cut, check_size
 from dgse.data.formats.separators import SPACES, find_separator, split_lines
 from dgse.data.locations import Location
@@ -207,7 +207,7 @@ class _Reader:
     def _numeric_columns(self, as_text: set[int]) -> tuple[set[int], str | None]:
         """The columns for pandas to parse, and their decimal mark if the first rows show it."""
         inside = self.layout.columns
-        head = self.head[: sample_rows(len(inside))]
+        head = self.head[: judged_rows(len(inside))]
         columns = zip(*(record.cells[inside.start : inside.stop] for record in head), strict=True)
         samples = {i: set(cells) for i, cells in enumerate(columns) if i not in as_text}
         numeric = {i for i, cells in samples.items() if not any(map(is_word, cells))}

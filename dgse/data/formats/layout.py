@@ -64,7 +64,7 @@ def head_rows(width: int) -> int:
     return min(1000, max(60, 50_000 // (width + 1)))
 
 
-def sample_rows(width: int) -> int:
+def judged_rows(width: int) -> int:
     """How many of those to judge each column by."""
     return max(5, 100_000 // (width + 1))
 
@@ -105,7 +105,7 @@ def find_layout(rows: list[Row], request: Request) -> TextLayout:
 def _with_plain_numbers(rows: list[Row]) -> list[Row]:
     """Put a number for each value in a column of amounts or dates, which tell a header from data as well."""
     width = usual_width(rows)
-    last = [row for row in rows[-min(10, sample_rows(width)) :] if len(row) == width]
+    last = [row for row in rows[-min(10, judged_rows(width)) :] if len(row) == width]
     columns = {
         i
         for i, cells in enumerate(zip(*last, strict=True))
@@ -143,7 +143,7 @@ def _filled(row: Row) -> int:
 
 def _numeric_columns(rows: list[Row]) -> list[int]:
     width = usual_width(rows) if rows else 0
-    columns = zip(*(row for row in rows[-min(100, sample_rows(width)) :] if len(row) == width), strict=True)
+    columns = zip(*(row for row in rows[-min(100, judged_rows(width)) :] if len(row) == width), strict=True)
     return [i for i, cells in enumerate(columns) if _are_mostly_numbers(cells)]
 
 

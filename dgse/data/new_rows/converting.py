@@ -130,6 +130,10 @@ class Converter:
                 "some dates seem to be written day first, and others month first. Write them alike, and say "
                 f"how with {option('day_first', True)} or {option('day_first', False)}."
             )
+        if {self._decimal, other._decimal} >= {".", ","}:
+            raise ValueError(
+                "some numbers have a decimal point, and others a comma. Use one mark throughout."
+            )
         self._decimal, self._orders = self._decimal or other._decimal, self._orders or other._orders
         self._unsigned = other._unsigned | self._unsigned
         for name, lead in other._unsigned_lead.items():

@@ -41,9 +41,11 @@ class PartitionRows:
     def __post_init__(self) -> None:
         needs, matched = self.reader.needs, self.matched.holding(self.cells)
         self.skipped: list[str] = []
-        self._rows = DataRows(matched, needs.schema, self.reader.vocabularies, set(), None, self.is_last)
-        self._untyped = partial(Untyped.of_cells, found=matched.found, needs=needs, ids=self.ids)
-        self.converter = Converter(needs, matched.request, lambda: map(self._untyped, self._rows.batches()))
+        self._rows = rows = DataRows(
+            matched, needs.schema, self.reader.vocabularies, set(), None, self.is_last
+        )
+        self._untyped = untyped = partial(Untyped.of_cells, found=matched.found, needs=needs, ids=self.ids)
+        self.converter = Converter(needs, matched.request, lambda: map(untyped, rows.batches()))
         self.screening = Screening(needs, self.reader.vocabularies)
 
     def __iter__(self) -> Iterator[TypedBatch]:
