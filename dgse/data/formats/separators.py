@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dgse.data.formats.layout import Row, usual_width
+from dgse.data.formats.limits import MAX_LINE_BYTES
 from dgse.data.values.kinds import is_amount_or_date
 from dgse.data.values.numerals import is_number
 
 SPACES = " "  # Stands for any run of spaces and tabs.
+# A cell of free text may pass the csv module's default of 128 kB. The limit is the whole process's.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 
 class _Fit(NamedTuple):
