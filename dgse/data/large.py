@@ -58,7 +58,7 @@ def open_large(source: TableSource, partitions: Partitions, each: PartitionMap) 
         ),
         partitions=partitions,
         typer=typer,
-        columns=table.X.columns,
+        n_features=len(ref.columns),
         digests=[summary.digest for summary in summaries],
         leak_keys=leak_keys,
         positions=np.pad(positions, (0, ref.n_rows - len(positions)), constant_values=-1),

@@ -131,9 +131,11 @@ def _no_cells(_: set[int]) -> Cells:
     raise AssertionError("the rows are in the partitions")
 
 
-def frame_partitions(columns: pd.Index, lengths: list[int], stretch_of: Callable[..., Any]) -> Partitions:
+def frame_partitions(
+    columns: pd.Index, lengths: list[int], n_results: int, stretch_of: Callable[..., Any]
+) -> Partitions:
     """For frames of these lengths. ``stretch_of(position, sizes, start)`` stands for a `FrameRows`."""
-    step = partition_rows(len(columns))
+    step = partition_rows(max(len(columns), n_results))
     sizes = [[min(step, n_rows - row) for row in range(0, n_rows, step)] or [0] for n_rows in lengths]
     stretches = list(map(stretch_of, range(len(sizes)), sizes, accumulate(lengths, initial=0)))
     return Partitions(OpenTable(names=list(map(str, columns)), load=_no_cells), stretches, sizes)

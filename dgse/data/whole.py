@@ -60,7 +60,7 @@ class WholeTable:
     fingerprint: str
     partitions: Partitions
     typer: PartitionTyper
-    columns: pd.Index  # of the features
+    n_features: int
     digests: list[int]  # of each partition's features, in any order of its rows
     leak_keys: LeakKeys
     # For each row of the sample. Those of a test table, which come last, have the position -1.
@@ -117,7 +117,7 @@ class WholeTable:
     def training_rows(self, cells: Cells, index: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
         """The features, labels and positions of those of a partition's rows that may be trained on."""
         rows = self.typer.rows(cells, index)
-        X, positions = rows.X.iloc[:, : len(self.columns)], rows.cells.positions
+        X, positions = rows.X.iloc[:, : self.n_features], rows.cells.positions
         assert positions is not None
         if _digest(hashes := hash_rows(X)) != self.digests[index]:
             raise ValueError(
@@ -132,7 +132,7 @@ class WholeTable:
             is_kept &= self.leak_keys.places(rows.X, rows.cells) < self.held_from
         if self.training_places is not None:
             is_kept &= _are_among(self.leak_keys.places(rows.X, rows.cells), self.training_places)
-        X = (X if is_kept.all() else X[is_kept].reset_index(drop=True)).set_axis(self.columns, axis=1)
+        X = X if is_kept.all() else X[is_kept].reset_index(drop=True)
         return X, self.classes[rows.targets[is_kept]], positions[is_kept]
 
     def __getstate__(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import count
@@ -51,12 +51,8 @@ class PartitionRunner:
             for results in compute(self.connection, graphs):
                 list(map(receive, raised(results)))
             return
-        with ExitStack() as stack:
-            backend = (
-                self.connection.backend
-                if self._is_on_workers
-                else stack.enter_context(ThreadBackend(cpu_count()))
-            )
+        place = nullcontext(self.connection.backend) if self._is_on_workers else ThreadBackend(cpu_count())
+        with place as backend:
             _run_in_order(backend, (reader, function), shared, list(self._work(singly=singly)), receive)
 
     def delayed(self, function: Callable[..., Any], *shared: Any) -> list["Delayed"]:
@@ -101,13 +97,14 @@ class PartitionRunner:
         return self.read_on is None and run_task(self.connection.backend, _can_see, location)
 
 
-def split_frame(frame: Any, connection: Connection) -> Partitions:
+def split_frame(frame: Any, connection: Connection, n_results: int = 0) -> Partitions:
     """The partitions of a Dask DataFrame. This computes it once, to count its rows."""
     from dask import delayed
 
     parts = frame.to_delayed()
     lengths = compute(connection, [delayed(len)(part) for part in parts], may_start=False)
-    return frame_partitions(frame.columns, lengths, lambda i, *where: delayed(FrameRows)(parts[i], *where))
+    rows = delayed(FrameRows)
+    return frame_partitions(frame.columns, lengths, n_results, lambda i, *where: rows(parts[i], *where))
 
 
 def collect_frame(frame: Any, connection: Connection) -> pd.DataFrame:

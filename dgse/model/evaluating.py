@@ -12,8 +12,9 @@ from dgse.data import partitions
 from dgse.data.frames import is_dask_frame
 from dgse.data.labelled import LabelledReader
 from dgse.data.new_rows import RowReader
-from dgse.data.new_rows.matching import matching
+from dgse.data.new_rows.matching import Matched, Needs, matching
 from dgse.data.new_rows.partitioned import match_partitions
+from dgse.data.partitions import Partitions
 from dgse.data.table import Table
 from dgse.engine.partitions import PartitionRunner, collect_frame, split_frame
 from dgse.engine.session import Session
@@ -182,38 +183,35 @@ def _in_partitions(
     session: Session, models: list[Model], data: Any, options: dict[str, Any]
 ) -> tuple[PartitionRunner, list[LabelledReader]] | None:
     """None for a table that this process can read whole."""
-    is_frame = is_dask_frame(data)
-    if not is_frame and not isinstance(data, str | os.PathLike):
+    if not is_dask_frame(data) and not isinstance(data, str | os.PathLike):
         return None
     roles = {name: options[name] for name in _ROLES if name in options}
     formats = {name: value for name, value in options.items() if name not in _ROLES}
-    is_remote = not is_frame and session.reads_on_workers(data)
-    parts = split_frame(data, session.connection) if is_frame else None
+    # What only the workers can read goes by partitions, however small it is.
+    is_remote = not is_dask_frame(data) and session.reads_on_workers(data)
     readers, as_written = list[LabelledReader](), set[int]()
     for model in models:
-        reader = RowReader(
-            replace(model._schema, class_order=model._schema.class_order or spelt(model.classes))
-        )
-        if parts is not None and is_frame:
-            with matching(
-                pd.DataFrame(columns=data.columns), reader.needs, formats, in_batches=True
-            ) as matched:
-                matched = replace(matched, opened=parts.header)
-        else:
-            sizing = {"n_results": max(len(each.classes) for each in models)}
-            least_cells = 0 if is_remote else partitions.LARGE_CELLS
-            if not (
-                found := session.look_at(data, match_partitions, reader.needs, formats | sizing, least_cells)
-            ):
-                return None
-            parts, matched = found
-        if not (is_remote or parts.is_too_large_to_hold):
+        order = model._schema.class_order or spelt(model.classes)
+        reader = RowReader(replace(model._schema, class_order=order))
+        found = _match(session, data, reader.needs, formats, len(order), is_remote=is_remote)
+        if found is None or not (is_remote or found[0].is_too_large_to_hold):
             return None
+        parts, matched = found
         readers.append(LabelledReader.of(reader, matched, **roles))
         roles.setdefault("target", matched.names[readers[0].target])
         as_written |= parts.reader.as_written
-    assert parts is not None
     return session.reading(parts.reading(as_written)), readers
+
+
+def _match(
+    session: Session, data: Any, needs: Needs, formats: dict[str, Any], n_classes: int, *, is_remote: bool
+) -> tuple[Partitions, Matched] | None:
+    if not is_dask_frame(data):
+        least_cells = 0 if is_remote else partitions.LARGE_CELLS
+        return session.look_at(data, match_partitions, needs, formats | {"n_results": n_classes}, least_cells)
+    with matching(pd.DataFrame(columns=data.columns), needs, formats, in_batches=True) as matched:
+        parts = split_frame(data, session.connection, n_classes)
+    return parts, replace(matched, opened=parts.header)
 
 
 def _evaluate_partitions(

@@ -27,22 +27,15 @@ def names_a_folder(out: str) -> bool:
 def check_folder(out: str, data: str, *, force: bool) -> None:
     """Refuse, before the work starts, a folder in which something would be lost or mixed up."""
     with reading(out) as folder:
-        root, source = _real(folder, folder.path), locate(data)
-        start = _real(source, glob_root(source.path))
-        is_glob = start != _real(source, source.path)
-        if type(source.fs) is type(folder.fs) and (
-            root == start or start.startswith(root) or (root.startswith(start) and not is_glob)
-        ):
+        root = _real(folder, folder.path)
+        if _overlaps(folder, locate(data)):
             raise ValueError("--out must be apart from the rows to predict. Choose another folder.")
         if folder.fs.isfile(folder.path):
             raise ValueError("this is a file, but --out needs that name for a folder.")
         names = [name for name in _names(folder) if not name.startswith(_DRAFTS)]
         is_ours = UNFINISHED in names or (DONE in names and folder.fs.cat_file(f"{root}{DONE}") == SIGNATURE)
-        if (
-            names
-            and not force
-            and not (is_ours and all(_PART.fullmatch(n) or n in (DONE, UNFINISHED) for n in names))
-        ):
+        has_others = any(not _PART.fullmatch(name) for name in set(names) - {DONE, UNFINISHED})
+        if names and not force and (has_others or not is_ours):
             raise ValueError(
                 "the folder holds files that dgse did not write. Give another --out, or replace its Parquet "
                 "files with --force."
@@ -102,6 +95,13 @@ def _names(folder: Location) -> list[str]:
     return [
         posixpath.basename(path.rstrip("/")) for path in paths if path.rstrip("/") != folder.path.rstrip("/")
     ]
+
+
+def _overlaps(folder: Location, source: Location) -> bool:
+    """Whether the folder holds the input, or lies in the input's folder and would be read with it."""
+    root, start = _real(folder, folder.path), _real(source, glob_root(source.path))
+    is_inside = root.startswith(start) and start == _real(source, source.path)
+    return type(source.fs) is type(folder.fs) and (start.startswith(root) or is_inside)
 
 
 def _real(location: Location, path: str) -> str:

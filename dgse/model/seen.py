@@ -25,7 +25,7 @@ LEAST_FALSE_MATCHES, MOST_FALSE_MATCHES = 1e-6, 0.01
 # Features that this many independent rows share identify none of them, and one more teaches a model little.
 COMMON = 5
 FALSE_ALARMS = 0.01
-MOST_UNKNOWN = 0.002  # The share of training rows that a score can bear.
+MOST_UNKNOWN = 0.01  # The share of training rows that a score can bear.
 ROWS_COUNTED = 50_000  # to learn how often two values of a column are equal
 _COMMON_SALT = np.uint64(1)
 
