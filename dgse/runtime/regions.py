@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dgse.runtime.arrays import require_indices, row_runs, softmax
+from dgse.runtime.arrays import require_array, require_indices, row_runs, softmax
 from dgse.runtime.experts import FittedExpert, TailScaling, log_with_doubt
 from dgse.runtime.part import Part, require
 from dgse.runtime.trees import Trees
@@ -13,26 +13,47 @@ from dgse.runtime.trees import Trees
 
 @dataclass(frozen=True, eq=False)
 class RegionInputs(Part):
-    """What routers and members see: some features, then the differences of some pairs, all scaled."""
+    """What routers and members see: some features, then the differences of some pairs, all scaled.
+
+    Where those are many, they see only the `kept` ones, and then the principal `components` of all.
+    """
 
     features: np.ndarray
     pairs: np.ndarray
     scaling: TailScaling
+    kept: np.ndarray | None = None
+    components: np.ndarray | None = None  # as columns, in `fixed_point`
+
+    @property
+    def width(self) -> int:
+        if self.kept is None or self.components is None:
+            return len(self.scaling.centre)
+        return len(self.kept) + self.components.shape[1]
 
     def check(self, n_inputs: int) -> int:
         require_indices(self.features, "the regions' features", (None,), n_inputs)
         require_indices(self.pairs, "the regions' pairs of features", (None, 2), n_inputs)
-        require(len(self.features), "the regions have no features")
-        return self.scaling.check(len(self.features) + len(self.pairs))
+        n_scaled = self.scaling.check(len(self.features) + len(self.pairs))
+        if self.kept is not None and self.components is not None:
+            require_indices(self.kept, "the regions' kept features", (None,), n_scaled)
+            require_array(self.components, "the regions' components", (n_scaled, None))
+        require(self.width, "the regions have no features")
+        return self.width
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """A new C-ordered float32 array."""
-        inputs = np.empty((len(X), len(self.scaling.centre)), np.float32)
-        for run in row_runs(*inputs.shape):
-            inputs[run] = self.scaling.apply(
-                np.hstack([X[run, self.features], differences(X[run], self.pairs)])
-            )
+        inputs = np.empty((len(X), self.width), np.float32)
+        for run in row_runs(len(X), len(self.scaling.centre)):
+            scaled = self.scaling.apply(np.hstack([X[run, self.features], differences(X[run], self.pairs)]))
+            if self.kept is not None and self.components is not None:
+                scaled = np.hstack([scaled[:, self.kept], fixed_point(scaled) @ self.components])
+            inputs[run] = scaled
         return inputs
+
+
+def fixed_point(values: np.ndarray) -> np.ndarray:
+    """Rounded so that sums of their products are exact. BLAS then gives a row the same sums in any batch."""
+    return np.rint(values.astype(np.float64) * 2**16) / 2**16
 
 
 def differences(X: np.ndarray, pairs: np.ndarray) -> np.ndarray:

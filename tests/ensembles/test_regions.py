@@ -228,3 +228,15 @@ def test_routers_put_each_row_in_one_region_of_each_layer_and_leave_none_empty(n
     assert routers.check(3) == 2
     assert [*first, *second] == list(range(len(routers.leaf_values)))
     assert max(len(first), len(second)) <= most
+
+
+def test_a_wide_table_gives_its_telling_features_and_components_that_do_not_depend_on_the_batch():
+    generator = np.random.default_rng(0)
+    factor, X = generator.normal(size=(600, 1)), generator.normal(size=(600, 200))
+    X[:, :150] += factor
+    columns = choose_inputs(rows_of(X, (X[:, 170] > 0).astype(int)), generator)
+    inputs = columns.apply(X)
+    assert inputs.shape[1] == columns.check(200) == 160
+    for wanted in factor[:, 0], X[:, 170]:
+        assert np.abs(np.corrcoef(wanted, inputs.T)[0, 1:]).max() > 0.98
+    np.testing.assert_array_equal(np.vstack([columns.apply(row[None]) for row in X[:50]]), inputs[:50])

@@ -118,7 +118,7 @@ def _plan_probe(common: Common, split: InnerSplit, panel: Panel, training: Train
     weights = np.ones(len(rows)) if training.sample_weight is None else training.sample_weight[rows]
 
     n_classes = np.mean([len(np.unique(split.targets[own])) for own in probed.values()])
-    shape = Shape(expert.n_rows, len(regions.columns.scaling.centre), max(2, round(n_classes)))
+    shape = Shape(expert.n_rows, regions.columns.width, max(2, round(n_classes)))
     learners = expert.candidates()
     seconds = np.array([replace(expert, learner=learner).cost(shape) for learner in learners])
     extra = seconds - seconds[0]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from dgse.learners.experts.boosting import BoostingExpert
 from dgse.learners.experts.expert import Expert
 from dgse.learners.experts.gaussian import LinearExpert
-from dgse.learners.experts.routing import MOST_FEATURES, choose_inputs, grow_routers
+from dgse.learners.experts.routing import MOST_INPUTS, choose_inputs, grow_routers
 from dgse.learners.experts.rows import LabelledRows, Shape, around_one
 from dgse.learners.experts.smooth import KernelExpert, NetworkExpert
 from dgse.learners.experts.trees import grow_extra_trees, growing_cost
@@ -26,7 +26,7 @@ ROWS_IN_A_REGION, MOST_REGIONS = 6_000, 512  # in each layer
 # The bounds on the arrays of all members together, and on one member's rows and input values.
 MOST_BYTES = 100_000_000
 MOST_MEMBER_ROWS, MOST_MEMBER_VALUES = 250_000, 10_000_000
-ROWS_FOR_INPUTS, ROWS_FOR_ROUTERS, PROBED_ROWS = 30_000, 50_000, 50_000
+ROWS_FOR_INPUTS, ROWS_FOR_ROUTERS, PROBED_ROWS = 30_000, 50_000, 40_000
 _ROWS_IN_ALL_TREES, _FEWEST_TREES, _MOST_TREES = 6_000_000, 5, 30
 
 
@@ -144,7 +144,7 @@ class RegionExpert(Expert):
         return shape.n_classes > 1 and (self.is_beyond_sample or self.n_rows >= FEWEST_ROWS_FOR_REGIONS)
 
     def cost(self, shape: Shape) -> float:
-        member = shape._replace(n_rows=ROWS_IN_A_REGION, n_features=min(shape.n_features, MOST_FEATURES))
+        member = shape._replace(n_rows=ROWS_IN_A_REGION, n_features=min(shape.n_features, MOST_INPUTS))
         per_row = (self.learner or self.trees).cost(member) / ROWS_IN_A_REGION + 4e-8 * member.n_features
         return N_LAYERS * per_row * min(shape.n_rows, MOST_REGIONS * _most_rows(member.n_features))
 
@@ -161,7 +161,7 @@ class RegionExpert(Expert):
 
     def candidates(self) -> list[Expert]:
         """The learners that a probe may try. Where bytes are short, fewer trees can be deeper."""
-        smooth = LinearExpert(), NetworkExpert(hidden_units=16, iterations=50), KernelExpert(centres=200)
+        smooth = LinearExpert(), NetworkExpert(hidden_units=16, iterations=50), KernelExpert(centres=600)
         return [self.trees, RegionTrees(n_trees=3), *smooth, RegionBoosting()]
 
     def cut(

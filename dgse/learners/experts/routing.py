@@ -1,6 +1,7 @@
 """Cut a table into regions that each hold few classes, and choose the inputs to cut along."""
 
 import heapq
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -9,10 +10,12 @@ from scipy.special import xlogy
 from dgse.learners.experts.rows import LabelledRows, fit_tail_scaling
 from dgse.learners.experts.trees import most_relevant
 from dgse.runtime.arrays import row_runs
-from dgse.runtime.regions import RegionInputs, differences
+from dgse.runtime.regions import RegionInputs, differences, fixed_point
 from dgse.runtime.trees import Trees
 
-MOST_FEATURES = 1_000
+_MOST_FEATURES = 1_000
+# Of more inputs than this, members get some, and principal components in place of the rest.
+MOST_INPUTS, _N_COMPONENTS, _ROWS_FOR_COMPONENTS = 160, 100, 10_000
 # Differences are sought among this many features, and at most as many are kept.
 MOST_DIFFERENCES = 20
 _CLEAR_SYNERGY = 4.0  # in standard errors
@@ -28,7 +31,7 @@ def choose_inputs(rows: LabelledRows, generator: np.random.Generator) -> RegionI
     To follow a duration, or a tie between two columns, a tree needs a staircase of cuts on the columns, but
     only one or two on their difference.
     """
-    features = most_relevant(rows, MOST_FEATURES, generator)
+    features = most_relevant(rows, _MOST_FEATURES, generator)
     is_between = (rows.X.min(axis=0) < rows.X) & (rows.X.max(axis=0) > rows.X)
     graded = features[is_between.any(axis=0)[features]]  # those with more than two values
     graded = graded[most_relevant(rows.with_features(rows.X[:, graded]), MOST_DIFFERENCES, generator)]
@@ -44,7 +47,18 @@ def choose_inputs(rows: LabelledRows, generator: np.random.Generator) -> RegionI
         is_clear = synergy > _CLEAR_SYNERGY * np.sqrt(1 + joint[1] + alone[1][places].sum(axis=1))
         pairs = pairs[is_clear][np.argsort(-synergy[is_clear], kind="stable")[:MOST_DIFFERENCES]]
     scaling = fit_tail_scaling(np.hstack([rows.X[:, features], differences(rows.X, pairs)]))
-    return RegionInputs(features, pairs, scaling)
+    columns = RegionInputs(features, pairs, scaling)
+    return columns if columns.width <= MOST_INPUTS else _narrowed(columns, rows, generator)
+
+
+def _narrowed(columns: RegionInputs, rows: LabelledRows, generator: np.random.Generator) -> RegionInputs:
+    rows = rows.at_most(_ROWS_FOR_COMPONENTS, generator)
+    scaled = rows.with_features(columns.apply(rows.X))
+    variances, axes = np.linalg.eigh(np.cov(scaled.X.T, ddof=0))
+    variances, axes = variances[-_N_COMPONENTS:], axes[:, -_N_COMPONENTS:]
+    components = fixed_point(axes / np.sqrt(np.maximum(variances, 0.01)))  # lesser ones stay small
+    kept = most_relevant(scaled, MOST_INPUTS - _N_COMPONENTS, generator)
+    return replace(columns, kept=kept, components=components)
 
 
 def grow_routers(
