@@ -73,6 +73,28 @@ class SubclassAutoClassifier(BaseEnsemble):
     member_share_ : float
         How far predictions move from the pool's odds (0) to those of the pairs' members (1).
 
+    Notes
+    -----
+    An expert gets a weighted sample, which favours rare classes, of a table that exceeds its rows (given in
+    brackets). One that does not suit the table is skipped, unless none does. K is the number of classes.
+
+    - trees, coarse_trees, oblique_trees (50,000): extra trees that are fully grown, do not split 12 rows or
+      fewer, or may also cut along Fisher's discriminants and the principal components.
+    - boosting (50,000), deep_boosting (500,000): LightGBM with early stopping and up to 64 or 500 leaves, for
+      at most 40 classes. They need 12 rows a class, and 10,000 rows.
+    - linear, quadratic (100,000): discriminant analysis with shrinkage, and a Student's t for each class.
+    - kernel, smooth_kernel (6,000): ridge regression on a Laplace or Gaussian kernel with 400√K or 150√K
+      centres, for at most 200 classes.
+    - network (50,000): `TanhMLPClassifier` with 32 hidden units, for at most 200 classes.
+    - ngrams, embeddings: linear models of a table's text columns, which `TableEncoder` supplies.
+    - regions (every row): each member is extra trees, discriminant analysis, a network, a kernel machine or
+      boosting, whichever a probe of a few regions favours for its cost. A member has at most 250,000 rows
+      or 10 million values. Regions that hold thousands of classes each may exceed the 100 MB.
+
+    A classifier of your own gets one thread and a seed, and is fitted up to five times. Only the ratios of
+    sample weights matter; `class_weight` multiplies the calibrated probabilities. A class with one row or one
+    group is learnt but not calibrated; if no group can be held out, the experts get equal weights.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
