@@ -1,7 +1,7 @@
 """The learners that take a text column's n-grams and embeddings, and not just its few dense scores."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +28,7 @@ LINEAR = (LogisticRegression, LinearSVC, RidgeClassifier, SGDClassifier)
 _LOGISTIC_GAIN = 6.0
 # About what turns a support vector machine's margins into log probabilities.
 _MARGIN_SCALE = 4.0
+_TRIAL_ROWS = 20_000
 # LIBLINEAR shuffles by one generator for the whole process, so fits on two threads would disturb each other.
 _LIBLINEAR = threading.Lock()
 
@@ -55,16 +56,17 @@ class NgramExpert(Expert):
         return self._values_in_a_row(shape) > 0
 
     def cost(self, shape: Shape) -> float:
-        return 1e-2 + shape.n_rows * self._values_in_a_row(shape) * (shape.n_classes + 3) * 2e-8
+        return 1e-2 + min(shape.n_rows, self.max_rows) * self._values_in_a_row(shape) * shape.n_classes * 3e-8
 
     def fit(
         self, rows: LabelledRows, generator: np.random.Generator, held_out: LabelledRows | None = None
     ) -> FittedExpert:
+        rows = rows.at_most(self.max_rows, generator)
         assert isinstance(rows.X, Blocks)
         X = to_scipy(rows.X)
         length = float(np.sqrt(np.square(X.data).sum() / len(rows))) or 1.0
         X.data /= length
-        machine = LinearSVC(dual=True, tol=0.1, random_state=int(generator.integers(2**31 - 1)))
+        machine = LinearSVC(dual=True, tol=0.3, random_state=int(generator.integers(2**31 - 1)))
         with _LIBLINEAR:
             machine.fit(X, rows.targets, rows.weights)
         weights, intercepts = machine.coef_.T * (_MARGIN_SCALE / length), machine.intercept_ * _MARGIN_SCALE
@@ -72,6 +74,9 @@ class NgramExpert(Expert):
             weights, intercepts = weights * [-0.5, 0.5], intercepts * [-0.5, 0.5]
         regression = Logistic(np.ascontiguousarray(weights, dtype=np.float32), intercepts, one_vs_rest=False)
         return FittedText(FittedClassifier(regression), len(weights))
+
+    def for_trial(self) -> Self:
+        return replace(self, max_rows=min(self.max_rows, _TRIAL_ROWS))
 
     def _values_in_a_row(self, shape: Shape) -> float:
         return shape.n_ngrams
