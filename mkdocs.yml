@@ -51,7 +51,8 @@ markdown_extensions:
   - toc: { permalink: true, toc_depth: 3 }
 
 plugins:
-  - search
+  - search:
+      separator: '[\s\-,.:;=()\[\]"/]+' # So that "(ECOC)" and dgse.model.fit_model are found by their words.
   - mkdocstrings:
       handlers:
         python:
