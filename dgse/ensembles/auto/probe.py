@@ -24,9 +24,8 @@ from dgse.runtime.regions import RegionMember
 from dgse.support.threads import one_thread
 
 HELD_OUT_SHARE, MOST_HELD_OUT_ROWS = 1 / 8, 5_000
-# A learner that would double the time of the fit must lower the log loss by about this share.
-PRICE = 0.5
-_HIGHEST_PRICE = 0.5  # a costlier learner is not tried
+# A learner that would double the time of the fit must lower the log loss by this. No costlier one is tried.
+PRICE = 0.08
 # Ratios of losses that are well below this mean little.
 _SMALL_LOSS = 0.05
 # Regions must lower the loss by this many standard errors, and by this share.
@@ -76,7 +75,7 @@ class ProbePlan(AutoPlan):
             return pooled_losses(np.array(scores), targets, weights)
 
         pooled = [losses([*quick, own]) for own in parts[: len(self.learners)]]
-        best = int(np.argmin(np.log(np.array(pooled) @ importance + _SMALL_LOSS) + self.prices))
+        best = int(np.argmin(np.array(pooled) @ importance + self.prices))
         experts = self.panel.experts | {
             name: replace(expert, columns=self.regions.columns, learner=self.learners[best])
         }
@@ -122,7 +121,7 @@ def _plan_probe(common: Common, split: InnerSplit, panel: Panel, training: Train
     learners = expert.candidates()
     seconds = np.array([replace(expert, learner=learner).cost(shape) for learner in learners])
     extra = seconds - seconds[0]
-    is_tried = (PRICE * extra <= _HIGHEST_PRICE * panel.seconds) & (extra <= panel.spare_seconds)
+    is_tried = extra <= min(panel.seconds, panel.spare_seconds)
     quick = {other: own.quick() for other, own in panel.experts.items() if other != name}
     return ProbePlan(
         common=common,
