@@ -107,7 +107,7 @@ def choose_panel(
     n_whole_rows: int | None = None,
 ) -> Panel:
     """The experts that suit a table, or else all that are named, with the effort that the budget allows."""
-    if choice is None and shape.n_text_features == shape.n_features:
+    if choice is None and shape.is_all_text:
         choice = [*_FOR_TEXT_ALONE, "regions"] if n_whole_rows else _FOR_TEXT_ALONE
     n_rows, named = n_whole_rows or shape.n_rows, _named_experts(choice)
     if len(regional := [name for name, expert in named.items() if isinstance(expert, RegionExpert)]) > 1:

@@ -72,7 +72,8 @@ class ExpertTrialPlan(AutoPlan):
             if tasks := [(name, part) for name in names for part in self.split.held_out_parts[1:]]:
                 return ExpertTrialPlan(**self.inherited(), size=len(tasks), tasks=tasks, earlier=trials)
         weighting, verdicts = self._pool(names, trials, training)
-        if weighting.beside_regions is not None:
+        # Members would see only a text's few scores, and add little for a third of the time.
+        if weighting.beside_regions is not None or self.split.shape.is_all_text:
             return _final_stage(self, weighting)
         probe = _try_members(self, weighting, verdicts, [], PROBE_SHARE * self.panel.seconds)
         return probe or _final_stage(self, weighting)

@@ -26,6 +26,10 @@ class Shape(NamedTuple):
     n_embedded: int = 0
     n_text_features: int = 0
 
+    @property
+    def is_all_text(self) -> bool:
+        return self.n_text_features == self.n_features
+
     def at_most(self, n_rows: int) -> "Shape":
         return self._replace(n_rows=min(self.n_rows, n_rows))
 
