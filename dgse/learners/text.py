@@ -56,7 +56,8 @@ class NgramExpert(Expert):
         return self._values_in_a_row(shape) > 0
 
     def cost(self, shape: Shape) -> float:
-        return 1e-2 + min(shape.n_rows, self.max_rows) * self._values_in_a_row(shape) * shape.n_classes * 2.5e-8
+        n_values = min(shape.n_rows, self.max_rows) * self._values_in_a_row(shape)
+        return 1e-2 + 2.5e-8 * n_values * shape.n_classes
 
     def fit(
         self, rows: LabelledRows, generator: np.random.Generator, held_out: LabelledRows | None = None
