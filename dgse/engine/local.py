@@ -42,6 +42,8 @@ LOCAL_SETTINGS = {
     "distributed.scheduler.allowed-failures": 1,
     # It would take a dataset from a worker that is between tasks, which then has to fetch it again.
     "distributed.scheduler.active-memory-manager.start": False,
+    # By default a shuffle's shards may take a gigabyte while they wait to be sent.
+    "distributed.p2p.comm.buffer": "100 MiB",
     # At their defaults these monitors take an eighth of a core, for a dashboard that is not served.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",

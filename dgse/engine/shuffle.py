@@ -1,4 +1,4 @@
-"""Bring together what many partitions have for each bucket, through Dask's peer-to-peer shuffle."""
+"""Bring together what a table's partitions have for each bucket, through Dask's peer-to-peer shuffle."""
 
 import pickle
 from collections.abc import Callable
@@ -10,29 +10,37 @@ import pandas as pd
 import pyarrow as pa
 from dask.delayed import Delayed
 
-_PIECE = pd.ArrowDtype(pa.large_binary())
+from dgse.data.formats.base import Cells
+from dgse.engine.partitions import PartitionRunner
+
+Split = Callable[..., dict[int, Any]]
 
 
 def shuffle(
-    partitions: list[Delayed], n_buckets: int, function: Callable[..., Any], *args: Any
+    table: PartitionRunner, split: Split, combine: Callable[..., Any], n_buckets: int, *shared: Any
 ) -> list[Delayed]:
-    """For each bucket, ``function(*args, bucket, pieces)``. Each partition is a dict of bucket to piece.
+    """Give ``combine(bucket, pieces, *shared)`` for each bucket.
 
-    The pieces wait on the workers' disks, and arrive in no particular order.
+    ``split(cells, index, *shared)`` cuts a partition into a dict of bucket to piece. The pieces wait on the
+    workers' disks, and arrive in no particular order.
     """
-    frames = [dask.delayed(_as_frame)(partition) for partition in partitions]
-    table = dd.from_delayed(frames, meta=_as_frame({}), verify_meta=False)
+    frame = dd.from_delayed(table.delayed(_split, split, *shared), meta=_packed({}), verify_meta=False)
     divisions = [*range(n_buckets), n_buckets - 1] if n_buckets > 1 else [0, 1]
-    buckets = table.set_index("bucket", divisions=divisions, shuffle_method="p2p").to_delayed()
-    return [dask.delayed(_apply)(function, *args, bucket, frame) for bucket, frame in enumerate(buckets)]
+    buckets = frame.set_index("bucket", divisions=divisions, shuffle_method="p2p").to_delayed()
+    return [dask.delayed(_combine)(bucket, rows, combine, *shared) for bucket, rows in enumerate(buckets)]
 
 
-def _as_frame(pieces: dict[int, Any]) -> pd.DataFrame:
-    # One cell for each piece, since the shuffle's cost grows with the columns of every shard.
-    packed = [pickle.dumps(piece, pickle.HIGHEST_PROTOCOL) for piece in pieces.values()]
-    return pd.DataFrame({"bucket": pd.array(list(pieces), "int64"), "piece": pd.array(packed, _PIECE)})
+def _split(cells: Cells, index: int, split: Split, *shared: Any) -> pd.DataFrame:
+    return _packed(split(cells, index, *shared))
 
 
-def _apply(function: Callable[..., Any], *args: Any) -> Any:
-    *args_, frame = args
-    return function(*args_, [pickle.loads(piece) for piece in frame["piece"]])
+def _packed(pieces: dict[int, Any]) -> pd.DataFrame:
+    """One cell for each piece, since the shuffle's cost grows with the columns of every shard."""
+    buckets = list(pieces)
+    packed = [pickle.dumps(pieces.pop(bucket), pickle.HIGHEST_PROTOCOL) for bucket in buckets]
+    as_bytes = pd.ArrowDtype(pa.large_binary())
+    return pd.DataFrame({"bucket": pd.array(buckets, "int64"), "piece": pd.array(packed, as_bytes)})
+
+
+def _combine(bucket: int, rows: pd.DataFrame, combine: Callable[..., Any], *shared: Any) -> Any:
+    return combine(bucket, [pickle.loads(piece) for piece in rows["piece"]], *shared)

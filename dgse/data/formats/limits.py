@@ -9,7 +9,7 @@ MAX_COLUMNS = 200_000
 # A compressed file may expand this many times, or else up to these sizes.
 MAX_EXPANSION, ALWAYS_BYTES, ALWAYS_LINES = 100, 100_000_000, 2_000_000
 # A partition has about this many cells. Narrow rows count as this wide, since each has its overhead.
-PARTITION_CELLS, _LEAST_WIDTH = 4_000_000, 16
+PARTITION_CELLS, _LEAST_WIDTH = 2_000_000, 16
 _BLOCK_BYTES = 1 << 20
 _ADVICE = "Use fewer rows or columns, or a machine with more memory."
 

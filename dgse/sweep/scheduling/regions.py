@@ -45,9 +45,9 @@ class LargeTraining:
             held_out = self.split.train()[held_out]
         reading = self.session.reading(whole.partitions)
         whole = whole.without(self.table, held_out, is_test=False)
-        shared = backend.ship(TaskContext()), backend.ship(stage)
-        pieces = reading.delayed(route_partition, *shared, backend.ship(whole))
-        pending = dict(enumerate(backend.compute(shuffle(pieces, stage.n_buckets, train_bucket, *shared))))
+        shared = map(backend.ship, (TaskContext(), stage, whole))
+        graphs = shuffle(reading, route_partition, train_bucket, stage.n_buckets, *shared)
+        pending = dict(enumerate(backend.compute(graphs)))
         batches: dict[int, Any] = {}
 
         def receive(bucket: int, batch: Batch) -> None:

@@ -79,8 +79,14 @@ def _route_partition(
     }
 
 
+def train_bucket(
+    bucket: int, pieces: list[Piece], context: TaskContext, stage: RegionStage, _: WholeTable
+) -> Batch:
+    return _train_bucket(context, stage, bucket, pieces)
+
+
 @task
-def train_bucket(_: TaskContext, stage: RegionStage, bucket: int, pieces: list[Piece]) -> Batch:
+def _train_bucket(_: TaskContext, stage: RegionStage, bucket: int, pieces: list[Piece]) -> Batch:
     none = np.zeros(0, np.intp)
     nothing = Piece(none, none, none, np.zeros((0, 1), np.float32))
     members, positions, targets, inputs = map(np.concatenate, zip(*pieces or [nothing], strict=True))
