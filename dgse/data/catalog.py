@@ -79,6 +79,30 @@ def load_dataset(name: str, *, data_dir: str | os.PathLike[str] | None = None) -
         If the data folder does not exist, or the dataset is neither there nor downloadable. It is a
         `ConnectionError` if the download may work later.
 
+    Notes
+    -----
+    The papers' datasets, with their creators. A file in the data folder should already be prepared as stated.
+    Training and test rows are joined, nominal codes are taken as numbers, and nothing is rescaled.
+
+    - abalone (W. Nash, T. Sellers, S. Talbot, A. Cawthorn, W. Ford; donor S. Waugh): sex is M = 1, F = 2, I =
+      3, and the classes are 1-8, 9-10 and more rings. The paper states neither choice.
+    - cleafs: no public copy was found, so it loads only from a file of yours.
+    - cmc (T.-S. Lim); derm (N. Ilter, H. A. Guvenir), without the 8 rows that lack an age.
+    - ecoli and yeast (K. Nakai; donor P. Horton), and glass (B. German; donor V. Spiehler), without their
+      ids.
+    - har (D. Anguita, A. Ghio, L. Oneto, X. Parra, J. L. Reyes-Ortiz).
+    - mfeat (R. P. W. Duin): the views fac, fou, kar, mor, pix and zer side by side; also mfeat-fou and
+      mfeat-pix.
+    - pendigits (E. Alpaydin, F. Alimoglu); sat (A. Srinivasan).
+    - semeion (Tactile Srl; M. Buscema and S. Terzi of Semeion Research Center), with the digit in one column.
+    - vowel (D. Deterding, M. Niranjan, T. Robinson): the first 528 rows, without sex; vowel-990 has all.
+    - waveforms (L. Breiman, J. Friedman, R. Olshen, C. Stone); wine (M. Forina and others; donor S.
+      Aeberhard).
+
+    The others are breast_cancer (W. H. Wolberg, W. N. Street, O. L. Mangasarian), digits (E. Alpaydin) and
+    iris (R. A. Fisher). The subjects of har and vowel are found from the publishers' row order, or else from
+    a column ``subject`` or ``speaker``. "openml:ID" needs one default target that is not fractional.
+
     Examples
     --------
     >>> from dgse.data import load_dataset

@@ -62,7 +62,7 @@ def verdict(results: xr.Dataset, *, metric: str = "accuracy") -> str:
     Parameters
     ----------
     results, metric
-        As for :func:`summary`.
+        As for `summary`.
 
     Returns
     -------

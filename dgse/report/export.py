@@ -132,7 +132,7 @@ def export_figures(
     Parameters
     ----------
     results : xarray.Dataset or Choice
-        As for :func:`export_tables`.
+        As for `export_tables`.
     directory : str or path-like
         Created if need be. Each file's name starts with the metric.
     metric : str, default="accuracy"

@@ -40,7 +40,7 @@ def format_table(table: pd.DataFrame | pd.Series, format: str, *, booktabs: bool
     Parameters
     ----------
     table : pandas.DataFrame or pandas.Series
-        Such as :func:`score_table` returns.
+        Such as `score_table` returns.
     format : {"csv", "markdown", "latex"}
         CSV keeps every digit, and the others four significant ones.
     booktabs : bool, default=False

@@ -73,7 +73,7 @@ def corrected_t_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.Da
     Parameters
     ----------
     results, metric
-        As for :func:`score_table`.
+        As for `score_table`.
 
     Returns
     -------
@@ -106,13 +106,13 @@ def corrected_t_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.Da
 def win_tie_loss(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFrame:
     """Count the datasets on which each method beats, ties with and loses to each rival.
 
-    A win or loss is a ``p_value`` below 0.05 in :func:`corrected_t_tests`. Holm's correction is not
+    A win or loss is a ``p_value`` below 0.05 in `corrected_t_tests`. Holm's correction is not
     applied, so that a pair's record does not depend on which other methods ran.
 
     Parameters
     ----------
     results, metric
-        As for :func:`score_table`.
+        As for `score_table`.
 
     Returns
     -------
@@ -133,12 +133,12 @@ def win_tie_loss(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFra
 def wilcoxon_tests(results: xr.Dataset, *, metric: str = "accuracy") -> pd.DataFrame:
     """Test every pair of methods across datasets, with Wilcoxon's exact signed-rank test on their scores.
 
-    It covers the same datasets and methods as :func:`friedman_test`.
+    It covers the same datasets and methods as `friedman_test`.
 
     Parameters
     ----------
     results, metric
-        As for :func:`score_table`.
+        As for `score_table`.
 
     Returns
     -------
@@ -169,7 +169,7 @@ def friedman_test(results: xr.Dataset, *, metric: str = "accuracy") -> FriedmanR
     Parameters
     ----------
     results, metric
-        As for :func:`score_table`.
+        As for `score_table`.
 
     Returns
     -------

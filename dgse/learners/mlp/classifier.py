@@ -72,6 +72,17 @@ class TanhMLPClassifier(ClassifierMixin, BaseEstimator):
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Their names, if they were all strings.
 
+    Notes
+    -----
+    Robust scaling ranks a feature, linearly between 17 quantiles, if its range is over 15 times as wide as
+    the narrowest interval that holds 40% of its values. A value that occurs n times counts as √n, so that
+    -999 is an outlier even where it fills most of a column. Quantiles come from at most 2,048 rows,
+    unweighted.
+
+    A weight of w counts as w copies of a row, so weights that sum to 1 make the penalty much stronger than
+    weights that average 1. NaN, infinity and sparse matrices are refused. A fit makes two float32 copies of
+    the table and releases the GIL. A CPU without fused multiply-add rounds differently.
+
     Examples
     --------
     >>> from sklearn.datasets import load_wine

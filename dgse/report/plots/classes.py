@@ -104,7 +104,7 @@ def plot_class_scores(
     Parameters
     ----------
     results, dataset, method, k, ax
-        As for :func:`plot_confusion`.
+        As for `plot_confusion`.
 
     Returns
     -------
@@ -156,7 +156,7 @@ def plot_confused_pairs(
     Parameters
     ----------
     results, dataset, method, k, ax
-        As for :func:`plot_confusion`.
+        As for `plot_confusion`.
 
     Returns
     -------
@@ -208,7 +208,7 @@ def plot_calibration(
     Parameters
     ----------
     results, dataset, method, k, ax
-        As for :func:`plot_confusion`.
+        As for `plot_confusion`.
 
     Returns
     -------

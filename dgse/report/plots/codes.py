@@ -94,7 +94,7 @@ def plot_dendrogram(
     Parameters
     ----------
     results, dataset, method, ax
-        As for :func:`plot_code_matrix`.
+        As for `plot_code_matrix`.
 
     Returns
     -------

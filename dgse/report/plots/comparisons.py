@@ -170,12 +170,12 @@ def plot_critical_difference(
 ) -> Axes:
     """Plot the methods' mean ranks, with a bar joining those that do not differ significantly.
 
-    The bars come from :func:`wilcoxon_tests`, so the diagram agrees with the verdict.
+    The bars come from `wilcoxon_tests`, so the diagram agrees with the verdict.
 
     Parameters
     ----------
     results, metric, ax
-        As for :func:`plot_gain`.
+        As for `plot_gain`.
 
     Returns
     -------

@@ -37,7 +37,7 @@ def plot_size_curves(
     Parameters
     ----------
     results, dataset, metric, ax
-        As for :func:`plot_scores`.
+        As for `plot_scores`.
 
     Returns
     -------
@@ -63,7 +63,7 @@ def plot_k_curves(
     Parameters
     ----------
     results, dataset, metric, ax
-        As for :func:`plot_scores`.
+        As for `plot_scores`.
 
     Returns
     -------

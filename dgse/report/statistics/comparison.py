@@ -262,7 +262,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class FriedmanResult:
-    """What :func:`friedman_test` returns.
+    """What `friedman_test` returns.
 
     Attributes
     ----------

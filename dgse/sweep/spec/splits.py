@@ -128,9 +128,9 @@ def _split(table: TableRef, splitting: Splitting) -> tuple[list[Split], tuple[Fi
         findings.append(
             Finding.doubt(
                 "subjects",
-                f"the splitter that was given is used as it is, with {shared.sum():,} of {len(shared):,} groups "
-                "among both the training and the test rows. Its scores are of known groups: to score new "
-                "ones, put each group on one side.",
+                f"the splitter that was given is used as it is, with {shared.sum():,} of {len(shared):,} "
+                "groups among both the training and the test rows. Its scores are of known groups: to score "
+                "new ones, put each group on one side.",
             )
         )
     if table.whole is not None:

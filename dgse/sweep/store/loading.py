@@ -37,6 +37,32 @@ def load_results(out: str | os.PathLike[str], merged: bool = False) -> xr.Datase
     StoreError
         If there are no results there, or they are damaged or from a newer dgse.
 
+    Notes
+    -----
+    A *cell* is ``dataset, method_name, fold``, and in a feature sweep also ``k``. Beside the scores, a grid
+    has:
+
+    - By cell: ``status``, ``error``, ``n_members``, ``fit_seconds`` (summed over members), ``chosen_params``
+      (JSON), and ``split_id``, which is equal where cells share their training and test rows.
+    - By cell without its fold: ``pooled_score`` and ``resampled_score`` by ``score_name``; ``confusion`` by
+      ``true_class, predicted_class``; and ``calibration``, each ``confidence_bin``'s rows, summed confidence
+      and right answers.
+    - By dataset: ``class_label``, ``audit`` (the findings, as JSON), ``n_rows``, ``n_features``,
+      ``n_classes`` and, by fold, ``n_train`` and ``n_test``.
+    - By ``test_row``, up to 50 million predictions: ``row_number``, ``row_fold``, ``row_truth`` and
+      ``row_group``, and each method's ``row_prediction``, ``row_confidence`` and ``row_loss``. Classes are
+      positions in ``class_label``, and -1 is padding.
+    - Of ensembles: each score's ``NAME_by_size`` and ``pooled_score_by_size`` by ``ensemble_size``, and the
+      first fold's ``code_matrix`` (up to 200 members) and ``class_linkage`` (in SciPy's format).
+    - Of selectors: ``selected`` by ``feature``, with ``feature_name``; ``n_selected``; ``stand_ins`` (JSON);
+      ``stability``, the mean Jaccard overlap of the folds' choices; and the first fold's ``feature_cluster``
+      (the position of the cluster's kept feature, or -1) and ``cluster_correlation``.
+
+    A score has the attributes ``greater_is_better`` and ``percent``; the grid has ``kind``,
+    ``format_version``, ``specification`` and ``versions``. Repeats lengthen ``fold``, which has a ``repeat``
+    coordinate. netCDF cannot mix numbers with "auto", so the file then holds ``k`` as text, which this
+    function restores.
+
     Examples
     --------
     >>> import tempfile
@@ -86,6 +112,11 @@ def load_predictions(
     pandas.DataFrame
         A line per test row of each finished fold: ``fold``, ``row`` (its position in the dataset) and
         ``predicted`` (the label, as text).
+
+    Notes
+    -----
+    Probabilities are stored to 0.1% of their value. With over 100 classes a row keeps 50, the true class and
+    the likeliest others, and the rest share what is left equally.
 
     Examples
     --------

@@ -7,11 +7,13 @@
 {{- $size := $worker.scratch.size }}
 {{- $half := printf "%v%s" (divf (regexFind "[0-9]+" $size) 2) (regexFind "[MGT]i?" $size) }}
 {{- $spill := dict "name" "DASK_DISTRIBUTED__WORKER__MEMORY__MAX_SPILL" "value" $half }}
+{{- /* By default a shuffle's shards may take a gigabyte while they wait to be sent. */}}
+{{- $shards := dict "name" "DASK_DISTRIBUTED__P2P__COMM__BUFFER" "value" "100MiB" }}
 {{- $values := deepCopy $worker }}
 {{- if not (or $worker.scratch.storageClass (get (($worker.resources).requests | default dict) "ephemeral-storage")) }}
 {{- $_ := mergeOverwrite $values (dict "resources" (dict "requests" (dict "ephemeral-storage" $size))) }}
 {{- end }}
-{{- $pod := dict "root" . "component" "worker" "values" $values "env" (list $connect $spill) "readsData" true }}
+{{- $pod := dict "root" . "component" "worker" "values" $values "env" (list $connect $spill $shards) "readsData" true }}
 {{- if eq .Values.sweep.readOn "workers" }}
 {{- $_ := set $pod "claims" (dict "data" .Values.data.existingClaim) }}
 {{- end }}
