@@ -124,13 +124,13 @@ def measure_fit(requests, n_rows, n_joined):
 
 
 def scaling(arguments):
-    """Each fit has a process of its own."""
+    """Each fit has a process of its own. A spawned one would inherit this one's peak of memory."""
     requests = published_split(arguments, "clinc150")[0]
     requests = requests[requests["class"].isin(requests["class"].unique()[:20])]
     print_header("Rows", "Requests in a text", "CPU s", "Added MB")
     costs = []
     for n_rows, n_joined in (5_000, 3), (50_000, 3), (5_000, 30):
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        with ProcessPoolExecutor(1, get_context("forkserver")) as process:
             costs.append(process.submit(measure_fit, requests, n_rows, n_joined).result())
         print_row(f"{n_rows:,}", n_joined, f"{costs[-1][0]:.1f}", f"{costs[-1][1]:.0f}")
     seconds, memory = (np.array(costs[1:]) / costs[0]).max(axis=0)
