@@ -109,6 +109,9 @@ def choose_panel(
     """The experts that suit a table, or else all that are named, with the effort that the budget allows."""
     if choice is None and shape.is_all_text:
         choice = [*_FOR_TEXT_ALONE, "regions"] if n_whole_rows else _FOR_TEXT_ALONE
+    elif choice is None and n_whole_rows:
+        # It is for long tables, but would see only the sample, in one task that the whole cluster waits for.
+        choice = [name for name in PANEL if name != "deep_boosting"]
     n_rows, named = n_whole_rows or shape.n_rows, _named_experts(choice)
     if len(regional := [name for name, expert in named.items() if isinstance(expert, RegionExpert)]) > 1:
         raise ValueError(f"experts may name the regions only once, but has them as {listed(regional)}.")

@@ -18,7 +18,7 @@ from dgse.ensembles.inputs import TrainingSet
 from dgse.ensembles.plan import Common
 from dgse.learners.experts.expert import Expert
 from dgse.learners.experts.pool import mean_and_error, pooled_losses
-from dgse.learners.experts.regions import PROBED_ROWS, Regions
+from dgse.learners.experts.regions import PROBED_ROWS, Regions, RegionTrees
 from dgse.learners.experts.rows import Shape, around_one
 from dgse.runtime.regions import RegionMember
 from dgse.support.threads import one_thread
@@ -76,6 +76,10 @@ class ProbePlan(AutoPlan):
 
         pooled = [losses([*quick, own]) for own in parts[: len(self.learners)]]
         best = int(np.argmin(np.array(pooled) @ importance + self.prices))
+        if expert.is_beyond_sample and not isinstance(self.learners[best], RegionTrees):
+            # Trees gain most from the rows beyond the sample, so a tie on the sample goes to them.
+            gain, error = mean_and_error(pooled[0] - pooled[best], importance)
+            best = best if gain > CLEAR_GAIN * error else 0
         experts = self.panel.experts | {
             name: replace(expert, columns=self.regions.columns, learner=self.learners[best])
         }
