@@ -31,7 +31,9 @@ def shuffle(
 
 
 def _split(cells: Cells, index: int, split: Split, *shared: Any) -> pd.DataFrame:
-    return _packed(split(cells, index, *shared))
+    pieces = _packed(split(cells, index, *shared))
+    pa.default_memory_pool().release_unused()  # Dask would count it against the worker's limit.
+    return pieces
 
 
 def _packed(pieces: dict[int, Any]) -> pd.DataFrame:

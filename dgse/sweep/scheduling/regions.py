@@ -43,6 +43,9 @@ class LargeTraining:
         if self.split is not None:
             whole = whole.without(self.table, self.split.test, is_test=True)
             held_out = self.split.train()[held_out]
+        self.session.say(
+            f"Sending {self.table.n_all_rows:,} rows to {len(stage.regions):,} members by region."
+        )
         reading = self.session.reading(whole.partitions)
         whole = whole.without(self.table, held_out, is_test=False)
         shared = map(backend.ship, (TaskContext(), stage, whole))
