@@ -12,7 +12,7 @@ from dgse.data.columns import column_names
 from dgse.data.findings import Finding
 from dgse.data.formats.base import Cells, Request
 from dgse.data.formats.parquet import declared_categories
-from dgse.data.leak_keys import LeakKeys, hash_rows
+from dgse.data.leak_keys import LeakKeys, can_trace, hash_rows
 from dgse.data.locations import reading
 from dgse.data.new_rows import RowReader
 from dgse.data.partitions import PartitionMap, Partitions, with_plain_strings
@@ -29,13 +29,19 @@ from dgse.support.messages import option
 
 # An id that recurs in this share of the sample's rows, with this agreement in class, names subjects.
 _RECURRING, _AGREEING = 0.005, 0.2
+_UNTRACEABLE = Finding.doubt(
+    "sample",
+    "a test row's near duplicates cannot be found beyond the sample, so any model that is tested on this "
+    "table's rows is trained on the sample alone. To test one of every row, give the column that names each "
+    f"record as {option('groups', 'COLUMN')}.",
+)
 
 
 def open_large(source: TableSource, partitions: Partitions, each: PartitionMap) -> TableRef:
     """Give the table of a sample, typed and audited as any other, with the `whole` that it stands for."""
     draw = _draw_from_frame if partitions.location is None else _draw_from_files
     table, sample, starts, names, target, groups = draw(source, partitions, each)
-    positions = table.X.index.to_numpy()
+    positions, n_sampled = table.X.index.to_numpy(), len(table.X)
     ref = source.audited(source.contents_of(table))
     table = ref.held.table
     leak_keys = LeakKeys.find(table, sample, names, groups, ref.holdout)
@@ -43,7 +49,7 @@ def open_large(source: TableSource, partitions: Partitions, each: PartitionMap) 
     as_written = set(range(len(names))).difference(map(typer.found.get, typer.reader.needs.numbers))
     partitions = partitions.reading(as_written)
     summaries = each(partitions, summarise, typer, leak_keys, len(ref.columns), positions)
-    keys = np.hstack([*(summary.keys for summary in summaries), _test_keys(table, len(positions), leak_keys)])
+    keys = np.hstack([*(summary.keys for summary in summaries), _test_keys(table, n_sampled, leak_keys)])
     if source.group_copies is None:
         keys = leak_keys.unless_by_chance(keys, table, ref.targets)
     elif not source.group_copies:
@@ -61,14 +67,15 @@ def open_large(source: TableSource, partitions: Partitions, each: PartitionMap) 
         n_features=len(ref.columns),
         digests=[summary.digest for summary in summaries],
         leak_keys=leak_keys,
-        positions=np.pad(positions, (0, ref.n_rows - len(positions)), constant_values=-1),
+        positions=np.pad(positions, (0, ref.n_rows - n_sampled), constant_values=-1),
         keys=keys,
         places=np.concatenate(places) if places else None,
+        can_hold_back=can_trace(keys[:, :n_sampled], None if ref.groups is None else ref.groups[:n_sampled]),
     )
-    n_sampled = len(positions)
-    description = ref.description.replace(f": {n_sampled} rows", f": {whole.n_rows} rows", 1)
-    description += f". Typing and the audit used a sample of {n_sampled:,} rows"
-    ref = replace(ref, description=description, fingerprint=whole.fingerprint, whole=whole)
+    counts = f": {whole.n_rows} rows, typed and audited on a sample of {n_sampled} rows"
+    description = ref.description.replace(f": {n_sampled} rows, ", f"{counts} with ", 1)
+    findings = ref.findings if whole.can_hold_back else (*ref.findings, _UNTRACEABLE)
+    ref = replace(ref, description=description, findings=findings, fingerprint=whole.fingerprint, whole=whole)
     return _with_recurring_ids(ref, whole) if source.audit else ref
 
 

@@ -10,7 +10,7 @@ from pandas.api.types import is_numeric_dtype
 
 from dgse.data.audit import plain_texts, subjects_of
 from dgse.data.audit.duplicates import recur_beyond_chance
-from dgse.data.audit.features import Feature, Features, number_pairs, sizes
+from dgse.data.audit.features import Feature, Features, alone_unless, merge_groups, number_pairs, sizes
 from dgse.data.audit.time_order import is_time
 from dgse.data.findings import Finding
 from dgse.data.formats.base import Cells
@@ -23,6 +23,7 @@ _ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 _LEAST_TWINS = 10  # Fewer in the sample cannot show that rows are equal by chance.
 _LEAST_MEASUREMENTS = 3
 _MOST_PARTED = 0.05  # If the audit left more of the rows apart from their like, they are no duplicates.
+_MOST_UNTRACED = 0.01  # Fewer rows cannot move a score by more than a point.
 _CLOSER = 0.3  # A subject's rows agree in class by this much more than rows of neighbouring numbers do.
 
 
@@ -122,6 +123,16 @@ class LeakKeys:
         if self.split is not None:
             return self.split.keys(cells)
         return np.sum([_floats(X[name]) / 100**place for place, name in enumerate(self.time)], axis=0)
+
+
+def can_trace(keys: np.ndarray, groups: np.ndarray | None) -> bool:
+    """Whether keys link the rows that the audit did. Near duplicates have no key in common."""
+    if groups is None:
+        return True
+    linked = np.arange(len(groups))
+    for each in keys:
+        linked = merge_groups(alone_unless(each != 0, pd.factorize(each)[0]), linked)
+    return (sizes(number_pairs(groups, linked)) < sizes(groups)).mean() <= _MOST_UNTRACED
 
 
 def _is_varied(column: pd.Series) -> bool:

@@ -67,6 +67,7 @@ class WholeTable:
     positions: np.ndarray
     keys: np.ndarray  # a row for each kind of key, with 0 where there is none
     places: np.ndarray | None  # in time, or in the split
+    can_hold_back: bool  # Whether the keys find the rows that would leak a test row.
     # What is held back.
     share_left: float = 1.0  # of the rows, as far as the sample shows
     held_positions: np.ndarray | None = None

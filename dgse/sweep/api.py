@@ -329,7 +329,10 @@ def _plan(
     for source in sources:
         if splitting.is_users:  # which is used as it is
             source = replace(source, group_copies=bool(source.group_copies), shuffle=True)
-        datasets.append(split_table(session, session.open(source, whole=needs_every_row), splitting))
+        table = session.open(source, whole=needs_every_row)
+        if table.whole and not table.whole.can_hold_back:
+            table = table.sample(table.n_rows, splitting.seed)
+        datasets.append(split_table(session, table, splitting))
     tables = embed_texts(session, [data.table for data in datasets], text_encoder)
     datasets = [replace(data, table=table) for data, table in zip(datasets, tables, strict=True)]
     weights = next((method.class_weight for method in methods if method.class_weight), None)

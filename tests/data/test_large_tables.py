@@ -70,8 +70,8 @@ def test_the_sample_and_the_rows_do_not_depend_on_the_partitions(session, tmp_pa
     assert len(first.whole.partitions) > 1
     assert first.whole.class_sizes.tolist() == frame["kind"].value_counts().sort_index().tolist()
     assert first.classes.tolist() == ["ash", "elm", "oak"]
-    assert "3000 rows, 4 features (1 categorical), 3 classes" in first.description.replace(",0", "0")
-    assert f"a sample of {first.n_rows} rows" in first.description
+    assert "3000 rows, typed" in first.description
+    assert f"a sample of {first.n_rows} rows with 4 features (1 categorical), 3 classes" in first.description
     assert abs(first.class_sizes[0] / first.n_rows - 0.5) < 0.1
     for table in first, others[0]:
         X, y, positions = training_rows(session, table.whole)

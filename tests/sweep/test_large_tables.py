@@ -14,11 +14,13 @@ from sklearn.feature_selection import SelectKBest
 from dgse import SubclassAutoClassifier
 from dgse.data import partitions, sampling
 from dgse.model import choose_model, fit_model
+from dgse.model.choosing import steps
 from dgse.sweep import sweep_ensembles
 from tests.clusters import Processes, wait_until
 
 N_ROWS, SIDE = 40_000, 60
 QUICK = SubclassAutoClassifier(["regions", "linear"])
+SEPARATE = {"group_copies": False}  # The audit would take a square's rows for copies of one record.
 
 
 def board(n_rows, seed):
@@ -63,7 +65,7 @@ def folder(frame, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def model(folder):
-    return fit_model(folder, QUICK, workers=0)
+    return fit_model(folder, QUICK, workers=0, **SEPARATE)
 
 
 def test_it_learns_from_the_rows_beyond_the_sample(model, frame, new):
@@ -74,7 +76,7 @@ def test_it_learns_from_the_rows_beyond_the_sample(model, frame, new):
 
 
 def test_the_model_does_not_depend_on_the_partitions(model, frame, new):
-    other = fit_model(dd.from_pandas(frame, npartitions=7), QUICK, workers=0)
+    other = fit_model(dd.from_pandas(frame, npartitions=7), QUICK, workers=0, **SEPARATE)
     np.testing.assert_array_equal(other.predict_proba(new), model.predict_proba(new))
 
 
@@ -84,14 +86,16 @@ def test_selected_and_encoded_columns_reach_the_members(frame, new, tmp_path):
         return rows.assign(noise=noise, x=rows.x.mask(noise > 2.5))[["noise", "x", "y", "kind"]]
 
     folder = write_folder(disguised(frame), tmp_path / "t", 2)
-    model = fit_model(folder, QUICK, k=2, selector=SelectKBest(lambda X, y: np.arange(3.0)), workers=0)
+    model = fit_model(
+        folder, QUICK, k=2, selector=SelectKBest(lambda X, y: np.arange(3.0)), workers=0, **SEPARATE
+    )
     assert model.required_features == ["x", "y"]
     assert (model.predict(disguised(new)) == new.kind).mean() > 0.9
 
 
 def test_a_sweep_trains_each_fold_on_every_other_row(folder):
     with pytest.warns(UserWarning, match="test a sample of 2,000 rows"):
-        grid = sweep_ensembles([folder], {"auto": QUICK}, cv=2, workers=0, progress=False)
+        grid = sweep_ensembles([folder], {"auto": QUICK}, cv=2, workers=0, progress=False, **SEPARATE)
     assert grid.accuracy.min() > 0.9
 
 
@@ -116,6 +120,24 @@ def test_rows_beyond_the_sample_do_not_leak_the_test_rows(leak, tmp_path):
     assert grid.accuracy.max() < 0.6
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_near_duplicates_beyond_the_sample_do_not_leak_the_test_rows(tmp_path, monkeypatch):
+    """A fifth of the records have the wrong label, so no honest score passes 80%."""
+    monkeypatch.setattr(steps, "LARGE_TABLE", 10_000)
+    monkeypatch.setattr(steps, "LEAST_UNITS_TO_SET_ASIDE", 500)
+    generator = np.random.default_rng(0)
+    X = generator.uniform(0, 3, (2_000, 3))
+    y = (X.astype(int).sum(axis=1) % 2 == 0) ^ (generator.random(len(X)) < 0.2)
+    record = generator.integers(len(X), size=15_000)
+    frame = pd.DataFrame(generator.normal(X[record], 1e-4), columns=["u", "v", "w"]).assign(kind=y[record])
+    folder = write_folder(frame, tmp_path / "t", 2)
+    choice = choose_model(folder, methods={"auto": QUICK}, folds=2, workers=0, progress=False)
+    grid = sweep_ensembles([folder], {"auto": QUICK}, cv=2, workers=0, progress=False)
+    assert max(choice.estimate.score, grid.accuracy.max()) < 0.83
+    assert choice.procedure.n_trained == len(frame)
+    assert any("trained on the sample alone" in finding.message for finding in choice.audit)
+
+
 def test_choose_states_the_sample_of_a_method_that_needs_its_rows(folder):
     choice = choose_model(folder, methods=["nb"], workers=0, progress=False)
     assert choice.procedure.n_trained <= 2_000
@@ -135,7 +157,7 @@ def test_a_worker_killed_in_the_shuffle_changes_nothing(model, folder, new, tmp_
         with Client(address) as client:
             client.wait_for_workers(2)
             (killer := threading.Thread(target=kill_in_the_shuffle)).start()
-            other = fit_model(folder, QUICK, client=client)
+            other = fit_model(folder, QUICK, client=client, **SEPARATE)
             killer.join()
         assert victim.wait() == -signal.SIGKILL
     np.testing.assert_array_equal(other.predict_proba(new), model.predict_proba(new))

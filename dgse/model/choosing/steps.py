@@ -207,6 +207,8 @@ def _set_test_rows_aside(
         )
         if not is_large or n_units < LEAST_UNITS_TO_SET_ASIDE:  # a few groups are better spent on folds
             return TrainTest(table)
+        if table.whole and not table.whole.can_hold_back:  # A test would cost the model all those rows.
+            return TrainTest(table)
         n_parts = max(10, min(table.n_rows // MOST_SET_ASIDE, n_units // 500))
         is_test = assign_folds(table.targets, table.groups, n_parts, options.seed) == n_parts - 1
         is_test &= np.bincount(table.targets, ~is_test)[table.targets] > 0  # every class must be learnt
@@ -224,7 +226,8 @@ def _set_test_rows_aside(
 
 
 def _cut(table: TableRef, train: np.ndarray, test: np.ndarray) -> tuple[TableRef, TableRef]:
-    beyond = table.whole and table.whole.without(table, test, is_test=True)
+    whole = table.whole
+    beyond = whole.without(table, test, is_test=True) if whole and whole.can_hold_back else None
     return replace(table.take(train), whole=beyond), replace(table.take(test), whole=None)
 
 
