@@ -31,21 +31,29 @@ def estimators_in(value: Any) -> Iterator[Any]:
         yield from estimators_in(value.get_params(deep=False))
 
 
+def quiet_copy(estimator: Any) -> Any:
+    """A copy whose boosters print nothing unless they were told to. They would print a line for each tree."""
+    estimator = fresh_copy(estimator)
+    for part in estimators_in(estimator):
+        given, libraries = part.get_params(deep=False).keys(), library_of(part)
+        if "lightgbm" in libraries and not given & {"verbose", "verbosity"}:
+            part.set_params(verbose=-1)
+        if "catboost" in libraries and not given & {"verbose", "silent", "logging_level"}:
+            part.set_params(verbose=False)
+    return estimator
+
+
 def for_one_thread(estimator: Any) -> Any:
     """A copy that shares a machine with other tasks: boosters would otherwise take every core."""
-    estimator = fresh_copy(estimator)
+    estimator = quiet_copy(estimator)
     for part in estimators_in(estimator):
         given = part.get_params(deep=False)
         settings: dict[str, Any] = {name: 1 for name in THREAD_PARAMETERS if given.get(name) is not None}
         if library_of(part) & {"lightgbm", "xgboost"}:
             settings["n_jobs"] = 1
-        if "lightgbm" in library_of(part) and not given.keys() & {"verbose", "verbosity"}:
-            settings["verbose"] = -1
         if "catboost" in library_of(part):
             # Tasks that run at once would share its log folder.
             settings |= {"thread_count": 1, "allow_writing_files": given.get("allow_writing_files", False)}
-            if not given.keys() & {"verbose", "silent", "logging_level"}:
-                settings["verbose"] = False
         if settings:
             part.set_params(**settings)
     return estimator

@@ -146,3 +146,8 @@ def test_groups_reach_the_encoder(routing):
     for encoded in alone, piped:
         np.testing.assert_array_equal(encoded, TableEncoder().fit_transform(frame, y, groups=groups))
     assert not np.array_equal(alone, TableEncoder().fit_transform(frame, y))
+
+
+def test_a_booster_is_quiet_in_a_fit_as_in_a_sweep(capfd):
+    fit_model(IRIS, "lightgbm:LGBMClassifier(n_estimators=2, n_jobs=1)", workers=0)
+    assert not capfd.readouterr().out

@@ -18,7 +18,7 @@ from dgse.ensembles.base import decides_by_tally, learner_of, plan_members, spli
 from dgse.ensembles.inputs import TrainingSet, is_compiled
 from dgse.ensembles.learner import check_learner
 from dgse.ensembles.plan import Plan, SequentialPlan, StagedPlan
-from dgse.learners.copies import fresh_copy
+from dgse.learners.copies import quiet_copy
 from dgse.learners.mlp.classifier import warm_up
 from dgse.learners.pipelines import last_step, pipelines_in
 from dgse.sweep.spec.counting import sizes_to_score
@@ -124,7 +124,7 @@ def _start_method(
 
 def start_pipeline(table: TableRef, method: Method, k: int | str | None) -> Started:
     form = method.form(table, selects=method.selector is not None)
-    fold, method = Fold.cut(table, None, form), replace(method, classifier=fresh_copy(method.classifier))
+    fold, method = Fold.cut(table, None, form), replace(method, classifier=quiet_copy(method.classifier))
     started, _, selector = _start_method(method, k, fold, table.columns)
     steps = [("encode", fold.encoder or "passthrough")]
     if selector is not None:
