@@ -231,9 +231,12 @@ def _unpickle(
             pipeline = Pipeline(load(pickled))
         except Exception as error:  # Unpickling runs the code of whichever classes were saved.
             saved = ", ".join(f"{name} {version}" for name, version in versions.items())
+            remedy = "Install those versions, or fit the model again."
+            if isinstance(error, ModuleNotFoundError):
+                remedy = "Install that module's package, or put its file on PYTHONPATH."
             raise ValueError(
                 f"{path} cannot be loaded here ({type(error).__name__}: {error}). It was saved with {saved}. "
-                "Install those versions, or fit the model again."
+                + remedy
             ) from error
     # scikit-learn warns once for each member; say it once for the model.
     if any(warning.category is InconsistentVersionWarning for warning in caught):

@@ -179,6 +179,14 @@ def test_runs_that_share_workers_keep_their_own_versions(cluster, processes):
     assert load_results("other/dgse-results").accuracy.min() > 0.8
 
 
+def test_a_model_says_where_its_missing_module_should_be():
+    dgse("fit", "iris", "--method=mine:Tree", "--model=tree.dgse", "--workers=0")
+    Path("mine.py").unlink()
+    forget()
+    with pytest.raises(ValueError, match=r"No module named 'mine'.*PYTHONPATH"):
+        load_model("tree.dgse", trust=True)
+
+
 def test_a_package_that_the_workers_lack_is_named_before_any_work(cluster):
     Path("site-packages").mkdir()
     Path("site-packages/gadget.py").write_text("")
