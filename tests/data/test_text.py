@@ -84,6 +84,11 @@ def test_phrases_are_text(cells):
         drawn(["Customer reference number"], NUMBERS),
         drawn(CODES, CODES, NUMBERS),
         drawn(["a3f9", "77be", "cafe"], NUMBERS, ["dead", "beef"], space="-"),
+        drawn(*[["a3", "fe", "0c", "bd", "ee", "ca"]] * 6),
+        drawn(
+            ["GB29"], ["NWBK", "BARC", "LOYD", "MIDL", "ABBY", "CITI"], NUMBERS // 10, NUMBERS // 10, ["19"]
+        ),
+        drawn(*[["NHPBK", "KANKQ", "JDAAX", "GMLGT"]] * 5),
         drawn(FIRST, ["."], LAST, ["@example.org"], space=""),
         [f"{name} <{name.replace(' ', '.')}@example.org>" for name in drawn(FIRST, LAST)],
         drawn(["https://example.org"], ["red-oak-chair", "old-lamp"], NUMBERS, space="/"),

@@ -13,6 +13,10 @@ from dgse.runtime.text import HAN, UNSPACED, words_of
 _CELLS_READ, _CHARACTERS_READ = 500, 300
 _IDEOGRAPH, _UNSPACED = re.compile(f"[{HAN}]"), re.compile(f"[{UNSPACED}]")
 _ADDRESS = re.compile(r"[^@]+@[^@]+\.\w+\W?$|\W?(\w+://|www\.)|[A-Za-z]:\\|~?/[^/]+/")
+# A code that is written in groups: hexadecimal, an account's number, or a licence key.
+_GROUPED_CODE = re.compile(
+    r"(?i:([0-9a-f]{2,8} +){3,}[0-9a-f]{0,8})|([A-Z0-9]{4} ){3,}[A-Z0-9]{1,4}|([A-Z0-9]{5} ){3,}[A-Z0-9]{5}"
+)
 _PHRASE_SHARE = 0.4
 _NAME_WORDS, _SENTENCE_WORDS = 2.8, 5  # on average
 # Values that recur are categories if there are no more than this: of sentences, and of shorter names.
@@ -68,6 +72,8 @@ def _phrase(cell: str) -> tuple[str, ...]:
     tokens = [token for token in re.split(r"[\s,;|]+", cell) if token]
     plain = [token for token in tokens if not _ADDRESS.match(token)]
     if len(plain) < len(tokens) and len(plain) < 4:  # such as a name with its address
+        return ()
+    if _GROUPED_CODE.fullmatch(cell):
         return ()
     rest = " ".join(plain)
     ideographs, letters = "".join(_IDEOGRAPH.findall(rest)), "".join(_UNSPACED.findall(rest))
