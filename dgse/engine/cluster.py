@@ -21,7 +21,7 @@ from dgse.engine.context import TaskContext
 from dgse.engine.errors import ClusterError, ResultLost, TaskFailed, WorkerKilled, describe_error
 from dgse.engine.monitor import WorkerMonitor
 from dgse.engine.own_code import OwnCode, Sealed, modules_in, run_with, sealed_if_needed
-from dgse.engine.runner import SECONDS_PER_THREAD
+from dgse.engine.runner import SECONDS_PER_THREAD, same
 
 # One running and two queued, so that a thread never waits for the client.
 TASKS_PER_THREAD = 3
@@ -30,10 +30,6 @@ FETCH_SECONDS = 10.0
 BACKLOG = "dgse_backlog"
 # An adaptive cluster is asked to grow by at most this factor at a time.
 GROWTH = 4
-
-
-def _identity(value: Any) -> Any:
-    return value
 
 
 def _configure(settings: dict[str, Any]) -> None:
@@ -88,7 +84,7 @@ class DaskBackend:
         # since five data keys with one prefix change how the scheduler queues their dependents.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._submit(f"data_{next(self._serial)}", _identity, (value,), priority=1)
+            return self._submit(f"data_{next(self._serial)}", same, (value,), priority=1)
 
     def compute(self, graphs: list[Delayed]) -> list[Future]:
         """Start Dask's own graphs, whose tasks then count as this run's."""
@@ -182,7 +178,7 @@ class DaskBackend:
         self._modules |= modules
         if code != self._code:
             self._code, key = code, self._key(f"code_{next(self._serial)}")
-            self._shipped_code = self._watched(self._client.submit(_identity, code, key=key, priority=1))
+            self._shipped_code = self._watched(self._client.submit(same, code, key=key, priority=1))
 
     def _key(self, name: str) -> str:
         return f"dgse_{name}-{self._run}-{next(self._serial)}"

@@ -17,7 +17,7 @@ from dgse.data.partitions import FrameRows, PartitionReader, Partitions, frame_p
 from dgse.engine.connection import Connection
 from dgse.engine.context import TaskContext, task
 from dgse.engine.errors import ClusterError, TaskFailed
-from dgse.engine.runner import Backend, Job, Step, run_job
+from dgse.engine.runner import Backend, Job, Step, run_job, same
 from dgse.engine.threads import ThreadBackend
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class PartitionRunner:
         self.each(
             function, *others, receive=lambda result: futures.extend(client.scatter([result], hash=False))
         )
-        return [delayed(_same)(future) for future in futures]
+        return [delayed(same)(future) for future in futures]
 
     def can_see(self, location: Location) -> bool:
         """Whether the tasks, wherever they run, find a file that this process has made."""
@@ -129,7 +129,7 @@ def compute(connection: Connection, graphs: list["Delayed"], *, may_start: bool 
     def job() -> Job:
         futures = backend.compute(graphs)
         for position, future in enumerate(futures):
-            yield Step(backend.follow(_same, future), on_result=partial(results.__setitem__, position))
+            yield Step(backend.follow(same, future), on_result=partial(results.__setitem__, position))
 
     _run(job, backend)
     return [results[position] for position in range(len(graphs))]
@@ -221,10 +221,6 @@ def _delayed(value: Any) -> "Delayed":
 
 def _can_see(location: Location) -> bool:
     return location.fs.exists(location.path) or bool(location.fs.glob(location.path))
-
-
-def _same(value: R) -> R:
-    return value
 
 
 def result_or_error(function: Callable[..., R], *args: Any) -> R | Exception:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from dgse.engine.errors import ResultLost, TaskFailed, WorkerKilled
+
+T = TypeVar("T")
 
 # An adaptive cluster wants a thread for each this many seconds of work.
 SECONDS_PER_THREAD = 5.0
@@ -80,6 +82,11 @@ class _Running:
     joining: bool = False
     submitted_all: bool = False
     result: Any = None
+
+
+def same(value: T) -> T:
+    """As a task, it gives a future that a job can wait for, even of one that has already ended."""
+    return value
 
 
 def run_job(make_job: Callable[[], Job], backend: Backend) -> Any:

@@ -85,7 +85,7 @@ def fit_on_cluster(
 def fit_pipeline(session: Session, table: TableRef, method: Method, k: int | str | None) -> Any:
     """The method's whole Pipeline, trained on all rows by the steps that train it on a sweep's fold."""
     if table.handle is None:
-        large = LargeTraining(session, table) if table.whole else None
+        large = LargeTraining(session, TaskContext(method), table) if table.whole else None
         return _finish_here(session, method, _spreadable(start_pipeline(table, method, k)), large)
     return _spread(
         session,

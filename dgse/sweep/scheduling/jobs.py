@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from dgse.engine.runner import Backend, Job, Step
+from dgse.engine.runner import Backend, Job, Step, same
 from dgse.sweep.scheduling.pace import BatchSizer
 from dgse.sweep.scheduling.regions import LargeTraining
 from dgse.sweep.work import tasks
@@ -42,11 +42,13 @@ def spread_members(
             return extent
         report(extent.n_members, 0)
         batches: list[Any] = []
+        timing = None
         if extent.needs_every_partition:
             assert large
-            batches = yield from large.train_regions(workload, started, partial(report, 0))
-        timing = None
-        for indices in () if batches else pace.batches(first, extent, backend.n_threads):
+            # Fetched, so that the workers can forget it and no worker's death can undo it.
+            started = yield Step(backend.follow(same, started), wait=True)
+            return (yield from large.finish(started, partial(report, 0)))
+        for indices in pace.batches(first, extent, backend.n_threads):
             if len(batches) == BATCHES_PER_SUM and not extent.keeps_members:
                 progress = backend.follow(tasks.add_batches, workload, started, progress, *batches)
                 batches = []

@@ -43,7 +43,8 @@ class CellQueue:
         self._waiting: deque[Waiting] = deque()
         self._paces: dict[Any, BatchSizer] = {}
         for index, dataset_cells in groupby(share_members(sweep, cells), key=lambda cell: cell.dataset):
-            workload = Shared(partial(_ship, sweep.session, Workload(sweep, index)))
+            here = Workload(sweep, index)
+            workload = Shared(partial(_ship, sweep.session, here))
             data, measurements = sweep.datasets[index], dict[Any, Shared]()
             for cell in dataset_cells:
                 measured = None
@@ -53,7 +54,8 @@ class CellQueue:
                     )
                 if (variant := (index, cell.method, cell.k)) not in self._paces:
                     self._paces[variant] = _pace_of(sweep, cell, batch)
-                large = data.table.whole and LargeTraining(sweep.session, data.table, data.splits[cell.fold])
+                split = data.splits[cell.fold]
+                large = LargeTraining(sweep.session, here, data.table, split) if data.table.whole else None
                 self._waiting.append(Waiting(cell, workload, measured, self._paces[variant], large))
                 self._paces[variant].cells_waiting += 1
 

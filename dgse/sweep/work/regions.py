@@ -41,7 +41,6 @@ class Piece(NamedTuple):
     inputs: np.ndarray
 
 
-@task
 def region_stage(workload: TaskContext, started: Started) -> RegionStage:
     plan, training = started.plan, started.training(workload)
     assert isinstance(plan, RegionPlan)

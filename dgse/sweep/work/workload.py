@@ -11,7 +11,7 @@ from dgse.sweep.spec.methods import Form
 from dgse.sweep.spec.sweep import Sweep
 from dgse.sweep.work.folds import Fold
 
-# Cells come fold by fold, so a worker is on one fold or between two.
+# Cells come fold by fold, so a worker is on one fold or between two. A large table's go one by one.
 FOLDS_KEPT = 2
 
 
@@ -28,7 +28,7 @@ class Workload(TaskContext):
         """Each worker cuts its own folds from its copy of the data, so they never cross the network."""
         with self._lock:
             forms = self._folds[index] = self._folds.pop(index, {})
-            if len(self._folds) > FOLDS_KEPT:
+            if len(self._folds) > (1 if self.data.table.whole else FOLDS_KEPT):
                 del self._folds[next(iter(self._folds))]
             if (form := self.forms[method]) not in forms:
                 forms[form] = Fold.cut(self.data.table, self.data.splits[index], form)
