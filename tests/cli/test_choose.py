@@ -99,6 +99,7 @@ def test_the_page_explains_the_model_and_keeps_names_as_text(chosen):
     assert set(leaning.split(" and ")) == {AMOUNT, "plan"}
 
 
+@pytest.mark.slow
 def test_on_a_scheduler_whose_workers_read_the_table(chosen, tmp_path):
     folder, local = chosen
     with Processes(tmp_path) as processes:

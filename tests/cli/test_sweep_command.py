@@ -138,6 +138,7 @@ def test_a_mistake_gets_a_message_and_status_2(sweep, tmp_path, line, config, re
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:87a6", "tls://127.0.0.1:1"])
+@pytest.mark.slow
 def test_an_unusable_address_leaves_no_traceback_at_exit(tmp_path, address):
     with Processes(tmp_path) as started:
         process = started.python("-m", "dgse.sweep", "iris", "--scheduler", address, "--wait", 1)
@@ -157,6 +158,7 @@ def test_failed_cells_give_a_summary_and_status_1(sweep, tmp_path):
 
 
 @pytest.mark.usefixtures("interruptible")
+@pytest.mark.slow
 def test_the_local_cluster_stays_on_loopback_and_ends_with_ctrl_c(tmp_path):
     def some_done():
         assert process.poll() is None, process.output()

@@ -24,7 +24,7 @@ from tests.docs.tables import write_tables
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # It trains on digits at full size.
-SLOW_PAGES = {"README"}
+SLOW_PAGES = {"README", "clusters", "recipes"}
 BUNDLED = {"iris", "wine", "digits", "breast_cancer"}
 DOWNLOADED = "|".join(sorted(set(CATALOG_NAMES) - BUNDLED))
 # The only examples that are left out. Other programs (pip, make, helm, kubectl, the benchmarks) are not run.

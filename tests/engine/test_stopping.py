@@ -54,6 +54,7 @@ if __name__ == "__main__":
         ("1", "command", signal.SIGINT),
     ],
 )
+@pytest.mark.slow
 def test_a_signal_ends_a_native_fit_and_leaves_no_process(tmp_path, where, program, number):
     (tmp_path / "command.py").write_text(COMMAND)
     with Processes(tmp_path) as processes:

@@ -44,6 +44,7 @@ def call(tmp_path):
     return call
 
 
+@pytest.mark.slow
 def test_the_cache_serves_only_the_current_source_and_survives_a_full_disk(call):
     assert call(2) == (2, 0)
     assert call(2) == (2, 1)

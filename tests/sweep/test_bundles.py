@@ -34,6 +34,7 @@ def test_a_cell_that_raises_spares_its_bundle(iris, cluster):
     assert_only_the_odd_fold_failed(grid, iris, "this learner is broken")
 
 
+@pytest.mark.slow
 def test_a_cell_that_kills_its_worker_spares_its_bundle(iris, processes):
     address = processes.scheduler(DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="0").address
     processes.worker(address, nanny=True)

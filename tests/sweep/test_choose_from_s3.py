@@ -3,6 +3,7 @@
 import zipfile
 
 import pandas as pd
+import pytest
 
 from dgse.data import load_dataset
 from dgse.data.source import TableSource
@@ -12,6 +13,7 @@ from tests.clusters import Processes
 from tests.object_store import KEY, SECRET, start_s3
 
 
+@pytest.mark.slow
 def test_the_choice_equals_the_clients_and_keeps_no_credentials(cluster, tmp_path, monkeypatch):
     wine, out = load_dataset("wine"), tmp_path / "out"
     frame = wine.X.iloc[:, -4:].assign(kind=wine.y)

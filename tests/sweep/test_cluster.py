@@ -48,6 +48,7 @@ def test_the_first_of_many_folds_goes_whole_and_scores_the_same(iris, cluster, n
 
 
 @pytest.mark.parametrize("in_pipeline", [False, True])
+@pytest.mark.slow
 def test_a_long_cell_is_split_before_any_is_timed_and_nothing_is_fitted_twice(
     iris, cluster, tmp_path, in_pipeline
 ):

@@ -67,6 +67,7 @@ def read_when_open(log, gate):
     return "table"
 
 
+@pytest.mark.slow
 def test_the_only_worker_dies_in_the_first_task_and_is_replaced(processes, tmp_path):
     log, gate, address = tmp_path / "log", tmp_path / "gate", processes.scheduler().address
     only = processes.worker(address)

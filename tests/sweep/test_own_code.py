@@ -103,7 +103,7 @@ def accuracy(method, **options):
     )
 
 
-@pytest.mark.parametrize("packing", ["--seed=0", "--batch=2"])
+@pytest.mark.parametrize("packing", ["--seed=0", pytest.param("--batch=2", marks=pytest.mark.slow)])
 def test_workers_that_cannot_import_it_give_the_scores_of_a_local_run(cluster, packing):
     methods = "mine:Splits(n_estimators=5),mine:Tree,mine:steps,ovo(decoding=tests.outsiders:least_support)"
     command = [

@@ -125,6 +125,7 @@ def test_a_table_that_has_changed_when_it_must_be_read_again_stops_the_run(clust
             session.call(lambda rows: rows.held.X.shape, table)
 
 
+@pytest.mark.slow
 def test_a_url_is_read_by_the_workers_and_a_changed_object_is_computed_again(
     storage, cluster, tmp_path, client_cannot_read
 ):
@@ -146,6 +147,7 @@ def test_a_url_is_read_by_the_workers_and_a_changed_object_is_computed_again(
     assert run(FRAME.assign(kind=np.random.default_rng(0).permutation(WINE.y))).accuracy.mean() < 0.6
 
 
+@pytest.mark.slow
 def test_credentials_reach_no_file_message_or_log(storage, processes, tmp_path):
     s3fs.S3FileSystem(**storage).pipe("tables/wine.csv", FRAME.to_csv(index=False).encode())
     address = processes.scheduler().address

@@ -25,6 +25,7 @@ def arrivals_by_worker(iris, scheduler, log):
         return [arrivals[pid] for pid in client.run(os.getpid).values()]
 
 
+@pytest.mark.slow
 def test_on_the_command_lines_own_cluster(iris, tmp_path):
     with (
         dask.config.set({"distributed.scheduler.active-memory-manager.interval": "1ms"}),
