@@ -5,6 +5,7 @@ It needs Linux and about 12 GB of disk. The part "s3" needs the tests' S3 server
 
 import argparse
 import json
+import multiprocessing
 import os
 import resource
 import subprocess
@@ -105,7 +106,6 @@ def show(what, n_rows, found, result):
 
 
 def accuracy_of(model, root):
-    """In another process, since the peak of one that this process starts is never below this one's."""
     answers = root / "answers.parquet"
     command = "-m", "dgse", "predict", model, root / "new.parquet", "--out", answers, "--force"
     subprocess.run([sys.executable, *map(str, command)], check=True, capture_output=True)
@@ -155,14 +155,24 @@ def choose(root, n_rows, name, *table):
     return {f"{name} ends within 15 minutes": found.seconds < 900, f"{name} holds": low <= accuracy <= high}
 
 
-def choose_from_s3(root, n_rows):
+def upload(folder, options):
     import s3fs
 
+    s3fs.S3FileSystem(**options).put(str(folder), "tables/large", recursive=True)
+
+
+def elsewhere(function, *arguments):
+    """The peak memory of a process that this one starts is never below this one's, which must stay small."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(function, *arguments).result()
+
+
+def choose_from_s3(root, n_rows):
     from tests.object_store import start_s3
 
     with tempfile.TemporaryDirectory(dir=root) as folder, Processes(folder) as processes:
         options = start_s3(processes, megabytes=8192)
-        s3fs.S3FileSystem(**options).put(str(root / str(n_rows)), "tables/large", recursive=True)
+        elsewhere(upload, root / str(n_rows), options)
         os.environ["FSSPEC_S3"] = json.dumps(options)
         return choose(root, n_rows, "choose from S3", "s3://tables/large/")
 
@@ -210,8 +220,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         root, targets = Path(options.folder or scratch).resolve(), {}
         n_rows, parts = options.rows, options.parts
-        with ProcessPoolExecutor(1) as pool:
-            pool.submit(write_tables, root, n_rows).result()
+        elsewhere(write_tables, root, n_rows)
         print_header("Run", "Rows", "Seconds", "A worker's peak, MB", "The client's, MB", "On new rows")
         if {"fit", "kill", "one-worker"} & set(parts):
             targets |= fit_and_predict(root, n_rows, parts)
