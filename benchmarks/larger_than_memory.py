@@ -182,13 +182,15 @@ def lightgbm_client(folder, address):
     from lightgbm.dask import DaskLGBMClassifier
 
     with Client(address):
+        # Left to Dask's optimiser, the labels would get other partitions than the features.
         table = dd.read_parquet(folder)
+        table = dd.from_delayed(table.to_delayed(), meta=table.dtypes.to_dict(), verify_meta=False)
         labels = table["kind"].str[-2:].astype(int)
         model = DaskLGBMClassifier(n_estimators=20, min_child_weight=1, reg_lambda=1, verbose=-1)
         try:
             model.fit(table.drop(columns="kind"), labels)
         except Exception as error:
-            sys.exit(type(error).__name__)
+            sys.exit(f"{type(error).__name__}: {' '.join(str(error).split())[:100]}")
     new = pd.read_parquet(Path(folder).parent / "new.parquet")
     print(f"{model.to_local().score(new.drop(columns='kind'), new['kind'].str[-2:].astype(int)):.2%}")
 
