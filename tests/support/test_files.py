@@ -110,6 +110,7 @@ def test_a_full_disk_leaves_the_old_files_and_names_the_folder(folder):
     ("number", "nth"),
     [(signal.SIGINT, 3), (signal.SIGTERM, 3), *((signal.SIGKILL, nth) for nth in (1, 2, 3, 5, 7))],
 )
+@pytest.mark.usefixtures("interruptible")
 def test_a_signal_leaves_all_old_or_all_new(folder, number, nth):
     ended = subprocess.run([sys.executable, "-c", SIGNALLED, folder, str(int(number)), str(nth)], check=False)
     assert ended.returncode == -number
