@@ -54,6 +54,9 @@ def write_tables(root, n_rows):
         for part, rows in enumerate(np.array_split(np.arange(size), N_FILES)):
             if not (path := folder / f"part-{part}.parquet").exists():
                 make_rows(rows * N_CLASSES // size, part).to_parquet(path, index=False)
+    (folder := root / "unsorted").mkdir(exist_ok=True)  # LightGBM needs every class on every worker
+    for part, rows in enumerate(np.array_split(np.arange(n_rows // 10), N_FILES)):
+        make_rows(rows % N_CLASSES, part).to_parquet(folder / f"part-{part}.parquet", index=False)
     make_rows(np.arange(N_NEW_ROWS) % N_CLASSES, N_FILES).to_parquet(root / "new.parquet", index=False)
 
 
@@ -196,14 +199,14 @@ def lightgbm_client(folder, address):
 
 
 def lightgbm(root, n_rows):
-    def attempt(name, size, **options):
-        found = run(root, __file__, "--lightgbm-on", root / str(size), patience=LIGHTGBM_SECONDS, **options)
+    def attempt(name, folder, size, **options):
+        found = run(root, __file__, "--lightgbm-on", root / folder, patience=LIGHTGBM_SECONDS, **options)
         show(name, size, found, found.output)
         return found.seconds
 
-    seconds = attempt("lightgbm.dask", n_rows // 10)
-    attempt("lightgbm.dask with a worker killed", n_rows // 10, kill_after=seconds / 2)
-    attempt("lightgbm.dask", n_rows)
+    seconds = attempt("lightgbm.dask, unsorted", "unsorted", n_rows // 10)
+    attempt("the same with a worker killed", "unsorted", n_rows // 10, kill_after=seconds / 2)
+    attempt("lightgbm.dask", str(n_rows), n_rows)
 
 
 def main():
